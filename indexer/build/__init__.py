@@ -1,0 +1,1 @@
+"""From store to index: inversion, merging, statistics and PageRank."""

@@ -1,0 +1,145 @@
+"""searchbot.toml: how it is read, and the sections that the library owns.
+
+A section is a frozen dataclass. Its annotations are the schema, and its `__post_init__` raises
+ValueError for a value out of range. The application adds its own sections by subclassing.
+"""
+
+import dataclasses
+import math
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from indexer.errors import ConfigError
+
+FILE_NAME = "searchbot.toml"
+Method = Literal["fmm", "mmseg", "unigram"]
+_KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+
+Section = TypeVar("Section")
+
+
+@dataclass(frozen=True)
+class Words:
+    segmenter: Method = "unigram"
+    extra: tuple[str, ...] = ()
+    extra_files: tuple[Path, ...] = ()
+    stop: tuple[str, ...] | None = None  # None: the built-in list
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The weights of the `web` model."""
+
+    title: float = 2.0
+    headings: float = 0.5
+    text: float = 1.0
+    other: float = 0.2
+    anchors: float = 1.0
+    url: float = 0.5
+    exact: float = 0.2
+    proximity: float = 0.2
+    coverage: float = 0.2
+    feedback: float = 0.2
+    pagerank: float = 0.05
+    prefer: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, weight in vars(self).items():
+            if not 0 <= weight <= 1000:
+                raise ValueError(f"{name} must be between 0 and 1000")
+
+
+@dataclass(frozen=True)
+class Category:
+    urls: tuple[str, ...] = ()  # regular expressions
+    keywords: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in self.urls:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+
+
+@dataclass(frozen=True)
+class IndexConfig:
+    words: Words = field(default_factory=Words)
+    ranking: Ranking = field(default_factory=Ranking)
+    categories: Mapping[str, Category] = field(default_factory=dict)
+
+
+def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Section:
+    """Read the folder's configuration. With `partial`, sections that `schema` lacks are someone else's."""
+    path = folder / FILE_NAME
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if partial:
+            table = {key: value for key, value in table.items() if key in _fields(schema)}
+        section: Section = _convert(table, schema, "", folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return schema()
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8, which TOML requires. Save it again as UTF-8.") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: {error}.") from None
+    return section
+
+
+def _fields(schema: Any) -> dict[str, Any]:
+    return {entry.name: entry.type for entry in dataclasses.fields(schema)}
+
+
+def _convert(value: object, kind: Any, key: str, folder: Path) -> Any:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:  # TOML has no null, so None is only ever a default
+        return _convert(value, arguments[0], key, folder)
+    if origin is Literal:
+        if value not in arguments:
+            raise ValueError(f"{key} must be one of {', '.join(arguments)}")
+        return value
+    if origin is tuple:
+        items = value if isinstance(value, list) else [value]
+        return tuple(_convert(item, arguments[0], key, folder) for item in items)
+    if origin is Mapping or dataclasses.is_dataclass(kind):
+        if not isinstance(value, dict):
+            raise ValueError(f"{key} must be a table, written [{key}]")
+        if origin is Mapping:
+            return {name: _convert(item, arguments[1], f"{key}.{name}", folder) for name, item in value.items()}
+        return _section(value, kind, f"{key}." if key else "", folder)
+    if kind is Path:
+        return folder / Path(_convert(value, str, key, folder)).expanduser()
+    if type(value) is not kind and not (kind is float and type(value) is int):
+        raise ValueError(f"{key} must be {_KINDS[kind]}")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{key} must be a finite number")
+    return kind(value)
+
+
+def _section(table: dict[str, object], schema: Any, prefix: str, folder: Path) -> Any:
+    known = _fields(schema)
+    for name in table:
+        if name not in known:
+            raise ValueError(f"unknown key {prefix}{name}; the nearest known one is {_nearest(name, schema, prefix)}")
+    values = {name: _convert(value, known[name], prefix + name, folder) for name, value in table.items()}
+    try:
+        return schema(**values)
+    except ValueError as error:
+        raise ValueError(f"in [{prefix.rstrip('.')}], {error}") from None
+
+
+def _nearest(name: str, schema: Any, prefix: str) -> str:
+    from difflib import SequenceMatcher
+
+    def keys(section: Any, path: str) -> Iterable[tuple[str, str]]:
+        for key, kind in _fields(section).items():
+            yield key, path + key
+            if dataclasses.is_dataclass(kind):  # a key is often typed outside its section
+                yield from keys(kind, f"{path}{key}.")
+
+    return max(keys(schema, prefix), key=lambda key: SequenceMatcher(None, name, key[0]).ratio())[1]

@@ -1,0 +1,49 @@
+"""The failures that a person can act on. Each message is a sentence that names the cause and the remedy."""
+
+
+class SearchbotError(Exception):
+    """The base of every error that Searchbot raises on purpose."""
+
+
+class UsageError(SearchbotError, ValueError):
+    """An argument that cannot be right."""
+
+
+class QueryError(UsageError):
+    """A query with broken syntax, or past a limit. `position` is the code-point offset of the fault, if it has one."""
+
+    def __init__(self, message: str, position: int | None = None) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class ConfigError(SearchbotError):
+    """A mistake in searchbot.toml or in a file that it names."""
+
+
+class BusyError(SearchbotError):
+    """Another process holds the lock."""
+
+
+class NoIndexError(SearchbotError):
+    """Nothing has been indexed yet."""
+
+
+class DamagedIndexError(SearchbotError):
+    """A file of the index is missing or is not what was written."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+
+    def __str__(self) -> str:
+        return f"The index is damaged ({self.args[0]}). Run `searchbot index --rebuild`."
+
+
+class FormatError(SearchbotError):
+    """The data folder was written by a later release."""
+
+    def __init__(self, path: object, version: int) -> None:
+        super().__init__(path, version)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} has format {self.args[1]}, which is newer than this Searchbot reads. Upgrade Searchbot."

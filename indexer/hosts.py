@@ -1,0 +1,11 @@
+"""A host, everywhere, is a name and a port, with 80 and 443 counting as one."""
+
+import re
+
+_AUTHORITY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?([^/?#]*?)(?::(?:80|443)?)?(?=[/?#]|$)")
+
+
+def host_of(url: str) -> str:
+    """`example.com` or `example.com:8080`; empty for an imported id that is no URL."""
+    found = _AUTHORITY.match(url)
+    return found[1].lower() if found else ""

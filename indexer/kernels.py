@@ -1,0 +1,90 @@
+"""Loops that numba compiles on first use, and that can run interpreted where loading numba would cost more.
+
+A kernel and the functions that it calls are plain Python over one-dimensional arrays, which the
+caller allocates. Only a kernel itself may allocate, and then it cannot run interpreted.
+"""
+
+import os
+import threading
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numpy as np
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Interpreting this many steps takes about as long as loading numba.
+_STEPS_WORTH_COMPILING = 400_000
+_lock = threading.RLock()
+_registered: set[FunctionType] = set()
+
+
+def cache_folder() -> Path:
+    """Where things that are slow to make and safe to lose are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "searchbot")  # noqa: PTH111
+
+
+class Kernel(Generic[Arguments, Result]):
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self._function = function
+        self._compiled: Callable[Arguments, Result] | None = None
+        self._steps = 0
+
+    @property
+    def compiled(self) -> Callable[Arguments, Result]:
+        if self._compiled is None:
+            with _lock:
+                self._compiled = self._compiled or _compile(cast(FunctionType, self._function))
+        return self._compiled
+
+    def interpreted(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        return cast(Any, self._function)(*map(_plain, arguments))  # type: ignore[no-any-return]
+
+    def sized(self, steps: int) -> Callable[Arguments, Result]:
+        """The form that suits a job of this size, given all the work that came before it."""
+        self._steps += steps
+        return self.compiled if self._compiled or self._steps > _STEPS_WORTH_COMPILING else self.interpreted
+
+    def form(self, compiled: bool) -> Callable[Arguments, Result]:
+        return self.compiled if compiled else self.interpreted
+
+
+def _plain(argument: Any) -> Any:
+    """A memoryview yields Python's integers, which are quicker than numpy's and do not wrap."""
+    if isinstance(argument, np.ndarray):
+        return argument.data
+    if isinstance(argument, tuple):
+        return argument._make(map(_plain, argument))  # type: ignore[attr-defined]
+    return argument
+
+
+def _callees(function: FunctionType) -> set[FunctionType]:
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    direct = {callee for callee in named if isinstance(callee, FunctionType)}
+    return direct.union(*map(_callees, direct))
+
+
+def _compile(function: FunctionType) -> Any:
+    import numba
+    from numba.extending import register_jitable
+
+    callees = _callees(function)
+    for callee in callees - _registered:
+        # Without numba's runtime, passing an array costs no atomic reference count.
+        register_jitable(_nrt=False, forceinline=True, error_model="numpy")(callee)
+    _registered.update(callees)
+    # numba notices changes to the kernel's own file alone, so the folder is named after its callees' files.
+    sources = sorted({callee.__code__.co_filename for callee in callees} - {function.__code__.co_filename})
+    digest = zlib.crc32(b"".join(Path(source).read_bytes() for source in sources))
+    chosen = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{digest:08x}"))
+    try:
+        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+    except RuntimeError:  # there is nowhere to write
+        return numba.njit(function, nogil=True, error_model="numpy")
+    finally:
+        numba.config.CACHE_DIR = chosen

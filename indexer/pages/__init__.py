@@ -1,0 +1,1 @@
+"""The page store: one SQLite database of the frontier and the pages."""

@@ -1,0 +1,3 @@
+"""The store's tables of seeds, URLs, robots.txt files and runs."""
+
+STATEMENTS: tuple[str, ...] = ()

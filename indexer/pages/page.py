@@ -1,0 +1,44 @@
+"""What is known of one page."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Link(NamedTuple):
+    url: str  # canonical
+    text: str = ""
+    follow: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What a page says: all that is derived from its raw form."""
+
+    url: str  # canonical, or an imported record's id
+    title: str = ""
+    headings: str = ""  # one a line
+    text: str = ""  # the main text
+    other: str = ""  # visible text that is neither main nor navigation
+    summary: str = ""
+    date: str | None = None  # YYYY-MM-DD
+    language: str = ""  # a primary subtag, such as `zh`
+    filetype: str = "html"
+    category: str | None = None  # from the seed or the imported record; rules are applied when indexing
+    canonical: str | None = None  # declared by rel=canonical
+    links: tuple[Link, ...] = ()
+    cuts: bytes = b""  # the length of each Chinese word of `searched_text`, in order
+
+    @property
+    def searched_text(self) -> str:
+        """Title, headings, main text and other text, divided by NUL."""
+        return "\0".join([part.replace("\0", " ") for part in (self.title, self.headings, self.text, self.other)])
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """A response as it was fetched, after any content coding is undone."""
+
+    body: bytes
+    headers: tuple[tuple[str, str], ...]
+    fetched: float  # Unix time
+    status: int = 200

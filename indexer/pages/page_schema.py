@@ -1,0 +1,35 @@
+"""The store's tables of pages."""
+
+SEARCHABLE = "(state = 'live' AND NOT removed AND behind IS NULL)"
+NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM pages)"
+
+STATEMENTS: tuple[str, ...] = (
+    "CREATE TABLE meta (key TEXT PRIMARY KEY, value)",
+    # Whatever alters a page's part in the index gives its row the next change number, by which the
+    # indexer finds it. So rows are never deleted: a page that has gone stays as a bare row.
+    """CREATE TABLE pages (
+        change INTEGER PRIMARY KEY,
+        id INTEGER NOT NULL UNIQUE,
+        state TEXT NOT NULL,                -- live, gone or redirect
+        removed INTEGER NOT NULL DEFAULT 0, -- by the operator
+        behind INTEGER,                     -- id of a duplicate's original, or of a redirect's target
+        url TEXT NOT NULL,
+        date TEXT,
+        language TEXT,
+        filetype TEXT,
+        category TEXT,
+        canonical TEXT,
+        depth INTEGER,
+        summary TEXT,
+        cuts BLOB,
+        fields BLOB                         -- a zstd frame of Page.searched_text
+    )""",
+    "CREATE INDEX pages_behind ON pages (behind) WHERE behind IS NOT NULL",
+    """CREATE TABLE links (
+        id INTEGER PRIMARY KEY,
+        edges BLOB NOT NULL,                -- an array of links.EDGE
+        texts BLOB NOT NULL                 -- a zstd frame of the JSON [[url, text, follow], ...]
+    )""",
+    "CREATE TABLE raw (id INTEGER NOT NULL UNIQUE, status INTEGER, fetched REAL, headers TEXT, body BLOB)",
+    "CREATE TABLE removals (url TEXT, prefix INTEGER, PRIMARY KEY (url, prefix))",
+)

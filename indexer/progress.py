@@ -1,0 +1,10 @@
+"""How long work tells its caller where it is. The library itself never prints."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with a stage's name, the steps done, and the steps in all if that is known."""
+
+
+def silent(stage: str, done: int, total: int | None) -> None:
+    """The progress callback of a caller who does not ask."""

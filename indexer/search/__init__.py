@@ -1,0 +1,1 @@
+"""From query to hits: parsing, matching, models, snippets and spelling."""

@@ -1,0 +1,1 @@
+"""The bytes on disk: lexicon, postings, positions, page columns, manifest and checker."""

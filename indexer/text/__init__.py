@@ -1,0 +1,1 @@
+"""What are the words? Folding, tokens, the dictionary trie and the segmenters."""

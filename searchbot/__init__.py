@@ -1,0 +1,1 @@
+"""The application: all that meets the network or a person."""

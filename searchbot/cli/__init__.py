@@ -1,0 +1,42 @@
+"""The `searchbot` command. Each subcommand is the `command` of a module here, imported only when it is run."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from searchbot.console import reporting_errors
+
+COMMANDS = (
+    *("crawl", "seeds", "import", "index", "search", "serve", "status", "inspect"),
+    *("remove", "export", "reprocess", "demo", "check", "segment"),
+)
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{'import_' if cmd_name == 'import' else cmd_name}").command
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="searchbot")
+def searchbot() -> None:
+    """A web search engine for the sites that you choose, in Chinese and English.
+
+    \b
+    Example:
+      searchbot crawl https://example.com/
+      searchbot index
+      searchbot search "what you want"
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with reporting_errors():
+        searchbot.main(arguments, prog_name="searchbot")

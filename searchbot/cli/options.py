@@ -1,0 +1,47 @@
+"""What every command shares: --data, --quiet, the configuration and an example."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from searchbot.config import Config, load_config
+from searchbot.console import Console
+
+
+@dataclass(frozen=True)
+class Invocation:
+    folder: Path
+    config: Config
+    console: Console
+
+
+def subcommand(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Make a command of a function that takes an Invocation, then its own options, and may return an exit status."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @functools.wraps(function)
+        def run(data: Path, quiet: bool, **options: Any) -> None:
+            with Console(quiet) as console:
+                status = function(Invocation(data, load_config(data), console), **options)
+            click.get_current_context().exit(status or 0)
+
+        epilog = "\n".join(["\b", "Example:", *(f"  searchbot {name} {example}".rstrip() for example in examples)])
+        command = click.command(name, epilog=epilog)(run)
+        command.params += [
+            click.Option(
+                ["--data"],
+                type=click.Path(path_type=Path, readable=False),
+                envvar="SEARCHBOT_DATA",
+                default="data",
+                metavar="DIR",
+                help="The data folder.  [default: $SEARCHBOT_DATA, else ./data]",
+            ),
+            click.Option(["--quiet", "-q"], is_flag=True, help="Leave only errors on standard error."),
+        ]
+        return command
+
+    return decorate

@@ -1,0 +1,81 @@
+"""Talking to a person on standard error: notes, progress, errors and the exit status."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from indexer.errors import BusyError, SearchbotError, UsageError
+
+# Control characters, marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of the same length that cannot drive a terminal."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+class Console:
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self._stage = ""
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.clear()
+
+    def note(self, message: str) -> None:
+        if not self.quiet:
+            self.error(message)
+
+    def error(self, message: str) -> None:
+        self.clear()
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        if self.quiet or not sys.stderr.isatty():
+            return
+        if stage != self._stage:
+            from tqdm import tqdm
+
+            self.clear()
+            self._stage, self._bar = stage, tqdm(desc=stage, total=total, initial=done, unit="", leave=False)
+        self._bar.total = total
+        self._bar.update(done - self._bar.n)
+
+    def clear(self) -> None:
+        if self._stage:
+            self._bar.close()
+            self._stage = ""
+
+
+def explain(error: BaseException) -> tuple[str, int] | None:
+    """The sentence and exit status for a failure that is not a bug."""
+    if isinstance(error, SearchbotError):
+        return str(error), 75 if isinstance(error, BusyError) else 2 if isinstance(error, UsageError) else 1
+    if isinstance(error, OSError):
+        what = f"Cannot use {error.filename}" if error.filename else "Cannot go on"
+        return f"{what}: {error.strerror or error}. Check the path, its permissions and the free space.", 1
+    import sqlite3
+
+    if isinstance(error, sqlite3.DatabaseError):
+        remedy = "Check the data folder's permissions and free space, then run `searchbot check`"
+        return f"Cannot use the page store: {error}. {remedy}.", 1
+    return None
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        explained = explain(error)
+        if explained is None:
+            raise
+        Console().error(explained[0])
+        sys.exit(explained[1])
