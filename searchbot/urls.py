@@ -1,0 +1,61 @@
+"""One spelling for each URL. ada parses as a browser does; the rest is what a crawler adds to that."""
+
+import re
+from string import ascii_letters, digits
+from urllib.parse import quote
+
+from ada_url import join_url
+
+MAX_LENGTH = 2048  # the sitemap protocol's limit
+
+_PARTS = re.compile(
+    r"(https?)://(?:[^/@]*@)?((?:[a-z0-9_-]+\.)*[a-z0-9_-]+|\[[0-9a-f:]+\])\.?(:\d+)?(/[^?#]*)\??([^#]*)"
+)
+_ESCAPES = re.compile(r"%(?:[0-9A-Fa-f]{2})?|[\[\]\\^`{|}]")
+_UNRESERVED = frozenset(ascii_letters + digits + "-._~")
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.IGNORECASE)
+# `sid` and its like often name a story or a section, so they go only when the value looks like a token.
+_NOISE = re.compile(
+    r"(?:utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|yclid|twclid|igshid|mc_cid|mc_eid|_ga|_gl"
+    r"|_hsenc|_hsmi|mkt_tok|spm|jsessionid|phpsessid|aspsessionid\w*|sessionid|cfid|cftoken|oscsid|zenid)(?:=.*)?"
+    r"|(?:sid|sessid|session|session_id)=[0-9a-z]{26,}",
+    re.IGNORECASE,
+)
+
+
+def canonical(url: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """`url`, resolved against `base`, or None when it is not a valid http(s) URL.
+
+    The result is ASCII, with no credentials, fragment, tracking or session parameters. Other parameters
+    keep their order, which some servers need. `encoding` is that of the page that holds the link: as in a
+    browser, it applies to the query alone.
+    """
+    try:
+        if not url.isascii() and not encoding.lower().startswith("utf"):
+            before, mark, query = url.strip().partition("#")[0].partition("?")
+            url = before + mark + re.sub(r"[^\0-\x7f]+", lambda run: quote(run[0], "", encoding, "replace"), query)
+        parts = _PARTS.match(join_url(base or url, url))
+    except ValueError:
+        return None
+    if parts is None:
+        return None
+    scheme, name, port, path, query = parts.groups("")
+    path = _ESCAPES.sub(_escape, path)
+    if query:
+        pairs = _ESCAPES.sub(_escape, query).split("&")
+        query = "&".join([pair for pair in pairs if pair and not _NOISE.fullmatch(pair)])
+    result = f"{scheme}://{name}{port}{path}"
+    if ";" in path and _PATH_SESSION.search(path):  # what is left may be a dot segment
+        return canonical(f"{_PATH_SESSION.sub('', result)}?{query}")
+    if query:
+        result += f"?{query}"
+    return result if len(result) <= MAX_LENGTH else None
+
+
+def _escape(found: re.Match[str]) -> str:
+    """RFC 3986's normal form: unreserved characters bare, and escapes in upper case."""
+    text = found[0]
+    if len(text) == 1:
+        return f"%{ord(text):02X}"
+    character = chr(int(text[1:], 16))
+    return character if character in _UNRESERVED else text.upper()
