@@ -26,4 +26,4 @@ def pack_links(links: Sequence[Link]) -> tuple[bytes, bytes]:
 
 
 def unpack_links(texts: bytes) -> tuple[Link, ...]:
-    return tuple(map(Link._make, orjson.loads(zstandard.decompress(texts))))
+    return tuple([Link(*link) for link in orjson.loads(zstandard.decompress(texts))])

@@ -42,3 +42,30 @@ class Raw:
     headers: tuple[tuple[str, str], ...]
     fetched: float  # Unix time
     status: int = 200
+    stated: str = ""  # a JSON object: what an imported record said beside its markup, which extraction must not undo
+
+    def header(self, name: str) -> list[str]:
+        """Every value of the header with this lower-case name."""
+        return [value for key, value in self.headers if key.lower() == name]
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """All that is needed to tell whether two pages are alike. Each `bytes` is a little-endian array."""
+
+    signature: bytes  # 32-bit hashes; the share that two pages have in common is their similarity
+    title: int  # a hash of the title's words
+    subject: bytes  # 16-bit hashes of the title's words that the text takes up
+    words: bytes  # 16-bit hashes of all the words, sorted
+    similarity: float  # the least that makes this page a copy of one on another host
+    host_similarity: float  # and of one on its own
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A live page with all that the store keeps beside it."""
+
+    page: Page
+    raw: Raw | None = None  # None for imported text
+    depth: int | None = None
+    apart: bool = False  # never a duplicate, nor the original of one

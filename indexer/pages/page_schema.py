@@ -20,6 +20,7 @@ STATEMENTS: tuple[str, ...] = (
         category TEXT,
         canonical TEXT,
         depth INTEGER,
+        apart INTEGER NOT NULL DEFAULT 0,   -- imported with --no-dedup
         summary TEXT,
         cuts BLOB,
         fields BLOB                         -- a zstd frame of Page.searched_text
@@ -30,6 +31,32 @@ STATEMENTS: tuple[str, ...] = (
         edges BLOB NOT NULL,                -- an array of links.EDGE
         texts BLOB NOT NULL                 -- a zstd frame of the JSON [[url, text, follow], ...]
     )""",
-    "CREATE TABLE raw (id INTEGER NOT NULL UNIQUE, status INTEGER, fetched REAL, headers TEXT, body BLOB)",
-    "CREATE TABLE removals (url TEXT, prefix INTEGER, PRIMARY KEY (url, prefix))",
+    """CREATE TABLE raw (
+        id INTEGER NOT NULL UNIQUE,
+        status INTEGER NOT NULL,
+        fetched REAL NOT NULL,
+        headers TEXT NOT NULL,              -- the JSON [[name, value], ...]
+        stated TEXT NOT NULL,
+        body BLOB NOT NULL                  -- a zstd frame
+    )""",
+    # One for each live page that is long enough to compare, and not kept apart: see page.Fingerprint.
+    """CREATE TABLE fingerprints (
+        id INTEGER NOT NULL UNIQUE,
+        precedence BLOB NOT NULL,           -- duplicates.precedence: sorts in the fixed order, and ends with the id
+        host TEXT NOT NULL,
+        signature BLOB NOT NULL,
+        title INTEGER NOT NULL,
+        subject BLOB NOT NULL,
+        words BLOB NOT NULL,
+        similarity REAL NOT NULL,
+        host_similarity REAL NOT NULL
+    )""",
+    # The buckets of the fingerprints whose pages are not removed.
+    "CREATE TABLE bands (band INTEGER, precedence BLOB, PRIMARY KEY (band, precedence)) WITHOUT ROWID",
+    """CREATE TABLE removals (
+        prefix INTEGER,                     -- whether it covers every URL that starts so
+        url TEXT,
+        purge INTEGER NOT NULL,             -- whether content is refused, and not just hidden
+        PRIMARY KEY (prefix, url)
+    ) WITHOUT ROWID""",
 )

@@ -1,0 +1,1 @@
+"""Pages in and out with no network: JSON Lines, WARC, folders, and the store itself."""

@@ -1,0 +1,86 @@
+"""Fingerprinting, cutting and storing records, a batch to a transaction."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from indexer.pages.database import transaction
+from indexer.pages.page import Entry, Fingerprint
+from indexer.pages.store import PageStore
+from indexer.text.analysis import Analysis
+from searchbot.archives.records import Fault, Record, Redirect, Skipped
+from searchbot.config.content import Dedup
+from searchbot.content.fingerprints import fingerprint
+
+# Ids are hashes, so a commit rewrites much of their index however few pages it holds: batches must be large.
+# They are made ready outside the transaction, which leaves `remove` room to slip in.
+_BATCH_BYTES = 48 << 20
+_ENTRY_BYTES = 600
+_LINK_BYTES = 200
+_BATCH_SECONDS = 3
+
+
+@dataclass
+class Tally:
+    pages: int = 0
+    changed: int = 0
+    faults: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def __str__(self) -> str:
+        parts = [f"{self.pages:,} page{'s' * (self.pages != 1)}, {self.changed:,} new or changed"]
+        parts += [f"skipped {count:,} ({reason})" for reason, count in self.skipped.most_common()]
+        return "; ".join(parts + [f"{self.faults:,} could not be read"] * bool(self.faults))
+
+
+def store_records(
+    store: PageStore,
+    records: Iterable[Record],
+    analysis: Analysis,
+    config: Dedup,
+    report: Callable[[Fault], None],
+    progress: Callable[[int], None],
+) -> Tally:
+    tally = Tally()
+    batch: list[tuple[Entry, Fingerprint | None]] = []
+    redirects: list[Redirect] = []
+    size, due = 0, time.monotonic() + _BATCH_SECONDS
+    purging = store.has_removals()
+    for record in records:
+        if isinstance(record, Entry):
+            page = record.page
+            if purging and store.is_purged(page.url):
+                tally.skipped["purged"] += 1
+                continue
+            if (cuts := analysis.cut(page.searched_text)) != page.cuts:
+                record = replace(record, page=replace(page, cuts=cuts))
+            batch.append((record, None if record.apart else fingerprint(page, analysis, config)))
+            size += len(page.text) + len(page.other) + _LINK_BYTES * len(page.links)
+            size += len(record.raw.body) if record.raw else 0
+            tally.pages += 1
+            if not tally.pages % 64:
+                progress(tally.pages)
+        elif isinstance(record, Redirect):
+            redirects.append(record)
+        elif isinstance(record, Skipped):
+            tally.skipped[record.reason] += 1
+        else:
+            tally.faults += 1
+            report(record)
+        size += _ENTRY_BYTES
+        if size > _BATCH_BYTES or time.monotonic() > due:
+            tally.changed += _commit(store, batch, redirects)
+            batch, redirects = [], []
+            size, due = 0, time.monotonic() + _BATCH_SECONDS
+    tally.changed += _commit(store, batch, redirects)
+    return tally
+
+
+def _commit(store: PageStore, batch: list[tuple[Entry, Fingerprint | None]], redirects: list[Redirect]) -> int:
+    with transaction(store.db):
+        changed = store.put_many(batch)
+        for redirect in redirects:
+            if not store.is_live(redirect.url):  # an archive's redirect may be older than the page
+                store.retire(redirect.url, redirect.target)
+    return changed

@@ -1,0 +1,55 @@
+"""A folder of pages, read as a web server would serve it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from indexer.pages.page import Entry, Page, Raw
+from searchbot.archives.records import MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
+from searchbot.config.content import Extraction
+from searchbot.content.reading import filetype_of
+from searchbot.urls import canonical
+
+_TYPES = {
+    **dict.fromkeys([".html", ".htm", ".xhtml", ".shtml"], "text/html"),
+    **dict.fromkeys([".txt", ".md"], "text/plain"),
+    ".pdf": "application/pdf",
+}
+# What a browser leaves unescaped in a link's path.
+_SAFE = "/!$&'()*+,;=:@"
+
+
+def read_folder(root: Path, base_url: str, apart: bool, config: Extraction) -> Iterator[Record]:
+    unlisted: list[OSError] = []
+    for folder, folders, files in os.walk(root, onerror=unlisted.append):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in sorted(Path(folder, name) for name in files if not name.startswith(".")):
+            url = canonical(
+                f"{base_url.removesuffix('/')}/{quote(os.fsencode(path.relative_to(root).as_posix()), _SAFE)}"
+            )
+            record = _read_file(path, url, apart, config) if url else Fault(str(path), "its URL is too long; rename it")
+            yield record
+            if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links name its folder
+                yield Redirect(record.page.url.removesuffix(path.name), record.page.url)
+    for error in unlisted:
+        yield Fault(str(error.filename), f"{error.strerror}; check its permissions")
+
+
+def _read_file(path: Path, url: str, apart: bool, config: Extraction) -> Record:
+    content_type = _TYPES.get(path.suffix.lower(), "")
+    try:
+        if not path.is_file():
+            return Skipped("not HTML, text or PDF")
+        with path.open("rb") as file:
+            # A mirror names pages as their URLs end: `about`, `view.php?id=3`.
+            if not content_type and not filetype_of("", file.read(1024)):
+                return Skipped("not HTML, text or PDF")
+            status = path.stat()
+            if status.st_size > MAX_RECORD:
+                return Fault(str(path), f"{TOO_LARGE}; move it out of the folder")
+            file.seek(0)
+            raw = Raw(file.read(), (("Content-Type", content_type),) if content_type else (), status.st_mtime)
+    except OSError as error:
+        return Fault(str(path), f"{error.strerror}; check its permissions")
+    return from_raw(str(path), Entry(Page(url), raw, apart=apart), config)

@@ -1,0 +1,152 @@
+"""One page as a JSON object: what `export` writes and `import` reads."""
+
+import re
+from typing import Any
+
+import orjson
+
+from indexer.hosts import host_of
+from indexer.pages.page import Entry, Link, Page, Raw
+from searchbot.content.characters import one_line
+from searchbot.content.dates import parse_date
+from searchbot.content.language import language_of, primary_subtag
+from searchbot.content.metadata import summary_of
+from searchbot.urls import MAX_LENGTH, canonical
+
+_HTML = (("Content-Type", "text/html; charset=utf-8"),)
+_SCHEMELESS = re.compile(r"(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?(?:[/?#]|$)")
+_REFERENCE = re.compile(r"https?:|[/.?#]|.*(?:/|\.html?|\.php|\.pdf)$", re.IGNORECASE)
+_NOT_IN_ID = re.compile(r"[\x00-\x1f\x7f]")
+_BARE = frozenset(["_id", "url", "title", "text"])
+
+
+class RecordError(ValueError):
+    """Says what is wrong with a record, as a phrase."""
+
+
+def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
+    page = entry.page
+    followed = {link.url for link in page.links if link.follow}
+    links = list(dict.fromkeys(link.url for link in page.links))
+    # These appear only where they say something, so that importing gives the same names, marks and graph.
+    extras = {
+        "_id": canonical(page.url) != page.url and page.url,
+        "filetype": page.filetype != "html" and page.filetype,
+        "canonical": page.canonical,
+        "nofollow": [url for url in links if url not in followed],
+        "no_dedup": entry.apart,
+    }
+    return {
+        "url": page.url,
+        "title": page.title,
+        "text": page.text,
+        "summary": page.summary,
+        "date": page.date,
+        "language": page.language,
+        "category": page.category,
+        "depth": entry.depth,
+        "links": links,
+        "duplicate_of": duplicate_of,
+    } | {key: value for key, value in extras.items() if value}
+
+
+def from_object(record: object, apart: bool, now: float) -> Entry:
+    """An entry that has a raw form is yet to be read from it."""
+    if not isinstance(record, dict):
+        raise RecordError("it is not a JSON object; put one {...} on each line")
+    url = _name(record)
+    if "text" not in record and "html" not in record:
+        raise RecordError('it has neither "text" nor "html"; add one')
+    title, text = _string(record, "title"), _string(record, "text")
+    if record.keys() <= _BARE:
+        return Entry(Page(url, title, "", text, "", summary_of(text), None, language_of(text or title)), apart=apart)
+    stated = _stated(record, url)
+    category, depth = one_line(_string(record, "category")) or None, depth_in(record)
+    apart = apart or record.get("no_dedup") is True
+    if not text and (html := _string(record, "html")):
+        stated |= {"title": title} if title else {}
+        raw = Raw(html.encode(), _HTML, now, stated=orjson.dumps(stated, default=tuple).decode() if stated else "")
+        return Entry(Page(url, category=category), raw, depth, apart)
+    if record.get("summary") is None:
+        stated["summary"] = summary_of(text)
+    if record.get("language") is None:
+        stated["language"] = language_of(text or title)
+    return Entry(Page(url, title, text=text, category=category, **stated), None, depth, apart)
+
+
+def depth_in(record: dict[str, Any]) -> int | None:
+    depth = record.get("depth")
+    if depth is None or depth == "":
+        return None
+    digits = str(depth).strip().removesuffix(".0")
+    if not (digits.isdecimal() and len(digits) < 10):
+        raise RecordError('its "depth" is not a whole number, 0 or more; correct it or leave it out')
+    return int(digits)
+
+
+def _name(record: dict[str, Any]) -> str:
+    url, name = _string(record, "url"), _string(record, "_id") if not isinstance(record.get("_id"), dict) else ""
+    if url != name and url.strip():
+        if address := address_of(url):
+            return address
+        raise RecordError(f'its "url", {url[:80]!r}, is not an http or https URL; put any other name in "_id"')
+    if not name.strip():
+        raise RecordError('it has neither "url" nor "_id"; add one')
+    if len(name) > MAX_LENGTH or _NOT_IN_ID.search(name):
+        raise RecordError(f'its "_id" holds a control character or more than {MAX_LENGTH:,} characters; rename it')
+    return name
+
+
+def address_of(text: str) -> str | None:
+    """A URL as a person would type it, perhaps with no scheme."""
+    text = text.strip()
+    return canonical(f"https://{text}" if _SCHEMELESS.match(text) else text)
+
+
+def _stated(record: dict[str, Any], url: str) -> dict[str, Any]:
+    """The optional fields of Page that the record gives."""
+    date = _string(record, "date").strip()
+    stated: dict[str, Any] = {
+        "summary": _string(record, "summary"),
+        "date": parse_date(date[:100]),
+        "language": primary_subtag(_string(record, "language")),
+        "filetype": _string(record, "filetype").strip().lower(),
+        "canonical": canonical(_string(record, "canonical")) if record.get("canonical") else None,
+        "links": _links(record, url),
+    }
+    if date and not stated["date"]:
+        raise RecordError(f'its "date", {date[:40]!r}, is no date or an ambiguous one; write it as YYYY-MM-DD')
+    return {key: value for key, value in stated.items() if value}
+
+
+def _links(record: dict[str, Any], url: str) -> tuple[Link, ...]:
+    host = host_of(url)
+
+    def target(name: str) -> str | None:
+        if host and name.lower().startswith(host):
+            return address_of(name)
+        if name.strip().lower().startswith(("http://", "https://")):
+            return canonical(name)
+        return canonical(name, url) if host and _REFERENCE.match(name) else name  # else another record's _id
+
+    unvouched = set(_names(record, "nofollow"))
+    links = ((target(name), name not in unvouched) for name in _names(record, "links"))
+    return tuple(dict.fromkeys(Link(name, "", follow) for name, follow in links if name))
+
+
+def _names(record: dict[str, Any], key: str) -> list[str]:
+    names = record.get(key) or []
+    if not isinstance(names, list) or not all(type(name) in (str, int) for name in names):
+        raise RecordError(f'its "{key}" is not a list of URLs or ids; write it as ["https://..."]')
+    return list(map(str, names))
+
+
+def _string(record: dict[str, Any], key: str) -> str:
+    value = record.get(key)
+    if type(value) is str:
+        return value
+    if value is None:
+        return ""
+    if type(value) is int:  # ids and titles such as 1984 lose their quotes in spreadsheets
+        return str(value)
+    raise RecordError(f'its "{key}" is not a string; put it in quotes')

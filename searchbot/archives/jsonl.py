@@ -1,0 +1,82 @@
+"""JSON Lines: one page a line, in UTF-8."""
+
+import codecs
+import io
+import json
+import time
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import orjson
+
+from indexer.pages.page import Entry
+from indexer.pages.store import PageStore
+from searchbot.archives.json_record import RecordError, from_object, to_object
+from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, Fault, Record, from_raw
+from searchbot.config.content import Extraction
+
+
+def read_jsonl(file: io.BufferedIOBase, name: str, apart: bool, config: Extraction) -> Iterator[Record]:
+    now, number = time.time(), 0
+    try:
+        while line := file.readline(MAX_RECORD + 1):
+            number += 1
+            if number == 1 and (reason := _other_format(line)):
+                yield Fault(name, reason)
+                return
+            try:
+                if len(line) > MAX_RECORD:
+                    while line and not line.endswith(b"\n"):
+                        line = file.readline(1 << 20)
+                    raise RecordError(f"{TOO_LARGE}; split it into several pages")
+                record = _parse(line)
+                if record is not _BLANK:
+                    entry = from_object(record, apart, now)
+                    yield from_raw(f"{name}, line {number}", entry, config) if entry.raw else entry
+            except RecordError as error:
+                yield Fault(f"{name}, line {number}", str(error))
+    except GZIP_ERRORS:
+        yield Fault(f"{name}, line {number + 1}", "the gzip data is damaged or cut short; copy the file again")
+
+
+def _other_format(first: bytes) -> str | None:
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in first[:4]:
+        return "it is UTF-16, and JSON Lines must be UTF-8; save it again as UTF-8"
+    opening = first.removeprefix(codecs.BOM_UTF8).strip()
+    if opening in (b"[", b"{", b"[{"):
+        return "it is JSON spread over many lines; put one object on each line, as `jq -c` does"
+    return None
+
+
+_BLANK = object()
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return _parse_loosely(line)
+
+
+def _parse_loosely(line: bytes) -> object:
+    """What strict JSON forbids and real files hold: byte order marks, comments, NaN, and half of an emoji."""
+    try:
+        text = line.decode("utf-8-sig").strip()
+        if not text.strip("\x1a") or text.startswith(("#", "//")):
+            return _BLANK
+        record = json.loads(text.removesuffix(","), strict=False, parse_constant=lambda _: None)
+        return json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except UnicodeDecodeError:
+        raise RecordError("it is not UTF-8; save the file again as UTF-8") from None
+    except json.JSONDecodeError as error:
+        reason = error.msg.removesuffix(" at")
+        raise RecordError(f"it is not valid JSON ({reason} at column {error.pos + 1}); correct it") from None
+    except (ValueError, RecursionError):
+        raise RecordError("it is nested too deep, or holds a number too long; correct it") from None
+
+
+def write_jsonl(store: PageStore, entries: Iterator[Entry], out: BinaryIO) -> None:
+    originals: dict[int, str] = {}
+    for entry in entries:
+        record = to_object(entry, store.original(entry.page.url, originals))
+        out.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,0 +1,74 @@
+"""What the readers of archives yield."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import orjson
+
+from indexer.pages.page import Entry, Link, Page, Raw
+from searchbot.config.content import Extraction
+
+MAX_RECORD = 64 << 20
+TOO_LARGE = f"it is larger than {MAX_RECORD >> 20} MiB"
+GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    url: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """Something sound that is not a page to search."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    place: str
+    reason: str
+
+
+Record = Entry | Redirect | Skipped | Fault
+
+
+@contextmanager
+def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
+    """A file's bytes, through gzip if they are compressed, whatever its name says."""
+    with path.open("rb", buffering=1 << 20) as file:
+        assert isinstance(file, io.BufferedReader)
+        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
+def from_raw(place: str, entry: Entry, config: Extraction) -> Entry | Skipped | Fault:
+    """Read an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
+    from searchbot.content.reading import UnreadableError, UnsupportedTypeError, read_page
+
+    assert entry.raw
+    try:
+        reading = read_page(entry.page.url, entry.raw, config)
+    except UnsupportedTypeError:
+        return Skipped("not HTML, text or PDF")
+    except UnreadableError as error:
+        return Fault(place, str(error))
+    if reading.noindex:
+        return Skipped("marked noindex")
+    return replace(entry, page=_as_stated(replace(reading.page, category=entry.page.category), entry.raw))
+
+
+def _as_stated(page: Page, raw: Raw) -> Page:
+    if not raw.stated:
+        return page
+    stated = orjson.loads(raw.stated)
+    links = {link.url: link for link in map(Link._make, stated.pop("links", ()))}
+    for link in page.links:
+        links.pop(link.url, None)
+    return replace(page, **stated, links=(*page.links, *links.values()))

@@ -1,0 +1,71 @@
+"""The records of a path, or of the store itself."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from indexer.errors import SearchbotError, UsageError
+from indexer.pages.page import Entry
+from indexer.pages.store import PageStore
+from searchbot.archives.records import Fault, Record, Redirect, from_raw, unzipped
+from searchbot.config.content import Extraction
+
+_JSON_LINES = (".jsonl", ".ndjson", ".json", ".jl")
+
+
+def check_path(path: Path, base_url: str | None) -> None:
+    """Refuse what cannot be imported, before anything is."""
+    if not path.exists():
+        raise SearchbotError(f"There is no {path}. Check the path.")
+    if path.is_dir():
+        if base_url is None:
+            raise UsageError(f"{path} is a folder. Pass --base-url with the URL at which it is served.")
+    elif path.is_file() and _suffix(path) not in (".warc", *_JSON_LINES):
+        raise UsageError(f"{path} is not named .jsonl or .warc. Rename it, or for single pages import their folder.")
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_path(path: Path, base_url: str | None, apart: bool, config: Extraction) -> Iterator[Record]:
+    """Each reader is loaded only when it is needed. A pipe is taken for JSON Lines."""
+    if base_url and path.is_dir():
+        from searchbot.archives.folder import read_folder
+
+        yield from read_folder(path, base_url, apart, config)
+        return
+    if _suffix(path) == ".warc":
+        from searchbot.archives.warc import read_warc as read
+    else:
+        from searchbot.archives.jsonl import read_jsonl as read
+    try:
+        with unzipped(path) as file:
+            yield from read(file, str(path), apart, config)
+    except OSError as error:
+        yield Fault(str(path), f"{error.strerror or error}; check the file and its permissions")
+
+
+def exported(store: PageStore, with_raw: bool) -> Iterator[Entry]:
+    """Every page that is not gone or removed."""
+    for url in store.urls("state = 'live' AND NOT removed"):
+        if entry := store.entry(url, with_raw=with_raw):
+            yield entry
+
+
+def redirects(store: PageStore) -> Iterator[Redirect]:
+    """Those that lead to something stored, since a link to one counts for the page behind it."""
+    rows = store.db.execute(
+        "SELECT source.url, target.url FROM pages AS source JOIN pages AS target ON target.id = source.behind "
+        "WHERE source.behind IS NOT NULL AND source.state = 'redirect' AND NOT source.removed AND NOT target.removed"
+    )
+    return (Redirect(*row) for row in rows)
+
+
+def read_again(store: PageStore, config: Extraction) -> Iterator[Record]:
+    """Every live page, from its raw form if it has one. One that no longer reads keeps what it said."""
+    for url in store.urls():
+        if entry := store.entry(url):
+            record = from_raw(url, entry, config) if entry.raw else entry
+            if isinstance(record, Fault):
+                yield record
+            yield record if isinstance(record, Entry) else entry

@@ -1,0 +1,45 @@
+"""`searchbot import`."""
+
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from indexer.errors import UsageError
+from searchbot.cli.options import Invocation, subcommand
+
+
+@subcommand("import", "pages.jsonl crawl.warc.gz", "./public --base-url https://example.com/")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@click.option("--base-url", metavar="URL", help="The URL at which a folder of pages is served.")
+@click.option("--no-dedup", is_flag=True, help="Keep these pages apart from their lookalikes, for good.")
+def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_dedup: bool) -> int:
+    """Read JSON Lines, WARC or a folder of pages into the store.
+
+    Files end in .jsonl or .warc, each also with .gz. A bad record is reported, the rest are kept, and the
+    exit status is 1.
+    """
+    from indexer.pages.analysis import stored_analysis
+    from indexer.pages.database import connect, writer_lock
+    from indexer.pages.store import PageStore
+    from searchbot.archives.batches import store_records
+    from searchbot.archives.json_record import address_of
+    from searchbot.archives.sources import check_path, read_path
+
+    base = address_of(base_url) if base_url is not None else None
+    if base_url is not None and (base is None or "?" in base):
+        raise UsageError(f"--base-url {base_url} is not the URL of a folder. Write it like https://example.com/docs/.")
+    for path in paths:
+        check_path(path, base)
+    with writer_lock(run.folder), closing(connect(run.folder, create=True)) as db:
+        store = PageStore(db)
+        tally = store_records(
+            store,
+            (record for path in paths for record in read_path(path, base, no_dedup, run.config.extraction)),
+            stored_analysis(store, run.config.words),
+            run.config.dedup,
+            lambda fault: run.console.error(f"{fault.place}: {fault.reason}."),
+            lambda done: run.console.progress("Importing", done, None),
+        )
+    run.console.note(f"Imported {tally}." + " Run `searchbot index` to search them." * bool(tally.changed))
+    return 1 if tally.faults else 0

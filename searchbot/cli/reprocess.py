@@ -1,0 +1,35 @@
+"""`searchbot reprocess`."""
+
+from contextlib import closing
+
+from searchbot.cli.options import Invocation, subcommand
+
+
+@subcommand("reprocess", "")
+def command(run: Invocation) -> int:
+    """Read the stored pages again, with no network.
+
+    Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
+    """
+    from indexer.pages.analysis import record_analysis
+    from indexer.pages.database import connect, writer_lock
+    from indexer.pages.store import PageStore
+    from indexer.text.analysis import load_analysis
+    from searchbot.archives.batches import store_records
+    from searchbot.archives.sources import read_again
+
+    with closing(connect(run.folder)) as db, writer_lock(run.folder):
+        store = PageStore(db)
+        analysis = load_analysis(run.config.words)
+        (total,) = db.execute("SELECT count(*) FROM pages WHERE state = 'live'").fetchone()
+        tally = store_records(
+            store,
+            read_again(store, run.config.extraction),
+            analysis,
+            run.config.dedup,
+            lambda fault: run.console.error(f"{fault.place} keeps its earlier text, because {fault.reason}."),
+            lambda done: run.console.progress("Reprocessing", done, total),
+        )
+        record_analysis(store, analysis)
+    run.console.note(f"Reprocessed {tally}. Run `searchbot index` to bring search up to date.")
+    return 1 if tally.faults else 0

@@ -1,0 +1,1 @@
+"""What does this page say? Line blocks, metadata, links, PDF and fingerprints."""

@@ -1,0 +1,40 @@
+"""Tidying text into the characters that a reader sees."""
+
+import re
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+KANA = "\u3041-\u30ff"
+HANGUL = "\uac00-\ud7a3"
+_UNSPACED = f"[{HAN}{KANA}\u3001-\u303f\uff01-\uff60]"
+
+_WRAP = re.compile(rf"(?<={_UNSPACED})[ \t\r]*\n[ \t\r\n]*(?={_UNSPACED})")
+_FULL_LINE = re.compile(rf"\n(?<=[^\n]{{24}}[{HAN}{KANA}]\n)(?={_UNSPACED})")
+# Soft hyphens, zero-width spaces, direction marks, controls that are not white space, and halves of surrogate pairs.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def one_line(text: str) -> str:
+    """Collapse white space. Where the source wraps between two Chinese characters, there is no space."""
+    if "\n" in text and not text.isascii():
+        text = _WRAP.sub("", text)
+    text = " ".join(text.split())
+    return text if text.isprintable() else " ".join(_INVISIBLE.sub("", text).split())
+
+
+def unwrapped(text: str) -> str:
+    """Join the lines of bare text that were wrapped in the middle of a Chinese sentence, perhaps of a word."""
+    return text if text.isascii() else _FULL_LINE.sub("", text)
+
+
+def preformatted(text: str) -> str:
+    """Keep line breaks and indentation."""
+    return "\n".join([line.rstrip() for line in _INVISIBLE.sub("", text).splitlines()]).strip("\n")
+
+
+def weight(text: str) -> int:
+    """Non-space characters. One of Chinese says about as much as three letters, which is its length in UTF-8."""
+    if text.isascii():
+        return len(text) - text.count(" ")
+    return len(text.encode()) - text.count(" ")

@@ -1,0 +1,99 @@
+"""A page's fingerprint. Every hash here is stored, so none may change without `reprocess`."""
+
+from collections import Counter
+from hashlib import md5, shake_128
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.pages.page import Fingerprint, Page
+from indexer.text.analysis import Analysis
+from indexer.text.folding import CLASS_SHIFT, HAN, POINT, SEPARATOR, fold
+from searchbot.config.content import Dedup
+
+HASHES = 128
+SHINGLE = 4
+
+Hashes = NDArray[np.uint64]
+
+# Odd numbers, from a standard function and not numpy's generator, whose stream may change.
+_RANDOM = np.frombuffer(shake_128(b"searchbot").digest(8 * HASHES), "<u8") | np.uint64(1)
+_PERMUTATIONS = _RANDOM.astype(np.uint32)[:, None]
+_CHUNK = 2048
+_MAX_CHARACTERS = 2_000_000
+
+
+def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | None:
+    """None for a page that says too little to be called a copy of another."""
+    if config.method == "none":
+        return None
+    # The headline is compared as the title. Left in the text, it would make all its words a subject.
+    text = page.text[:_MAX_CHARACTERS].removeprefix(f"{page.title}\n")
+    tokens = _tokens(text, analysis)
+    words = _distinct(tokens)
+    if len(tokens) < config.min_words or len(words) < config.min_words // 2:
+        return None
+    signature = _minhash(tokens) if config.method == "minhash" else _keywords(text, analysis, config.keywords)
+    if not signature:
+        return None
+    title = _tokens(page.title, analysis)
+    return Fingerprint(
+        signature,
+        int.from_bytes(md5(title.astype("<u8").tobytes(), usedforsecurity=False).digest()[:8], signed=True),
+        _short(title[words.take(words.searchsorted(title), mode="clip") == title]),
+        _short(np.concatenate([words, title])),
+        config.similarity,
+        config.host_similarity,
+    )
+
+
+def _tokens(text: str, analysis: Analysis) -> Hashes:
+    """A hash for each folded CJK character, and each run of other letters and digits."""
+    codes = fold(analysis.alphabet, text.encode(errors="replace")).codes
+    classes = codes >> CLASS_SHIFT
+    opens = classes >= HAN
+    opens[1:] |= (classes[:-1] >= HAN) | (classes[:-1] == SEPARATOR)
+    opens[:1] = True
+    inside = classes != SEPARATOR
+    points, starts = (codes[inside] & POINT).astype(np.uint64), np.flatnonzero(opens[inside])
+    if not len(starts):
+        return np.empty(0, np.uint64)
+    places = np.arange(len(points)) - np.repeat(starts, np.diff(starts, append=len(points)))
+    return _mix(np.add.reduceat(points * _RANDOM[places & (HASHES - 1)], starts))
+
+
+def _mix(values: Hashes) -> Hashes:
+    mixed: Hashes = (values ^ (values >> np.uint64(31))) * _RANDOM[-1]
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+def _distinct(values: Hashes) -> Hashes:
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def _short(hashes: Hashes) -> bytes:
+    return _distinct(hashes >> np.uint64(48)).astype("<u2").tobytes()
+
+
+def _minhash(tokens: Hashes) -> bytes:
+    count = len(tokens) - SHINGLE + 1
+    shingles = np.zeros(count, np.uint64)
+    for place in range(SHINGLE):
+        shingles += tokens[place : place + count] * _RANDOM[place]
+    values = (_mix(shingles) >> np.uint64(32)).astype(np.uint32)
+    least = [(_PERMUTATIONS * values[start : start + _CHUNK]).min(axis=1) for start in range(0, count, _CHUNK)]
+    return bytes(np.min(least, axis=0).astype("<u4").tobytes())
+
+
+def _keywords(text: str, analysis: Analysis, count: int) -> bytes:
+    """The MD5 of the heaviest words, sorted. A word's weight is its count times its rarity."""
+    counts = Counter(word for word in analysis.split(analysis.fold(text)) if len(word) > 1 and word.isalpha())
+    weights = {word: times * _rarity(word, analysis) for word, times in counts.items()}
+    heaviest = sorted((word for word in weights if weights[word]), key=lambda word: (-weights[word], word))[:count]
+    return md5(" ".join(sorted(heaviest)).encode(), usedforsecurity=False).digest() if heaviest else b""
+
+
+def _rarity(word: str, analysis: Analysis) -> float:
+    # The dictionary is Chinese. In an alphabet, the short words are the common ones.
+    return analysis.rarity(word) if word >= "\u3040" else 2.0 * min(max(len(word) - 4, 0), 6)

@@ -1,0 +1,65 @@
+"""A page's language. Templates often declare the wrong one, so the text's own script comes first."""
+
+import re
+
+from searchbot.content.characters import HAN, HANGUL, KANA
+
+_TAG = re.compile(r"\s*([A-Za-z]{2,3})(?:[-_,;\s]|$)")
+_HAN, _KANA, _HANGUL = (re.compile(f"[{script}]") for script in (HAN, KANA, HANGUL))
+_LATIN_WORD = re.compile(r"[A-Za-z]+")
+# Each script with the language to assume when the page declares none, or one that is written in Latin letters.
+_SCRIPTS = {
+    "ru": re.compile("[\u0400-\u04ff]+"),
+    "el": re.compile("[\u0370-\u03ff]+"),
+    "he": re.compile("[\u05d0-\u05ea]+"),
+    "ar": re.compile("[\u0620-\u06d3]+"),
+    "hi": re.compile("[\u0900-\u097f]+"),
+    "th": re.compile("[\u0e01-\u0e5b]+"),
+}
+_COMMON_WORDS = {
+    "en": "the of and to is that for with are this it be by from or on as you not",
+    "de": "der die das und ist nicht mit von zu den ein eine für auf sich dem",
+    "fr": "le les des et est une du dans pour qui pas sur au avec ce",
+    "es": "el los las y es una del por para con que se su como más",
+    "pt": "os não uma do da em para com que se é dos ao mais são",
+    "it": "il di che è per una della non con sono gli nel alla più",
+    "nl": "het een van en niet dat op te voor met zijn ook aan",
+}
+_COMMON = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
+
+
+def primary_subtag(tag: str) -> str:
+    found = _TAG.match(tag)
+    return found[1].lower() if found else ""
+
+
+def language_of(text: str, declared: str = "") -> str:
+    """A primary subtag such as `zh`, or nothing when there is no telling."""
+    declared = primary_subtag(declared)
+    if not text.isascii():
+        step = max(len(text) // 4, 500)
+        sample = " ".join([text[start : start + 500] for start in range(0, len(text), step)])
+        if not sample.isascii() and (language := _by_script(sample, declared)):
+            return language
+    if declared and declared not in ("zh", "ja", "ko"):
+        return declared
+    words = set(text[:600].lower().split())
+    if len(words & _COMMON["en"]) >= 4 and not declared:
+        return "en"
+    language = max(_COMMON, key=lambda name: len(words & _COMMON[name]))
+    if len(words & _COMMON[language]) >= (6 if declared else 2):
+        return language
+    return declared or ("en" if words and text.isascii() else "")
+
+
+def _by_script(sample: str, declared: str) -> str:
+    latin = len(_LATIN_WORD.findall(sample))
+    han, kana, hangul = (len(script.findall(sample)) for script in (_HAN, _KANA, _HANGUL))
+    if han + kana + hangul > latin / 2:
+        if hangul > han + kana:
+            return "ko"
+        return "ja" if kana > han / 5 or declared == "ja" else "zh"
+    for language, script in _SCRIPTS.items():
+        if len(script.findall(sample)) > latin:
+            return declared if declared and declared not in _COMMON else language
+    return ""

@@ -1,0 +1,79 @@
+"""Where a page points, and what it tells robots."""
+
+import re
+from collections.abc import Iterable
+
+from indexer.pages.page import Link, Raw
+from searchbot.content.markup import Document
+from searchbot.urls import canonical
+
+MAX_ANCHOR_TEXT = 200
+ROBOT_NAME = "searchbot"
+
+_UNVOUCHED = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
+_LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*\brel="?canonical\b""", re.IGNORECASE)
+# Directives that take a value. Anything else before a colon is the name of a robot.
+_VALUED = frozenset(["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"])
+
+
+def base_of(document: Document, url: str) -> str:
+    for element in document.declarations:
+        if element.tag == "base" and "href" in element.attributes:
+            return canonical(element.attributes["href"], url) or url
+    return url
+
+
+def links_of(document: Document, base: str, encoding: str, follow: bool) -> tuple[Link, ...]:
+    """Each distinct link, in the page's order."""
+    links: dict[Link, None] = {}
+    resolved: dict[str, str | None] = {}
+    for anchor in document.anchors:
+        reference = anchor.attributes.get("src" if anchor.tag.endswith("frame") else "href")
+        if reference is None:
+            continue
+        reference = reference.partition("#")[0]
+        if not reference:  # a place on this page
+            continue
+        if reference not in resolved:
+            resolved[reference] = canonical(reference, base, encoding)
+        if target := resolved[reference]:
+            vouched = follow and not ("rel" in anchor.attributes and _UNVOUCHED.search(anchor.attributes["rel"]))
+            links[Link(target, anchor.text[:MAX_ANCHOR_TEXT], vouched)] = None
+    return tuple(links)
+
+
+def declared_canonical(document: Document, raw: Raw, base: str) -> str | None:
+    for element in document.declarations:
+        if element.tag == "link" and "canonical" in element.attributes.get("rel", "").lower().split():
+            return canonical(element.attributes["href"], base) if element.attributes.get("href") else None
+    found = _LINK_HEADER.search(",".join(raw.header("link")))
+    return canonical(found[1], base) if found else None
+
+
+def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> str | None:
+    for value in (*_metas(document, "http-equiv", ["refresh"]), *raw.header("refresh")):
+        found = _REFRESH.match(value)
+        if found and (reference := "".join(found.groups("")).strip()):
+            return canonical(reference, base, encoding)
+    return None
+
+
+def robot_directives(document: Document, raw: Raw) -> set[str]:
+    """The words of meta robots and X-Robots-Tag that are meant for all robots, or for this one."""
+    directives: set[str] = set()
+    for value in (*_metas(document, "name", ["robots", ROBOT_NAME]), *raw.header("x-robots-tag")):
+        robot = ROBOT_NAME
+        for part in value.lower().split(","):
+            name, colon, rest = (piece.strip() for piece in part.partition(":"))
+            if colon and name not in _VALUED and " " not in name:
+                robot, part = name, rest
+            if robot in (ROBOT_NAME, "*") and ":" not in part:
+                directives.update(part.replace(";", " ").split())
+    return directives | {"noindex", "nofollow"} if "none" in directives else directives
+
+
+def _metas(document: Document, key: str, names: list[str]) -> Iterable[str]:
+    for element in document.declarations:
+        if element.tag == "meta" and element.attributes.get(key, "").strip().lower() in names:
+            yield element.attributes.get("content", "")

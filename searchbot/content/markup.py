@@ -1,0 +1,242 @@
+"""Markup to lines, as a browser would break them, in one pass over lxml's events.
+
+No tree is built: that is quicker, and keeps text that libxml2 would leave outside the root.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+from searchbot.content.characters import one_line, preformatted, weight
+from searchbot.content.errors import UnreadableError
+from searchbot.content.roles import Role, is_hidden, role_of
+
+# libxml2 searches the open elements for every stray end tag, so depth multiplies the time.
+MAX_DEPTH = 2048
+MAX_ELEMENTS = 1_000_000
+HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
+
+_INLINE, _BLOCK, _ANCHOR, _BREAK, _SPACED, _MUTE, _DECLARATION = range(7)
+_TAGS = {
+    _BLOCK: """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
+        figure footer form h1 h2 h3 h4 h5 h6 header hgroup html legend li listing main menu nav noscript ol p plaintext
+        pre search section summary table tbody td tfoot th thead tr ul xmp""",
+    _MUTE: """annotation audio button canvas datalist iframe noembed noframes rp rt script select style svg template
+        textarea title video""",
+    _DECLARATION: "meta link base frame area time",
+    _SPACED: "img input label",
+    _BREAK: "br hr",
+    _ANCHOR: "a",
+}
+_KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+_PREFORMATTED = frozenset(["pre", "xmp", "listing", "plaintext"])
+_ANCHOR_PARTS = 64
+
+
+@dataclass(slots=True)
+class Box:
+    """A block element. Its lines are `lines[start:end]`."""
+
+    tag: str
+    classes: str
+    role: Role
+    parent: int
+    start: int
+    end: int = 0
+
+
+@dataclass(slots=True)
+class Line:
+    text: str
+    weight: int
+    linked: int  # the part of the weight that is link text
+    box: int
+
+
+@dataclass(slots=True)
+class Element:
+    tag: str
+    attributes: Mapping[str, str]
+    text: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Document:
+    lines: list[Line] = field(default_factory=list)
+    boxes: list[Box] = field(default_factory=list)  # each before those inside it
+    anchors: list[Element] = field(default_factory=list)  # a, area, frame and iframe
+    declarations: list[Element] = field(default_factory=list)  # html, title, meta, link, base, time and JSON-LD
+
+    def text(self, numbers: list[int]) -> str:
+        """These lines, with the cells of a table's row side by side."""
+        pieces = []
+        row: int | None = None
+        for number in numbers:
+            line = self.lines[number]
+            box = self.boxes[line.box]
+            previous, row = row, box.parent if box.tag in ("td", "th") and box.end - box.start == 1 else None
+            pieces += ["\t" if row is not None and row == previous else "\n", line.text]
+        return "".join(pieces[1:])
+
+
+def parse(html: str) -> Document:
+    builder = _Builder()
+    parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    data = html.encode(errors="replace")
+    # Fed in parts, so that a refusal stops the parser.
+    for start in range(0, len(data), 1 << 16):
+        parser.feed(data[start : start + (1 << 16)])
+    if data:
+        parser.close()
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self._document = Document(boxes=[Box("", "", Role.PLAIN, 0, 0)])
+        self._parts: list[str] = []
+        self.data = self._parts.append  # lxml calls this for each run of text
+        self._open: list[int] = []  # the kind of each open element
+        self._box = 0
+        self._elements = 0
+        self._line_start = 0  # in parts
+        self._linked = 0
+        self._link_start: int | None = None
+        self._link_end = -1
+        self._anchors: list[tuple[Element, int]] = []
+        self._muted: list[tuple[Element, int]] = []
+        self._preformatted = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._elements += 1
+        if len(self._open) >= MAX_DEPTH:
+            raise UnreadableError(f"its elements are nested more than {MAX_DEPTH:,} deep")
+        if self._elements > MAX_ELEMENTS:
+            raise UnreadableError(f"it has more than {MAX_ELEMENTS:,} elements")
+        kind = _KINDS.get(tag, _INLINE)
+        if kind == _INLINE:
+            if attributes and is_hidden(attributes):
+                kind = _MUTE if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
+            elif tag == "sup":
+                self._link_end = len(self._parts)  # a link here is a footnote mark, not a word's ending
+        if kind == _BLOCK:
+            kind = self._open_box(tag, attributes)
+        elif kind == _ANCHOR:
+            kind = self._open_anchor(attributes)
+        elif kind == _MUTE:
+            self._muted.append((Element(tag, attributes), len(self._parts)))
+        elif kind == _BREAK:
+            if self._preformatted:
+                self.data("\n")
+            else:
+                self._end_line()
+        elif kind == _SPACED:
+            self.data(" ")
+            if self._anchors and tag == "img":
+                self._anchors[-1][0].text = attributes.get("alt", "")
+        elif kind == _DECLARATION:
+            element = Element(tag, attributes, attributes.get("alt", ""), len(self._document.lines))
+            (self._document.anchors if tag in ("frame", "area") else self._document.declarations).append(element)
+        self._open.append(kind)
+
+    def end(self, tag: str) -> None:
+        kind = self._open.pop() if self._open else _INLINE
+        if kind == _INLINE:
+            return
+        if kind == _BLOCK:
+            self._end_line()
+            box = self._document.boxes[self._box]
+            box.end, self._box = len(self._document.lines), box.parent
+            self._preformatted -= box.tag in _PREFORMATTED
+        elif kind == _ANCHOR:
+            self._close_anchor()
+        elif kind == _MUTE:
+            self._close_muted()
+        elif kind == _SPACED:
+            self.data(" ")
+
+    def close(self) -> None:
+        """lxml requires it."""
+
+    def finish(self) -> Document:
+        while self._open:
+            self.end("")
+        self._end_line()
+        self._document.boxes[0].end = len(self._document.lines)
+        return self._document
+
+    def _open_box(self, tag: str, attributes: Mapping[str, str]) -> int:
+        if self._muted:
+            return _INLINE
+        self._end_line()
+        document = self._document
+        role = role_of(tag, attributes)
+        document.boxes.append(Box(tag, attributes.get("class", ""), role, self._box, len(document.lines)))
+        self._box = len(document.boxes) - 1
+        self._preformatted += tag in _PREFORMATTED
+        if tag == "html":
+            document.declarations.append(Element(tag, attributes))
+        return _BLOCK
+
+    def _open_anchor(self, attributes: Mapping[str, str]) -> int:
+        if "href" not in attributes:
+            return _INLINE
+        element = Element("a", attributes)
+        self._document.anchors.append(element)
+        if self._muted:
+            return _INLINE
+        if is_hidden(attributes):
+            self._muted.append((element, len(self._parts)))
+            return _MUTE
+        if self._link_end == len(self._parts) and not self._preformatted:  # links side by side are spaced by style
+            self.data(" ")
+        if not self._anchors:
+            self._link_start = len(self._parts)
+        self._anchors.append((element, len(self._parts)))
+        return _ANCHOR
+
+    def _close_anchor(self) -> None:
+        element, start = self._anchors.pop()
+        text = one_line("".join(self._parts[start : start + _ANCHOR_PARTS])[:2000])
+        element.text = text or one_line(element.text)
+        if not self._anchors:
+            self._count_link()
+            self._link_start = None
+            if text in ("¶", "#", "§", "🔗") and start >= self._line_start:  # a heading's link to itself
+                del self._parts[start:]
+                element.text = ""
+        self._link_end = len(self._parts) if element.text else -1
+
+    def _count_link(self) -> None:
+        if self._link_start is not None:
+            self._linked += weight("".join("".join(self._parts[self._link_start :]).split()))
+
+    def _close_muted(self) -> None:
+        element, start = self._muted.pop()
+        if element.tag == "iframe":
+            self._document.anchors.append(element)
+        elif (element.tag == "title" and not self._muted) or "ld+json" in element.attributes.get("type", ""):
+            element.text = "".join(self._parts[start:])
+            self._document.declarations.append(element)
+        del self._parts[start:]
+        if element.tag in ("button", "select", "textarea", "svg", "iframe"):
+            self.data(" ")
+
+    def _end_line(self) -> None:
+        parts = self._parts
+        if len(parts) == self._line_start or self._muted:
+            return
+        source = "".join(parts[self._line_start :])
+        if not source.isspace() and (text := preformatted(source) if self._preformatted else one_line(source)):
+            self._count_link()
+            size = weight(text)
+            self._document.lines.append(Line(text, size, min(self._linked, size), self._box))
+        self._linked, self._link_end = 0, -1
+        if self._anchors:  # its text goes on
+            parts.append(" ")
+            self._link_start = self._line_start = len(parts)
+        else:
+            parts.clear()
+            self._line_start = 0

@@ -1,0 +1,158 @@
+"""From a response to a page. The crawl, `import` and `reprocess` all read pages here."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from urllib.parse import unquote
+
+from w3lib.encoding import html_to_unicode, http_content_type_encoding
+
+from indexer.pages.page import Page, Raw
+from indexer.plaintext import decode_plain
+from searchbot.config.content import Extraction
+from searchbot.content import links
+from searchbot.content.characters import one_line, preformatted, unwrapped
+from searchbot.content.dates import parse_date, publication_date
+from searchbot.content.errors import UnreadableError, UnsupportedTypeError
+from searchbot.content.language import language_of
+from searchbot.content.lineblocks import divide
+from searchbot.content.markup import HEADINGS, Document, parse
+from searchbot.content.metadata import MAX_TITLE, metas_of, summary_of, title_of
+
+__all__ = ["Reading", "UnreadableError", "UnsupportedTypeError", "filetype_of", "read_page"]
+
+_FILETYPES = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/plain": "txt",
+    "text/markdown": "txt",
+    "application/pdf": "pdf",
+    "application/x-pdf": "pdf",
+}
+_UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown", "*/*")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|meta|div|h1|p|a|!--)[\s>]", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    page: Page
+    noindex: bool = False
+    nofollow: bool = False
+    refresh: str | None = None  # where a meta refresh leads
+
+
+def read_page(url: str, raw: Raw, config: Extraction) -> Reading:
+    """Raises UnreadableError with the reason when this page, alone, cannot be read."""
+    try:
+        return _read(url, raw, config)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's panic: not an Exception, and in no module
+            raise
+        raise UnreadableError(f"a library failed on it ({one_line(str(error))[:100]})") from None
+
+
+def filetype_of(content_type: str, body: bytes) -> str | None:
+    """`html`, `txt` or `pdf`; None for what is no page."""
+    media = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    if body.startswith(b"%PDF-"):
+        return "pdf"
+    if media in _UNTYPED:
+        return "html" if _MARKUP.match(body) else None
+    return _FILETYPES.get(media)
+
+
+def _read(url: str, raw: Raw, config: Extraction) -> Reading:
+    content_type = next(reversed(raw.header("content-type")), "")
+    filetype = filetype_of(content_type, raw.body)
+    if filetype is None:
+        raise UnsupportedTypeError(f"its type, {one_line(content_type)[:100] or 'unknown'}, is not HTML, text or PDF")
+    encoding, html = html_to_unicode(content_type, raw.body, url=url) if filetype == "html" else ("utf-8", "")
+    document = parse(html)
+    base = links.base_of(document, url)
+    directives = links.robot_directives(document, raw)
+    if filetype == "html":
+        page = _read_markup(url, document, raw, config)
+    else:
+        page = _read_pdf(url, raw, config) if filetype == "pdf" else _read_plain(url, raw, content_type, config)
+    nofollow = "nofollow" in directives
+    page = replace(
+        page,
+        links=links.links_of(document, base, encoding, not nofollow),
+        canonical=links.declared_canonical(document, raw, base),
+    )
+    refresh = links.refresh_target(document, raw, base, encoding)
+    return Reading(page, "noindex" in directives, nofollow, None if refresh == url else refresh)
+
+
+def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
+    metas = metas_of(document)
+    title = title_of(document, metas)
+    division = divide(document, title, config)
+    lines, boxes = document.lines, document.boxes
+    headings = [lines[number].text for number in division.own if boxes[lines[number].box].tag in HEADINGS]
+    text, other = (_without(document.text(numbers), config) for numbers in (division.main, division.other))
+    prose = next((number for number in division.main if lines[number].weight >= 60), None)
+    opening = text if prose is None else _without(document.text([n for n in division.main if n >= prose][:20]), config)
+    description = _without(metas.get("description") or metas.get("og:description", ""), config)
+    root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
+    declared = root.get("lang") or root.get("xml:lang") or metas.get("content-language") or metas.get("og:locale")
+    return Page(
+        url,
+        title=one_line(_without(title, config)),
+        headings=_without("\n".join(headings), config),
+        text=text,
+        other=other,
+        summary=summary_of(opening, description),
+        date=publication_date(document, metas, division.bylines, url),
+        language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
+    )
+
+
+def _read_plain(url: str, raw: Raw, content_type: str, config: Extraction) -> Page:
+    declared = http_content_type_encoding(content_type)
+    text = html_to_unicode(content_type, raw.body)[1] if declared else decode_plain(raw.body)
+    if "\0" in text[:1024]:
+        raise UnsupportedTypeError("it is labelled as text, but is binary")
+    return _unmarked(url, raw, "txt", _without(unwrapped(preformatted(text)), config))
+
+
+def _read_pdf(url: str, raw: Raw, config: Extraction) -> Page:
+    from searchbot.content.pdf import read_pdf
+
+    pdf = read_pdf(raw.body)
+    page = _unmarked(url, raw, "pdf", _without(unwrapped(preformatted(pdf.text)), config))
+    title = one_line(pdf.title)[:MAX_TITLE]
+    return replace(
+        page,
+        title=page.title if title.lower() in ("", "untitled", "(anonymous)") else title,
+        summary=summary_of(page.text, "" if pdf.subject.strip("()") == "unspecified" else pdf.subject),
+        date=parse_date(pdf.created),
+    )
+
+
+def _unmarked(url: str, raw: Raw, filetype: str, text: str) -> Page:
+    """A page of bare text goes by its first line, or by its file's name where that line is no title."""
+    first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
+    title = first if 0 < len(first) <= 120 else one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
+    language = language_of(text, "".join(raw.header("content-language")[:1]))
+    return Page(url, title, text=text, summary=summary_of(text), language=language, filetype=filetype)
+
+
+def _without(text: str, config: Extraction) -> str:
+    """Drop the configured phrases, and the lines that they leave empty."""
+    if not config.drop_phrases:
+        return text
+    marked = _phrases(config.drop_phrases).sub("\0", text).split("\n")
+    lines = (one_line(line.replace("\0", " ")) or None if "\0" in line else line for line in marked)
+    return "\n".join(line for line in lines if line is not None)
+
+
+@lru_cache(maxsize=1)
+def _phrases(phrases: tuple[str, ...]) -> re.Pattern[str]:
+    def pattern(phrase: str) -> str:
+        # `ad` must not be cut out of `read`, but Chinese has no edges to its words.
+        before, after = (bool(re.match("[A-Za-z0-9]", edge)) for edge in (phrase[0], phrase[-1]))
+        words = r"\s+".join(map(re.escape, phrase.split()))
+        return "(?<![A-Za-z0-9])" * before + words + "(?![A-Za-z0-9])" * after
+
+    return re.compile("|".join(pattern(phrase.strip()) for phrase in sorted(phrases, key=len, reverse=True)), re.I)

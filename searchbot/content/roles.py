@@ -1,0 +1,98 @@
+"""What an element is for, as far as its tag and attributes tell."""
+
+import re
+from collections.abc import Mapping
+from enum import IntEnum
+from functools import lru_cache
+
+
+class Role(IntEnum):
+    """From ASIDE on, each keeps its text further from the reader than the one before."""
+
+    PLAIN = 0
+    ARTICLE = 1  # claims to hold the main text
+    ASIDE = 2  # the page's own words, but not its main text
+    COMMENTS = 3
+    FURNITURE = 4  # navigation, advertising and footers
+    HIDDEN = 5
+
+
+def _roles(**names: str) -> dict[str, Role]:
+    return {name: Role[role.upper()] for role, listed in names.items() for name in listed.split()}
+
+
+_TAGS = _roles(
+    article="main article",
+    aside="aside figcaption",
+    furniture="nav footer dialog",
+    hidden="noscript",
+)
+_ARIA = _roles(
+    article="main article",
+    aside="complementary",
+    furniture="navigation banner contentinfo menu menubar search toolbar dialog alertdialog",
+)
+_WORDS = _roles(
+    aside="""sidebar aside related recommend recommended recommendations popular trending caption credit byline
+        author bio meta tags signature userinfo profile dateline timestamp disclaimer gallery""",
+    comments="comment comments commentlist disqus respond",
+    furniture="""nav navbar navigation navheader navfooter topnav subnav sidenav docnav menu submenu menubar topbar
+        toolbar breadcrumb breadcrumbs crumb crumbs pagination pager footer foot copyright ad ads adv advert advertising
+        advertisement adsbygoogle sponsor sponsored promo share sharing sharedaddy social newsletter subscribe
+        signup login cookie cookies consent gdpr popup modal skip outbrain taboola""",
+)
+_HIDING_CLASSES = _roles(
+    hidden="hidden hide d-none sr-only visually-hidden visuallyhidden screen-reader-text headerlink mw-editsection"
+).keys()
+# What follows these describes the element's surroundings or topic: `has-sidebar`, `tag-social-media`.
+_QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_SHOWING_CLASS = re.compile(r"(?:^|\s)(?:\w+:|d-\w\w-)(?:block|flex|grid|inline|table)")
+
+
+def is_hidden(attributes: Mapping[str, str]) -> bool:
+    if "style" in attributes and _HIDING_STYLE.search(attributes["style"]):
+        return True
+    if "hidden" in attributes:
+        return attributes["hidden"] != "until-found"
+    return "class" in attributes and _hides(attributes["class"])
+
+
+def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
+    role = _TAGS.get(tag, Role.PLAIN)
+    if not attributes or tag in ("html", "body"):
+        return role
+    if is_hidden(attributes):
+        return Role.HIDDEN
+    if "role" in attributes:
+        role = _ARIA.get(attributes["role"], role)
+    if attributes.get("itemprop") == "articleBody":
+        return Role.ARTICLE
+    if role or tag in ("pre", "dt"):
+        return role
+    role = _named(attributes.get("class", "")[:300])
+    # A section's id is made from its heading, and so tells its topic.
+    if not role and "id" in attributes and not _is_section(tag, attributes):
+        role = _named(attributes["id"][:100])
+    return role
+
+
+def _is_section(tag: str, attributes: Mapping[str, str]) -> bool:
+    return tag not in ("div", "ul", "ol", "table", "td", "form", "header") or "sect" in attributes.get("class", "")
+
+
+@lru_cache(maxsize=4096)
+def _hides(classes: str) -> bool:
+    return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWING_CLASS.search(classes)
+
+
+@lru_cache(maxsize=4096)
+def _named(names: str) -> Role:
+    role = Role.PLAIN
+    for name in names.split():
+        for word in map(str.lower, _WORD.findall(name)):
+            if word in _QUALIFIERS:
+                break
+            role = max(role, _WORDS.get(word, Role.PLAIN))
+    return role
