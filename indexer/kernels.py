@@ -23,6 +23,11 @@ _lock = threading.RLock()
 _registered: set[FunctionType] = set()
 
 
+def wide(value: Any) -> int:
+    """An array's element as a signed 64-bit integer. numba's `int` keeps it unsigned, which mixes into floats."""
+    return int(value)
+
+
 def cache_folder() -> Path:
     """Where things that are slow to make and safe to lose are kept."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "searchbot")  # noqa: PTH111
@@ -70,8 +75,11 @@ def _callees(function: FunctionType) -> set[FunctionType]:
 
 def _compile(function: FunctionType) -> Any:
     import numba
-    from numba.extending import register_jitable
+    from numba.extending import overload, register_jitable
 
+    if not _registered:
+        overload(wide, strict=False, jit_options={"forceinline": True})(lambda value: lambda value: np.int64(value))
+        _registered.add(cast(FunctionType, wide))
     callees = _callees(function)
     for callee in callees - _registered:
         # Without numba's runtime, passing an array costs no atomic reference count.

@@ -1,0 +1,152 @@
+"""The container of every index file: named one-dimensional arrays, to be memory-mapped.
+
+    file      := "SEARCHBT" format:u32 0:u32 array* checksums directory length:u32 crc:u32
+    array     := little-endian values, padded with zeros to a multiple of 8 bytes
+    checksums := the CRC-32 (u32) of each 64 KiB of all that comes before them
+    directory := JSON {"end": offset of checksums, "arrays": {name: [dtype, offset, count]}, "meta": {...}}
+
+`length` is the directory's, and `crc` covers checksums and directory. Checksums come in pieces so
+that a short-lived reader need verify only what it reads.
+"""
+
+import json
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.errors import DamagedIndexError, FormatError
+
+FORMAT = 1
+_MAGIC = b"SEARCHBT"
+_HEAD = struct.Struct("<8sI4x")
+_TAIL = struct.Struct("<II")
+_CHUNK = 1 << 16
+
+Array = NDArray[Any]
+
+
+class Seal(NamedTuple):
+    """What tells one file from any other."""
+
+    size: int
+    crc: int
+
+
+class ArrayWriter:
+    """Writes arrays one after another; the last one may be extended."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._size = 0
+        self._checksums: list[int] = []
+        self._arrays: dict[str, list[Any]] = {}
+        self._write(memoryview(_HEAD.pack(_MAGIC, FORMAT)))
+
+    def append(self, name: str, values: Array) -> None:
+        if name not in self._arrays:
+            self._align()
+            self._arrays[name] = [values.dtype.str, self._size, 0]
+        self._arrays[name][2] += len(values)
+        self._write(np.ascontiguousarray(values).view(np.uint8).data)
+
+    def finish(self, arrays: Mapping[str, Array], **meta: Any) -> Seal:
+        for name, values in arrays.items():
+            self.append(name, values)
+        self._align()
+        directory = json.dumps({"end": self._size, "arrays": self._arrays, "meta": meta}).encode()
+        footer = np.array(self._checksums, "<u4").tobytes() + directory
+        crc = zlib.crc32(footer)
+        self._file.write(footer + _TAIL.pack(len(directory), crc))
+        return Seal(self._size + len(footer) + _TAIL.size, crc)
+
+    def _align(self) -> None:
+        self._write(memoryview(bytes(-self._size % 8)))
+
+    def _write(self, data: memoryview) -> None:
+        self._file.write(data)
+        while data:
+            if self._size % _CHUNK == 0:
+                self._checksums.append(0)
+            piece = data[: _CHUNK - self._size % _CHUNK]
+            self._checksums[-1] = zlib.crc32(piece, self._checksums[-1])
+            self._size += len(piece)
+            data = data[len(piece) :]
+
+
+class ArrayFile:
+    def __init__(self, data: bytes | mmap.mmap, name: str) -> None:
+        self.name = name
+        self.data = memoryview(data)
+        if len(data) < _HEAD.size + _TAIL.size or data[:8] != _MAGIC:
+            raise DamagedIndexError(f"{name} is cut short or is not an index file")
+        length, crc = _TAIL.unpack(data[-_TAIL.size :])
+        try:
+            directory = json.loads(data[-_TAIL.size - length : -_TAIL.size])
+            self._end: int = directory["end"]
+            sound = zlib.crc32(data[self._end : -_TAIL.size]) == crc
+        except (ValueError, KeyError, TypeError):
+            sound = False
+        if not sound:
+            raise DamagedIndexError(f"{name} is cut short or corrupt")
+        self.seal = Seal(len(data), crc)
+        self.meta: dict[str, Any] = directory["meta"]
+        self._arrays: dict[str, tuple[str, int, int]] = directory["arrays"]
+        self._checksums = np.frombuffer(data, "<u4", -(-self._end // _CHUNK), self._end)
+        self._unverified = set(range(len(self._checksums)))
+        self._verify(0, _HEAD.size)
+        if (version := _HEAD.unpack_from(data)[1]) > FORMAT:
+            raise FormatError(name, version)
+
+    @classmethod
+    def open(cls, path: Path, seal: Seal | None = None) -> Self:
+        try:
+            with path.open("rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                opened = cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b"", path.name)
+        except FileNotFoundError:
+            raise DamagedIndexError(f"{path.name} is missing") from None
+        if seal and opened.seal != seal:
+            raise DamagedIndexError(f"{path.name} is not the file that was committed")
+        return opened
+
+    def __getitem__(self, name: str) -> Array:
+        """A whole array, verified."""
+        self.verify(name, 0, self._arrays[name][2])
+        return self.unverified(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def unverified(self, name: str) -> Array:
+        """An array of which the caller verifies each stretch before using it."""
+        dtype, offset, count = self._arrays[name]
+        return np.frombuffer(self.data, dtype, count, offset)
+
+    def verify(self, name: str, start: int, stop: int) -> None:
+        if self._unverified:
+            dtype, offset, _ = self._arrays[name]
+            width = int(dtype[2:])
+            self._verify(offset + start * width, offset + stop * width)
+
+    def verify_all(self) -> None:
+        self._verify(0, self._end)
+
+    def release(self) -> None:
+        """Give the mapped pages back, so that one pass over a large file does not stay in memory."""
+        if isinstance(self.data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.data.obj.madvise(mmap.MADV_DONTNEED)
+
+    def _verify(self, start: int, stop: int) -> None:
+        for chunk in range(start // _CHUNK, -(-min(stop, self._end) // _CHUNK)):
+            if chunk in self._unverified:
+                offset = chunk * _CHUNK
+                if zlib.crc32(self.data[offset : min(offset + _CHUNK, self._end)]) != self._checksums[chunk]:
+                    raise DamagedIndexError(f"{self.name} fails its checksum near byte {offset}")
+                self._unverified.discard(chunk)

@@ -1,0 +1,26 @@
+"""The analysis that cut the store's pages. It holds until `reprocess` has cut them all again."""
+
+from indexer.arrayfile import ArrayFile
+from indexer.config import Words
+from indexer.pages.database import FILE_NAME, transaction
+from indexer.pages.store import PageStore
+from indexer.text.analysis import Analysis, load_analysis, recipe_of
+
+
+def stored_analysis(store: PageStore, config: Words) -> Analysis:
+    """A new store takes the configured analysis."""
+    if data := store.meta("analysis"):
+        return Analysis(ArrayFile(data, f"the analysis in {FILE_NAME}"))
+    analysis = load_analysis(config)
+    record_analysis(store, analysis)
+    return analysis
+
+
+def record_analysis(store: PageStore, analysis: Analysis) -> None:
+    with transaction(store.db):
+        store.set_meta("analysis", analysis.file.data.tobytes())
+        store.set_meta("recipe", analysis.recipe)
+
+
+def analysis_is_current(store: PageStore, config: Words) -> bool:
+    return store.meta("recipe") in (None, recipe_of(config))

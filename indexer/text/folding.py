@@ -1,0 +1,90 @@
+"""Folding: from UTF-8 to codes, one for each folded character, with the way back to the bytes.
+
+    code := class << 18 | code point
+
+The table has an entry for each code point below TABLE_SIZE: a code, or a mark that the character
+vanishes, or the place of its several codes in `expansions`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.kernels import Kernel, wide
+
+TABLE_SIZE = 0x33480  # the end of the ideographs
+CLASS_SHIFT = 18
+POINT = (1 << CLASS_SHIFT) - 1
+# KANA stands for every script that is searched by character pairs but has no dictionary here.
+SEPARATOR, LOWER, UPPER, DIGIT, HAN, KANA, VANISHES, EXPANDS = range(8)
+MOST_CODES_PER_BYTE = 2
+
+_VOICED, _SEMI_VOICED = 0x3099, 0x309A
+
+
+class Alphabet(NamedTuple):
+    table: Array
+    expansions: Array  # each ends with 0
+    voiced: Array  # the code of U+3040 + i // 2 joined with U+3099 + i % 2, or 0
+
+
+class Folded(NamedTuple):
+    codes: Array
+    origins: Array  # the byte at which each code's character starts, then the end of the text
+
+
+def fold_into(alphabet: Alphabet, data: Array, start: int, stop: int, out: Folded) -> int:
+    """Fold data[start:stop], and return the number of codes."""
+    table, codes, origins = alphabet.table, out.codes, out.origins
+    count = 0
+    at = start
+    while at < stop:
+        origin = at
+        point = wide(data[at])
+        at += 1
+        if point < 0x80:
+            codes[count] = table[point]
+            origins[count] = origin
+            count += 1
+            continue
+        more = 1 if point < 0xE0 else 2 if point < 0xF0 else 3
+        if at + more > stop:
+            break
+        point &= 0x3F >> more
+        for _ in range(more):
+            point = point << 6 | wide(data[at]) & 0x3F
+            at += 1
+        code = table[point] if point < TABLE_SIZE else VANISHES << CLASS_SHIFT if point >> 16 == 14 else 32
+        if code >> CLASS_SHIFT == EXPANDS:
+            place = code & POINT
+            while alphabet.expansions[place]:
+                codes[count] = alphabet.expansions[place]
+                origins[count] = origin
+                count += 1
+                place += 1
+        elif code >> CLASS_SHIFT != VANISHES:
+            codes[count] = code
+            origins[count] = origin
+            count += 1
+        elif count and _VOICED <= code & POINT <= _SEMI_VOICED:
+            # Half-width and decomposed kana carry their voicing as a second character.
+            slot = 2 * ((codes[count - 1] & POINT) - 0x3040) + (code & POINT) - _VOICED
+            if 0 <= slot < len(alphabet.voiced) and alphabet.voiced[slot]:
+                codes[count - 1] = alphabet.voiced[slot]
+    origins[count] = stop
+    return count
+
+
+_fold = Kernel(fold_into)
+
+
+def fold(alphabet: Alphabet, data: bytes) -> Folded:
+    room = MOST_CODES_PER_BYTE * len(data) + 1
+    out = Folded(np.empty(room, np.int32), np.empty(room, np.int32))
+    count = _fold.sized(len(data))(alphabet, np.frombuffer(data, np.uint8), 0, len(data), out)
+    return Folded(out.codes[:count], out.origins[: count + 1])
+
+
+def text_of(codes: Array) -> str:
+    return (codes & POINT).astype("<u4").tobytes().decode("utf-32-le")
