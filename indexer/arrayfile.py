@@ -121,13 +121,14 @@ class ArrayFile:
         self.verify(name, 0, self._arrays[name][2])
         return self.unverified(name)
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._arrays
-
     def unverified(self, name: str) -> Array:
         """An array of which the caller verifies each stretch before using it."""
         dtype, offset, count = self._arrays[name]
         return np.frombuffer(self.data, dtype, count, offset)
+
+    @property
+    def verified(self) -> bool:
+        return not self._unverified
 
     def verify(self, name: str, start: int, stop: int) -> None:
         if self._unverified:

@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 
 # Interpreting this many steps takes about as long as loading numba.
 _STEPS_WORTH_COMPILING = 400_000
+# Offsets come from disk, so a stray one must raise IndexError as it does in Python.
+_OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 _lock = threading.RLock()
 _registered: set[FunctionType] = set()
 
@@ -83,7 +85,7 @@ def _compile(function: FunctionType) -> Any:
     callees = _callees(function)
     for callee in callees - _registered:
         # Without numba's runtime, passing an array costs no atomic reference count.
-        register_jitable(_nrt=False, forceinline=True, error_model="numpy")(callee)
+        register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(callee)
     _registered.update(callees)
     # numba notices changes to the kernel's own file alone, so the folder is named after its callees' files.
     sources = sorted({callee.__code__.co_filename for callee in callees} - {function.__code__.co_filename})
@@ -91,8 +93,8 @@ def _compile(function: FunctionType) -> Any:
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{digest:08x}"))
     try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+        return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
     except RuntimeError:  # there is nowhere to write
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, nogil=True, **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = chosen

@@ -1,0 +1,74 @@
+"""Anchor fields: for each page a capped set of distinct texts, each repeated 1 + floor(ln(pages using it)) times.
+
+The count is coarse so that one more menu link rarely changes a field, and logarithmic so that a
+menu on every page, or a link farm, says little more than a few links do.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.build.graph import Mentions
+from indexer.ragged import offsets
+
+MOST_TEXTS = 256
+LONGEST_TEXT = 200
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Rows sorted by target."""
+
+    targets: Array  # page ids
+    texts: Array  # anchor ids
+    repeats: Array
+    sources: Array
+
+    @classmethod
+    def chosen(cls, mentions: Mentions, ids: Array) -> Self:
+        repeats = 1 + np.log(mentions.pages).astype(np.int64)
+        order = np.lexsort((mentions.texts, -repeats, mentions.targets))
+        targets = mentions.targets[order]
+        rows = order[np.arange(len(order)) - np.searchsorted(targets, targets) < MOST_TEXTS]
+        return cls(ids[mentions.targets[rows]], mentions.texts[rows], repeats[rows], mentions.sources[rows])
+
+    def where(self, rows: Array) -> "Anchors":
+        return Anchors(self.targets[rows], self.texts[rows], self.repeats[rows], self.sources[rows])
+
+    def signatures(self, ids: Array) -> Array:
+        """A hash of each page's field; 0 for an empty one."""
+        starts, stops = self.rows(ids)
+        signatures: Array = self._running_hash[stops] - self._running_hash[starts]
+        return signatures
+
+    def rows(self, ids: Array) -> tuple[Array, Array]:
+        return np.searchsorted(self.targets, ids), np.searchsorted(self.targets, ids, "right")
+
+    @cached_property
+    def _running_hash(self) -> Array:
+        return offsets(self.texts * (2 * self.repeats + 1))
+
+
+class AnchorFields:
+    """The fields of the pages that are about to be indexed."""
+
+    def __init__(self, anchors: Anchors, texts: Mapping[int, str]) -> None:
+        # A text is lost if its page changed meanwhile. The signature then differs, so the next run mends it.
+        self.anchors = anchors.where(np.isin(anchors.texts, np.fromiter(texts, np.int64)))
+        self._texts = texts
+
+    def of(self, ids: Array) -> tuple[list[str], Array]:
+        """Each page's field, one text a line, and its signature."""
+        starts, stops = self.anchors.rows(ids)
+        fields = [""] * len(ids)
+        for page in np.flatnonzero(stops > starts).tolist():
+            rows = slice(starts[page], stops[page])
+            used = zip(self.anchors.texts[rows].tolist(), self.anchors.repeats[rows].tolist(), strict=True)
+            fields[page] = "".join(
+                [(" ".join(self._texts[text].split())[:LONGEST_TEXT] + "\n") * n for text, n in used]
+            )
+        return fields, self.anchors.signatures(ids)

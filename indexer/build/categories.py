@@ -1,0 +1,43 @@
+"""A page's category: by a URL pattern, else from its seed, else by its keywords."""
+
+import json
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+
+from indexer.config import Category
+from indexer.text.analysis import Analysis
+
+
+def digest_of(rules: Mapping[str, Category]) -> str:
+    return sha256(json.dumps([(name, rule.urls, rule.keywords) for name, rule in rules.items()]).encode()).hexdigest()[
+        :16
+    ]
+
+
+class Categorizer:
+    def __init__(self, rules: Mapping[str, Category], analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._patterns = [(name, re.compile(pattern)) for name, rule in rules.items() for pattern in rule.urls]
+        self._keywords = {
+            name: [self._finder(keyword) for keyword in rule.keywords if keyword.strip()]
+            for name, rule in rules.items()
+            if rule.keywords
+        }
+
+    def __call__(self, url: str, given: str | None, content: bytes) -> str:
+        for name, pattern in self._patterns:
+            if pattern.search(url):
+                return name
+        if given or not self._keywords:
+            return given or ""
+        title, _, text, _ = content.decode().split("\0")
+        folded = self._analysis.fold(f"{title}\0{text}")
+        counts = {name: sum(len(each.findall(folded)) for each in finders) for name, finders in self._keywords.items()}
+        best = max(counts, key=counts.__getitem__)
+        return best if counts[best] else ""
+
+    def _finder(self, keyword: str) -> re.Pattern[str]:
+        """Latin keywords match whole words; Chinese ones match anywhere."""
+        pattern = r"\s+".join(map(re.escape, self._analysis.fold(keyword).split()))
+        return re.compile(rf"(?:(?<![a-z0-9])|(?![a-z0-9])){pattern}(?:(?<![a-z0-9])|(?![a-z0-9]))")

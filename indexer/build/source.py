@@ -1,0 +1,103 @@
+"""The page store as the indexer reads it: in short transactions, so that a crawl's log stays small."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.pages.links import EDGE, anchor_id, unpack_links
+from indexer.pages.page_schema import SEARCHABLE
+
+_ROWS_AT_ONCE = 20_000
+_PAGES_AT_ONCE = 2_000
+_BYTES_AT_ONCE = 1 << 21
+_LEAST_ID = -(1 << 63)
+
+
+class Row(NamedTuple):
+    id: int
+    url: str
+    date: str | None
+    language: str | None
+    filetype: str | None
+    category: str | None
+    cuts: bytes
+    fields: bytes
+
+
+class Source:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def last_change(self) -> int:
+        change: int = self._db.execute("SELECT coalesce(max(change), 0) FROM pages").fetchone()[0]
+        return change
+
+    def changes(self, after: int) -> tuple[Array, Array, int]:
+        """The ids of the pages changed since, those of them that are searchable, and the last change seen."""
+        found = [np.zeros((0, 3), np.int64)]
+        query = f"SELECT change, id, {SEARCHABLE} FROM pages WHERE change > ? ORDER BY change LIMIT {_ROWS_AT_ONCE}"
+        # To the very end: a row that changes meanwhile moves there, and must not be lost on the way.
+        while len(found) == 1 or len(found[-1]) == _ROWS_AT_ONCE:
+            found.append(np.array(self._db.execute(query, (after,)).fetchall(), np.int64).reshape(-1, 3))
+            after = int(found[-1][:, 0].max(initial=after))
+        rows = np.concatenate(found)[::-1]
+        latest = rows[np.sort(np.unique(rows[:, 1], return_index=True)[1])][::-1]
+        return latest[:, 1], latest[latest[:, 2] == 1, 1], after
+
+    def aliases(self) -> Array:
+        rows = self._db.execute("SELECT id, behind FROM pages WHERE behind IS NOT NULL").fetchall()
+        return np.array(rows, np.int64).reshape(-1, 2)
+
+    def pages(self, ids: Array) -> Iterator[list[Row]]:
+        """Those that are still searchable, in batches of bounded size."""
+        query = (
+            f"SELECT {', '.join(f'pages.{name}' for name in Row._fields)} FROM json_each(?) AS wanted "
+            f"CROSS JOIN pages ON pages.id = wanted.value WHERE {SEARCHABLE}"
+        )
+        start = 0
+        while start < len(ids):
+            wanted = ids[start : start + _PAGES_AT_ONCE].tolist()
+            rows, cut_short = self._some(query, (json.dumps(wanted),))
+            start += wanted.index(rows[-1][0]) + 1 if cut_short else len(wanted)
+            if rows:
+                yield list(map(Row._make, rows))
+
+    def links(self) -> Iterator[tuple[Array, Array]]:
+        least, cut_short = _LEAST_ID, True
+        while cut_short:
+            rows, cut_short = self._some("SELECT id, edges FROM links WHERE id >= ? ORDER BY id", (least,))
+            if rows:
+                ids, edges = zip(*rows, strict=True)
+                yield (
+                    np.repeat(ids, [len(each) // EDGE.itemsize for each in edges]),
+                    np.frombuffer(b"".join(edges), EDGE),
+                )
+                least = ids[-1] + 1
+
+    def anchor_texts(self, texts: Array, sources: Array) -> dict[int, str]:
+        """The texts with these anchor ids, each read from the page that is said to use it."""
+        texts, firsts = np.unique(texts, return_index=True)
+        missing, found = set(texts.tolist()), {}
+        for text, source in zip(texts.tolist(), sources[firsts].tolist(), strict=True):
+            row = text in missing and self._db.execute("SELECT texts FROM links WHERE id = ?", (source,)).fetchone()
+            for link in unpack_links(row[0]) if row else ():
+                if (key := anchor_id(link.text)) in missing:
+                    missing.remove(key)
+                    found[key] = link.text.replace("\0", " ")
+        return found
+
+    def _some(self, query: str, parameters: Sequence[Any]) -> tuple[list[Any], bool]:
+        """Rows until their last column adds up to _BYTES_AT_ONCE, and whether that came before the end."""
+        cursor = self._db.execute(query, parameters)
+        rows, size = [], 0
+        for row in cursor:
+            rows.append(row)
+            size += len(row[-1])
+            if size >= _BYTES_AT_ONCE:
+                cursor.close()
+                return rows, True
+        return rows, False

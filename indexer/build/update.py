@@ -1,0 +1,154 @@
+"""Bringing the index up to date with the store."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.build.anchors import AnchorFields, Anchors
+from indexer.build.batches import Batch, prepare
+from indexer.build.categories import Categorizer, digest_of
+from indexer.build.draft import Draft
+from indexer.build.graph import Directory, locate, read_graph
+from indexer.build.merging import MOST_DELETED, next_merge
+from indexer.build.pagerank import flow_along, pagerank
+from indexer.build.source import Source
+from indexer.config import IndexConfig
+from indexer.errors import DamagedIndexError
+from indexer.locks import hold
+from indexer.pages.analysis import stored_analysis
+from indexer.pages.database import connect
+from indexer.pages.store import PageStore
+from indexer.progress import Progress, silent
+from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
+from indexer.segments.snapshot import Part, distrusting
+
+
+@dataclass(frozen=True)
+class Outcome:
+    committed: bool
+    indexed: int  # pages read in this run
+    deleted: int  # pages that left the index
+    pages: int
+    segments: int
+
+
+class Update:
+    """One run's steps, apart, so that a cluster can exchange links between them. The caller holds the lock."""
+
+    def __init__(self, index: Path, store: PageStore, config: IndexConfig, *, rebuild: bool) -> None:
+        self._index, self._store, self._config = index, store, config
+        self.source = Source(store.db)
+        try:
+            self.last = read_manifest(index)
+            sweep(index, self.last)
+        except DamagedIndexError:
+            if not rebuild:
+                raise
+            self.last = None
+        self._identity, self._rules = store.meta("identity"), digest_of(config.categories)
+        self._base = self.last if self.last and not rebuild and self._can_grow(self.last) else None
+
+    def _can_grow(self, last: Manifest) -> bool:
+        """Not if the store is another or an older one, or its words or categories are now decided otherwise."""
+        same = (last.store, last.recipe, last.rules) == (self._identity, self._store.meta("recipe"), self._rules)
+        return same and last.change <= self.source.last_change()
+
+    @cached_property
+    def draft(self) -> Draft:
+        generation = self.last.generation + 1 if self.last else 1
+        return Draft(self._index, self._base, generation, stored_analysis(self._store, self._config.words))
+
+    def is_current(self) -> bool:
+        return self._base is not None and self._base.change == self.source.last_change()
+
+    def read_changes(self) -> tuple[Directory, Array]:
+        """The pages that the commit will hold, and the PageRank that each had."""
+        self._before = self.draft.column("id")
+        changed, self._fresh, self._change = self.source.changes(self._base.change if self._base else 0)
+        ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._fresh]))
+        ranks = self.draft.pageranks(ids)
+        self.draft.delete(changed)
+        self.deleted = int((locate(ids, self._before) < 0).sum())
+        return Directory(ids, self.source.aliases()), ranks
+
+    def anchors_needed(self, anchors: Anchors) -> Anchors:
+        """Mark for indexing the pages whose anchor field has changed, and return the anchors of all to be indexed."""
+        kept = self.draft.column("id")
+        renamed = kept[anchors.signatures(kept) != self.draft.column("anchor_signature")]
+        self.draft.delete(renamed)
+        self._fresh = np.concatenate([self._fresh, renamed])
+        return anchors.where(locate(np.sort(self._fresh), anchors.targets) >= 0)
+
+    def invert(self, anchors: Anchors, texts: Mapping[int, str], progress: Progress) -> int:
+        fields, analysis = AnchorFields(anchors, texts), self.draft.analysis
+        categorize = Categorizer(self._config.categories, analysis)
+        done = 0
+
+        def batches() -> Iterator[Batch]:
+            nonlocal done
+            for rows in self.source.pages(self._fresh):
+                progress("Indexing", done, len(self._fresh))
+                yield prepare(rows, analysis, fields, categorize)
+                done += len(rows)
+
+        self.draft.append(batches())
+        return done
+
+    def next_merge(self, *, everything: bool, purge: bool) -> list[Part]:
+        parts = self.draft.parts
+        if everything and len(parts) > 1:
+            return parts
+        return next_merge(parts, 0 if everything or purge else MOST_DELETED)
+
+    def seal(self, ids: Array, ranks: Array) -> Manifest:
+        return self.draft.seal(ids, ranks, store=self._identity, change=self._change, rules=self._rules)
+
+
+@contextmanager
+def updating(folder: Path, config: IndexConfig, *, rebuild: bool = False, wait: bool = False) -> Iterator[Update]:
+    index = folder / FOLDER
+    with closing(connect(folder)) as db, hold(folder / "index.lock", "index run", wait=wait), distrusting():
+        index.mkdir(exist_ok=True)
+        update = Update(index, PageStore(db), config, rebuild=rebuild)
+        try:
+            yield update
+        finally:
+            # Also after a failure: on a full disk, the debris is what fills it.
+            with suppress(DamagedIndexError):
+                sweep(index, read_manifest(index))
+
+
+def update_index(
+    folder: Path,
+    config: IndexConfig,
+    *,
+    rebuild: bool = False,
+    merge: bool = False,
+    purge: bool = False,
+    wait: bool = False,
+    progress: Progress = silent,
+) -> Outcome:
+    """`merge` leaves one segment, `purge` no deleted page's bytes. With `wait`, queue behind a running indexer."""
+    with updating(folder, config, rebuild=rebuild, wait=wait) as update:
+        if update.last and update.is_current() and not update.next_merge(everything=merge, purge=purge):
+            record_check(folder / FOLDER, time.time())
+            return Outcome(False, 0, 0, update.last.pages, len(update.last.segments))
+        progress("Ranking links", 0, None)
+        directory, previous = update.read_changes()
+        graph = read_graph(directory, update.source.links())
+        ranks = pagerank(flow_along(graph.sources, graph.targets, len(previous)), previous)
+        anchors = update.anchors_needed(Anchors.chosen(graph.mentions, directory.ids))
+        del graph
+        indexed = update.invert(anchors, update.source.anchor_texts(anchors.texts, anchors.sources), progress)
+        while parts := update.next_merge(everything=merge, purge=purge):
+            update.draft.merge(parts, progress)
+        manifest = update.seal(directory.ids, ranks)
+        commit(folder / FOLDER, manifest)
+        record_check(folder / FOLDER, manifest.committed)
+        return Outcome(True, indexed, update.deleted, manifest.pages, len(manifest.segments))

@@ -1,0 +1,224 @@
+"""The lexicon: sorted keys, front-coded in blocks, each with the place of its postings.
+
+    shared[i]   := how many bytes key i shares with key i - 1; 0 for the first of a block
+    own[i]      := how many bytes follow those
+    suffixes    := those bytes, key after key
+    numbers     := for each key, three LEB128 numbers: 2 * pages + written, bits of postings, bits of positions
+    blocks      := for each block, and once more for the end, five i64: first key, offset in suffixes,
+                   offset in numbers, bit in postings, bit in positions
+
+`written` is 1 if some page spells a word just as the key does: a stem need not be a word.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array, ArrayFile
+from indexer.kernels import Kernel, wide
+from indexer.ragged import Strings, offsets, running_sums, spans, sums
+
+# The columns of an entry, which is a row of i64.
+PAGES, POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END, WRITTEN = range(6)
+ENTRY = 6
+
+_KEYS_PER_BLOCK = 32
+_KEY, _SUFFIX, _NUMBER, _POSTING, _POSITION = range(5)
+_ROW = 5
+
+
+class LexiconArrays(NamedTuple):
+    shared: Array
+    own: Array
+    suffixes: Array
+    numbers: Array
+    blocks: Array
+
+
+class LexiconWriter:
+    def __init__(self) -> None:
+        self._parts: list[LexiconArrays] = []
+        self._end = np.zeros(_ROW, np.int64)
+
+    def add(self, keys: Strings, entries: Array) -> None:
+        """The keys follow all that were added before, and each one's postings follow the last one's."""
+        firsts = np.arange(0, len(entries), _KEYS_PER_BLOCK)
+        shared = np.zeros(len(entries), np.int64)
+        rows = np.flatnonzero(np.arange(len(entries)) % _KEYS_PER_BLOCK)
+        while len(rows):
+            rows = rows[np.minimum(keys.lengths[rows], keys.lengths[rows - 1]) > shared[rows]]
+            rows = rows[keys.data[keys.starts[rows] + shared[rows]] == keys.data[keys.starts[rows - 1] + shared[rows]]]
+            shared[rows] += 1
+        own = keys.lengths - shared
+        bits = entries[:, [POSTINGS_END, POSITIONS_END]] - entries[:, [POSTINGS, POSITIONS]]
+        numbers, widths = _to_leb128(np.column_stack([2 * entries[:, PAGES] + entries[:, WRITTEN], bits]).ravel())
+        places = np.column_stack([firsts, offsets(own)[firsts], offsets(widths)[3 * firsts]]) + self._end[:_POSTING]
+        blocks = np.column_stack([places, entries[firsts, POSTINGS], entries[firsts, POSITIONS]]).ravel()
+        suffixes = keys.data[spans(keys.starts + shared, own)]
+        self._parts.append(LexiconArrays(shared.astype(np.uint8), own.astype(np.uint8), suffixes, numbers, blocks))
+        self._end[:_POSTING] += len(entries), len(suffixes), len(numbers)
+        self._end[_POSTING:] = entries[-1, [POSTINGS_END, POSITIONS_END]]
+
+    def arrays(self) -> dict[str, Array]:
+        nothing = np.zeros(0, np.uint8)
+        columns = zip(*self._parts, LexiconArrays(nothing, nothing, nothing, nothing, self._end), strict=True)
+        return dict(zip(LexiconArrays._fields, map(np.concatenate, columns), strict=True))
+
+
+def _to_leb128(values: Array) -> tuple[Array, Array]:
+    widths = 1 + np.searchsorted(1 << np.arange(7, 63, 7), values, side="right")
+    places = spans(0, widths)
+    data = (np.repeat(values, widths) >> 7 * places | 0x80).astype(np.uint8)
+    data[offsets(widths)[1:] - 1] &= 0x7F
+    return data, widths
+
+
+def _from_leb128(data: Array) -> Array:
+    widths = np.diff(np.flatnonzero(data < 0x80), prepend=-1)
+    return sums((data & 0x7F).astype(np.int64) << 7 * spans(0, widths), widths)
+
+
+def _number(data: Array, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while data[at] >= 0x80:
+        value |= (wide(data[at]) & 0x7F) << shift
+        shift += 7
+        at += 1
+    return value | wide(data[at]) << shift, at + 1
+
+
+def _common(lexicon: LexiconArrays, suffix: int, length: int, keys: Array, at: int) -> tuple[int, int]:
+    """How many bytes of a suffix match the sought key from `at`, and by how much the next one is greater."""
+    same = 0
+    while same < length and lexicon.suffixes[suffix + same] == keys[at + same]:
+        same += 1
+    return same, (wide(lexicon.suffixes[suffix + same]) if same < length else 0) - wide(keys[at + same])
+
+
+def _block_of(lexicon: LexiconArrays, keys: Array, at: int) -> int:
+    """The last block whose first key is not greater than the one sought, or block 0."""
+    low, high = 0, len(lexicon.blocks) // _ROW - 1
+    while high - low > 1:
+        middle = (low + high) >> 1
+        length = wide(lexicon.own[lexicon.blocks[_ROW * middle + _KEY]])
+        if _common(lexicon, lexicon.blocks[_ROW * middle + _SUFFIX], length, keys, at)[1] <= 0:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+def find_into(lexicon: LexiconArrays, keys: Array, entries: Array, blocks: Array) -> None:
+    """Fill in the entry of each NUL-ended key that is present, and the block where each belongs."""
+    at = 0
+    for sought in range(len(blocks)):
+        blocks[sought] = _block_of(lexicon, keys, at)
+        row = _ROW * blocks[sought]
+        suffix, number = lexicon.blocks[row + _SUFFIX], lexicon.blocks[row + _NUMBER]
+        posting, position = lexicon.blocks[row + _POSTING], lexicon.blocks[row + _POSITION]
+        matched = 0
+        for key in range(lexicon.blocks[row + _KEY], lexicon.blocks[row + _ROW + _KEY]):
+            pages, number = _number(lexicon.numbers, number)
+            posting_bits, number = _number(lexicon.numbers, number)
+            position_bits, number = _number(lexicon.numbers, number)
+            if lexicon.shared[key] < matched:
+                break
+            if lexicon.shared[key] == matched:  # one that shares more is as much too small as the last
+                same, order = _common(lexicon, suffix, wide(lexicon.own[key]), keys, at + matched)
+                matched += same
+                if order == 0:
+                    entry = ENTRY * sought
+                    entries[entry + PAGES], entries[entry + WRITTEN] = pages >> 1, pages & 1
+                    entries[entry + POSTINGS], entries[entry + POSTINGS_END] = posting, posting + posting_bits
+                    entries[entry + POSITIONS], entries[entry + POSITIONS_END] = position, position + position_bits
+                if order >= 0:
+                    break
+            suffix += lexicon.own[key]
+            posting += posting_bits
+            position += position_bits
+        while keys[at]:
+            at += 1
+        at += 1
+
+
+_find = Kernel(find_into)
+
+
+def sought(keys: list[bytes]) -> Array:
+    return np.frombuffer(b"\0".join(keys) + b"\0", np.uint8)
+
+
+class Lexicon:
+    def __init__(self, file: ArrayFile, compiled: bool) -> None:
+        self._file = file
+        self._compiled = compiled
+        self.arrays = LexiconArrays._make(map(file.unverified, LexiconArrays._fields))
+        self._blocks = self.arrays.blocks.reshape(-1, _ROW)
+        self.block_count = len(self._blocks) - 1
+
+    def find(self, keys: list[bytes]) -> Array:
+        """An entry for each key: all zeros for one that is absent."""
+        return self._locate(keys)[0]
+
+    def between(self, low: bytes, high: bytes) -> tuple[Strings, Array]:
+        """The keys from `low` up to but not including `high`, and their entries."""
+        first, last = self._locate([low, high])[1].tolist()
+        keys, entries = self.read(first, last + 1)
+        start = sum(key < low for key in keys.take(slice(_KEYS_PER_BLOCK)).tolist())
+        stop = len(entries) - sum(key >= high for key in keys.take(slice(-_KEYS_PER_BLOCK, None)).tolist())
+        return keys.take(slice(start, stop)), entries[start:stop]
+
+    def at_least(self, low: bytes, high: bytes) -> int:
+        """A cheap lower bound on how many keys lie between two."""
+        first, last = self._locate([low, high])[1].tolist()
+        return int(self._blocks[last, _KEY] - self._blocks[min(first + 1, last), _KEY])
+
+    def block_bits(self) -> Array:
+        """The size of each block's postings and positions."""
+        return np.diff(self._file["blocks"].reshape(-1, _ROW)[:, _POSTING:].sum(axis=1))
+
+    def first_key(self, block: int) -> bytes:
+        self._verify(block, block + 1)
+        key, suffix = self._blocks[block, :_NUMBER].tolist()
+        return self.arrays.suffixes[suffix : suffix + int(self.arrays.own[key])].tobytes()
+
+    def read(self, first: int, stop: int) -> tuple[Strings, Array]:
+        """Every key and entry of some blocks."""
+        stop = min(stop, self.block_count)
+        self._verify(first, stop)
+        blocks = self._blocks[first : stop + 1]
+        start, end = blocks[0], blocks[-1]
+        shared = self.arrays.shared[start[_KEY] : end[_KEY]].astype(np.int64)
+        own = self.arrays.own[start[_KEY] : end[_KEY]].astype(np.int64)
+        keys = Strings.packed(np.empty((shared + own).sum(), np.uint8), shared + own)
+        keys.data[spans(keys.starts + shared, own)] = self.arrays.suffixes[start[_SUFFIX] : end[_SUFFIX]]
+        starts, lengths, borrowed = keys.starts, keys.lengths, shared
+        for column in range(shared.max(initial=0)):
+            longer = lengths > column
+            starts, lengths, borrowed = starts[longer], lengths[longer], borrowed[longer]
+            owners = np.maximum.accumulate(np.where(borrowed <= column, starts, 0))
+            keys.data[starts + column] = keys.data[owners + column]
+        numbers = _from_leb128(self.arrays.numbers[start[_NUMBER] : end[_NUMBER]]).reshape(-1, 3)
+        entries = np.empty((len(numbers), ENTRY), np.int64)
+        entries[:, PAGES], entries[:, WRITTEN] = numbers[:, 0] >> 1, numbers[:, 0] & 1
+        sizes = np.diff(blocks[:, _KEY])
+        for bits, base, column in (numbers[:, 1], _POSTING, POSTINGS), (numbers[:, 2], _POSITION, POSITIONS):
+            entries[:, column + 1] = np.repeat(blocks[:-1, base], sizes) + running_sums(bits, sizes)
+            entries[:, column] = entries[:, column + 1] - bits
+        return keys, entries
+
+    def _locate(self, keys: list[bytes]) -> tuple[Array, Array]:
+        entries, blocks = np.zeros(ENTRY * len(keys), np.int64), np.zeros(len(keys), np.int64)
+        if self.block_count:
+            _find.form(self._compiled)(self.arrays, sought(keys), entries, blocks)
+        if not self._file.verified:
+            # However the search went, it is right if the two blocks that it ended between are sound.
+            for block in set(blocks.tolist()):
+                self._verify(block, min(block + 2, self.block_count))
+        return entries.reshape(-1, ENTRY), blocks
+
+    def _verify(self, first: int, stop: int) -> None:
+        self._file.verify("blocks", _ROW * first, _ROW * (stop + 1))
+        start, end = self._blocks[first].tolist(), self._blocks[stop].tolist()
+        for name, column in ("shared", _KEY), ("own", _KEY), ("suffixes", _SUFFIX), ("numbers", _NUMBER):
+            self._file.verify(name, start[column], end[column])

@@ -1,0 +1,125 @@
+"""The manifest: the one file that says which others make up the index.
+
+    manifest := JSON of Manifest, newline, CRC-32 of that JSON as 8 hex digits, newline
+
+Beside the segments it names the analysis, and a state file that holds for each segment
+`NAME.deleted`, a bitmap, and `NAME.pagerank`.
+"""
+
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from indexer.arrayfile import FORMAT, Seal
+from indexer.errors import DamagedIndexError, FormatError
+
+FOLDER = "index"
+MANIFEST = "manifest"
+SEGMENT_FILES = ("lexicon", "postings", "positions", "pages", "text")
+_OURS = re.compile(rf"\d+-[0-9a-f]+\.(?:{'|'.join(SEGMENT_FILES)}|state|analysis|draft)")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    generation: int
+    committed: float  # Unix time
+    store: str  # the identity of the page store
+    change: int  # every change up to this one is in the index
+    rules: str  # a digest of the category rules
+    recipe: str  # of the analysis
+    pages: int  # live ones
+    lengths: tuple[int, ...]  # words in each field, over the live pages
+    segments: tuple[str, ...]
+    analysis: str
+    state: str
+    files: dict[str, Seal]
+
+
+def new_name(generation: int) -> str:
+    """Never used twice, so that an open searcher cannot take a new file for one that it knows."""
+    return f"{generation:06d}-{os.urandom(4).hex()}"
+
+
+def read_manifest(index: Path) -> Manifest | None:
+    try:
+        data = (index / MANIFEST).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        # A first build writes segments before it has a manifest; only a commit is followed by this file.
+        if (index / "checked").exists() and not (index / MANIFEST).exists():
+            raise DamagedIndexError(f"{MANIFEST} is missing") from None
+        return None
+    version = re.match(rb'\{"format": (\d+)', data)
+    if version and int(version[1]) > FORMAT:
+        raise FormatError(index / MANIFEST, int(version[1]))
+    if data != _sealed(data[:-10]):
+        raise DamagedIndexError(f"{MANIFEST} fails its checksum")
+    fields = json.loads(data[:-10])
+    del fields["format"]
+    files = {name: Seal(*seal) for name, seal in fields["files"].items()}
+    return Manifest(
+        **fields | {"lengths": tuple(fields["lengths"]), "segments": tuple(fields["segments"]), "files": files}
+    )
+
+
+def _sealed(body: bytes) -> bytes:
+    return b"%s\n%08x\n" % (body, zlib.crc32(body))
+
+
+@contextmanager
+def durable(path: Path) -> Iterator[BinaryIO]:
+    """A new file that is on disk when the block ends."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    draft = path.with_name(f"{new_name(0)}.draft")
+    with durable(draft) as file:
+        file.write(data)
+    _sync_folder(path.parent)  # the names of the files that `data` speaks of must outlast a power cut too
+    draft.replace(path)
+    _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def commit(index: Path, manifest: Manifest) -> None:
+    """The only commit point. Every file that the manifest names is already durable.
+
+    If this fails before the rename, the last commit stands and the new files are debris. If it
+    fails after, the new commit stands and the old files are debris. `sweep` clears either.
+    """
+    replace_file(index / MANIFEST, _sealed(json.dumps({"format": FORMAT} | asdict(manifest)).encode()))
+
+
+def sweep(index: Path, manifest: Manifest | None) -> None:
+    """Delete the files that the manifest does not name. Searchers keep those that they have mapped."""
+    for path in index.iterdir():
+        if _OURS.fullmatch(path.name) and not (manifest and path.name in manifest.files):
+            path.unlink()
+
+
+def record_check(index: Path, now: float) -> None:
+    """Note that the index was up to date at this time, which a run with nothing to commit also proves."""
+    replace_file(index / "checked", b"%f\n" % now)
+
+
+def last_check(index: Path) -> float:
+    try:
+        return float((index / "checked").read_bytes())
+    except (FileNotFoundError, ValueError):
+        return 0.0
