@@ -7,11 +7,11 @@ from indexer.pages.page_schema import NEXT_CHANGE
 from indexer.pages.store import PageStore
 
 
-def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False) -> int:
+def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False, *, erase: bool = True) -> int:
     """Keep a URL, or all that start with it, out of search. Returns how many stored pages that covers.
 
-    A purge also erases their content and refuses it from then on. It rewrites the database, so it cannot
-    be part of a transaction.
+    A purge also erases their content and refuses it from then on. A caller with several to purge
+    passes `erase=False`, and calls `erase_remnants` once.
     """
     with transaction(store.db):
         store.db.execute(
@@ -25,8 +25,8 @@ def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False
             elif not removed:
                 store.duplicates.leave(page_id(address))
                 _flag(store, address, removed=True)
-    if purge:
-        _erase_remnants(store)
+    if purge and erase:
+        erase_remnants(store)
     return sum(live for _, live, _ in covered)
 
 
@@ -56,7 +56,8 @@ def _flag(store: PageStore, url: str, removed: bool) -> None:
     store.db.execute(f"UPDATE pages SET removed = ?, change = {NEXT_CHANGE} WHERE id = ?", (removed, page_id(url)))
 
 
-def _erase_remnants(store: PageStore) -> None:
+def erase_remnants(store: PageStore) -> None:
+    """Rewrite the database and empty its log, which cannot be part of a transaction."""
     # secure_delete would miss earlier versions of a row, and the copies left when a B-tree moves one.
     store.db.execute("VACUUM")
     busy, _, _ = store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()

@@ -82,12 +82,14 @@ def _sources(document: Document, metas: dict[str, str], nearby: list[int], url: 
         if "pubdate" in time.attributes or "publish" in " ".join(time.attributes.values()).lower():
             yield time.attributes.get("datetime", "")
     yield from (value for name, value in metas.items() if _DATED.search(name))
-    bylines = {number: document.lines[number].text for number in nearby}
+    lines = document.lines
+    bylines = {number: lines[number].text for number in nearby if document.boxes[lines[number].box].tag != "pre"}
     yield from (time.attributes.get("datetime", "") for time in times if time.line in bylines)
     short = [text for text in bylines.values() if len(text) <= _BYLINE_LENGTH]
     short = [_REVISED.split(text)[0] for text in short]
     yield from (text for text in short if _LABEL.search(text))
     # A date in a sentence is when something happened, not when it was written of.
-    yield from (text for text in short if not text.rstrip().endswith((".", "。", "!", "！")))
+    bare = (text for text in short if not text.rstrip().endswith((".", "。", "!", "！")))
+    yield from (text for text in bare if (parse_date(text) or "") >= "1990")
     if dated := re.search(r"/((?:19|20)\d\d)[-/](\d\d)[-/](\d\d)(?!\d)", url):
         yield "-".join(dated.groups())

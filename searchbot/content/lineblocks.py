@@ -1,8 +1,8 @@
 """Which lines are the main text: the line-block distribution, guided by the elements around the lines.
 
-1. Set aside the elements that say they are not content, unless the page would then have none.
+1. Set aside the elements that are not content (zones.py).
 2. Sum the non-link characters of each block of lines, and take the heaviest stretch from a surge to a drop.
-3. Widen that to the element that holds it, then to its like: a thread's other posts, a manual's other sections.
+3. Widen that to the element that holds it, and then to its like: a manual's other sections, a thread's posts.
 """
 
 from collections import Counter
@@ -10,12 +10,17 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from searchbot.config.content import Extraction
-from searchbot.content.markup import HEADINGS, Box, Document, Line
+from searchbot.content.markup import HEADINGS, Box, Document
 from searchbot.content.roles import Role
+from searchbot.content.threads import may_be_thread, posts_of
 from searchbot.content.zones import zones_of
 
-_HELD = 0.8
-_DROP = 0.2
+_HELD = 0.8  # of a stretch, by the element that is taken for its container
+_DROP = 0.2  # of the threshold
+_NEAR = 20  # lines from the headline at which a stretch counts half
+_SENTENCE = 60
+_ROOTS = ("", "html", "body")
+_PARTS = frozenset(["p", "pre", "blockquote", "ul", "ol", "li", "dl", "dd", "dt", "tr", "tbody", "table"])
 
 
 @dataclass(frozen=True)
@@ -24,43 +29,44 @@ class Division:
 
     main: list[int]
     other: list[int]
+    headings: list[int]
     bylines: list[int]  # where a date would be the page's own, likeliest first
 
-    @property
-    def own(self) -> list[int]:
-        return sorted(self.main + self.other)
 
-
-def divide(document: Document, title: str, config: Extraction) -> Division:
+def divide(document: Document, url: str, title: str, config: Extraction) -> Division:
     lines, boxes = document.lines, document.boxes
     headline = _headline(document, title)
     zones = zones_of(document, headline)
-    content = [number for number, line in enumerate(lines) if zones[line.box] == Role.PLAIN]
-    mass = [0] * len(lines)
-    for number in content:
-        if not _is_link(lines[number]):
-            mass[number] = lines[number].weight - lines[number].linked
-    region = _heaviest_stretch(content, mass, headline, config)
-    if region:
-        container = _widen(document, _holder(document, region, mass), mass, headline)
-        main = _prose(document, [number for number in content if container.start <= number < container.end])
-    else:
-        container = boxes[0]
-        main = [number for number in content if mass[number] or boxes[lines[number].box].tag in HEADINGS] or content
-    start, end = _surroundings(document, container, headline)
+    content = [number for number, line in enumerate(lines) if not zones[line.box]]
+    mass = [0 if zones[line.box] or line.is_link else line.weight - line.linked for line in lines]
+    region = _heaviest_stretch(content, mass, headline, config) or content
+    container = _widen(document, _holder(document, region, mass), mass, headline) if any(mass) else boxes[0]
+    inside = [number for number in content if container.start <= number < container.end]
+    main = _prose(document, sorted(inside + _insets(document, zones, inside)))
+    start, end = _surroundings(document, container, main, headline)
+    listed = [number for number in content if start <= number < end]
+    if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # the links are the point
+        main = listed
+    if may_be_thread(document, url) and (posts := posts_of(document, zones, headline or 0)):
+        opening = [number for number in main if (headline or 0) <= number < posts[0] and mass[number] > 40]
+        main = sorted({*opening, *posts, *([] if headline is None else [headline])})
+    elif headline is not None:
+        main = _below_headline(document, main, headline, title)
     taken = set(main)
     other = [
         number
         for number, line in enumerate(lines)
         if number not in taken
         and zones[line.box] < Role.FURNITURE
-        and (number == headline or not _is_link(line) or (start <= number < end and zones[line.box] == Role.PLAIN))
+        and (number == headline or not line.is_link or (start <= number < end and not zones[line.box]))
     ]
-    return Division(main, other, _bylines(document, zones, main, headline))
+    own = sorted(main + [number for number in other if number == headline or start <= number < end])
+    headings = [number for number in own if boxes[lines[number].box].tag in HEADINGS]
+    return Division(main, other, headings, _bylines(document, zones, main, headline))
 
 
-def _is_link(line: Line) -> bool:
-    return line.linked > 0.6 * line.weight and line.weight - line.linked < 60
+def _weight(document: Document, numbers: list[int]) -> int:
+    return sum(document.lines[number].weight for number in numbers)
 
 
 def _headline(document: Document, title: str) -> int | None:
@@ -83,6 +89,7 @@ def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None,
     sums = [0, *accumulate(mass[number] for number in content)]
     count = len(content)
     blocks = [sums[min(index + config.thickness, count)] - sums[index] for index in range(count)]
+    top = sum(number < headline for number in content) if headline is not None else None
     best, best_score, index = (0, 0), 0.0, 0
     while index < count:
         if blocks[index] > config.threshold:
@@ -90,11 +97,8 @@ def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None,
             while index < count and blocks[index] > _DROP * config.threshold:
                 index += 1
             score = float(sums[index] - sums[start])
-            if headline is not None:  # the text follows its headline, and soon
-                if content[index - 1] < headline:
-                    score /= 3
-                elif content[max(start - 15, 0)] <= headline:
-                    score *= 2
+            if top is not None:  # the text follows its headline, and soon
+                score /= 4 if index <= top else 1 + max(start - top, 0) / _NEAR
             if score > best_score:
                 best, best_score = (start, index), score
         index += 1
@@ -102,20 +106,22 @@ def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None,
 
 
 def _holder(document: Document, region: list[int], mass: list[int]) -> int:
-    """The smallest element that holds most of the region, and more than a paragraph."""
+    """The smallest element that holds most of the region, and is more than a paragraph or a list."""
     first, last = region[0], region[-1] + 1
     sums = [0, *accumulate(weight if first <= number < last else 0 for number, weight in enumerate(mass))]
     boxes = document.boxes
     holder = max(index for index, box in enumerate(boxes) if sums[box.end] - sums[box.start] >= _HELD * sums[-1])
-    while holder and (boxes[holder].end - boxes[holder].start == 1 or boxes[holder].tag in _PARTS):
+    while holder and boxes[holder].role != Role.ARTICLE and _is_part(boxes[holder]):
         holder = boxes[holder].parent
     return holder
 
 
-_PARTS = frozenset(["p", "pre", "blockquote", "ul", "ol", "li", "dl", "dd", "dt", "tr", "tbody", "table"])
+def _is_part(box: Box) -> bool:
+    return box.tag in _PARTS or (box.end - box.start == 1 and box.tag != "td")
 
 
 def _widen(document: Document, holder: int, mass: list[int], headline: int | None) -> Box:
+    """Climb to each ancestor whose children include others like the one that holds the text."""
     boxes = document.boxes
     sums = [0, *accumulate(mass)]
     alike: Counter[tuple[int, str, str]] = Counter()
@@ -125,25 +131,55 @@ def _widen(document: Document, holder: int, mass: list[int], headline: int | Non
     while index:
         box, held = boxes[index], sums[boxes[holder].end] - sums[boxes[holder].start]
         own = sums[box.end] - sums[box.start]
-        if headline is not None and box.start <= headline < box.end and box.role == Role.ARTICLE:
-            break
-        if (box.classes or box.tag in _PARTS or box.tag == "section") and alike[_shape(box)] - own > 0.15 * held:
+        if headline is not None and box.start <= headline < box.end:
+            # Most of a manual's page may lie outside its longest stretch, in parts of many shapes.
+            return box if own > 1.5 * held and _is_reference(document, box) else boxes[holder]
+        repeated = (box.classes or box.tag in _PARTS) and alike[_shape(box)] - own > 0.15 * held
+        if repeated or _is_section(document, box):
             holder = box.parent
         index = box.parent
     return boxes[holder]
+
+
+def _is_reference(document: Document, box: Box) -> bool:
+    """Whether it is rich in code, definitions and tables, or says that it is the main text and holds no other."""
+    inner = [other for other in document.boxes if box.start <= other.start < other.end <= box.end]
+    if box.role == Role.ARTICLE and sum(other.role == Role.ARTICLE for other in inner) == 1:
+        return True
+    return box.tag not in _ROOTS and sum(other.tag in ("pre", "dt", "th") for other in inner) >= 3
+
+
+def _is_section(document: Document, box: Box) -> bool:
+    """Whether it opens with a subheading, and so is part of something larger."""
+    return document.boxes[document.lines[box.start].box].tag in HEADINGS - {"h1"} and box.role != Role.ARTICLE
 
 
 def _shape(box: Box) -> tuple[int, str, str]:
     return box.parent, box.tag, box.classes.partition(" ")[0]
 
 
+def _insets(document: Document, zones: list[Role], inside: list[int]) -> list[int]:
+    """A book sets notes in sidebars among its paragraphs. Those are main text, as a sidebar beside them is not."""
+    lines, boxes = document.lines, document.boxes
+    prose = {boxes[lines[number].box].parent for number in inside if lines[number].weight > _SENTENCE}
+    return [
+        number
+        for box in boxes
+        if box.role == Role.ASIDE and "sidebar" in box.classes.split() and not zones[box.parent]
+        if box.parent in prose and boxes[box.parent].tag not in _ROOTS and _is_section(document, boxes[box.parent])
+        for number in range(box.start, box.end)
+        if zones[lines[number].box] == Role.ASIDE
+    ]
+
+
 def _prose(document: Document, numbers: list[int]) -> list[int]:
-    """Drop lists of links. A link or two amid the text, or in a heading, code or table, is part of it."""
+    """Drop lists of links. A lone link amid the text, or one in code or a definition, is part of it."""
     kept: list[int] = []
     run: list[int] = []
     for number in numbers:
         line = document.lines[number]
-        if _is_link(line) and document.boxes[line.box].tag not in ("pre", "dt"):
+        tag = document.boxes[line.box].tag
+        if line.is_link and tag != "pre" and not (tag == "dt" and line.linked < line.weight):
             run.append(number)
             continue
         if kept and len(run) <= 1:
@@ -153,13 +189,21 @@ def _prose(document: Document, numbers: list[int]) -> list[int]:
     return kept
 
 
-def _surroundings(document: Document, container: Box, headline: int | None) -> tuple[int, int]:
+def _below_headline(document: Document, main: list[int], headline: int, title: str) -> list[int]:
+    """The title has a field of its own, and a line or two above it is a kicker or a trail of links."""
+    lines = document.lines
+    above = [number for number in main if number < headline]
+    below = [number for number in main if number > headline or (number == headline and lines[number].text != title)]
+    return below if 4 * _weight(document, above) < _weight(document, below) else main
+
+
+def _surroundings(document: Document, container: Box, main: list[int], headline: int | None) -> tuple[int, int]:
     """The lines among which a list of links is the page's own, such as its table of contents, and no menu."""
     box = container
     while box.parent and headline is not None and not box.start <= headline < box.end:
         box = document.boxes[box.parent]
-    if box.tag in ("", "html", "body"):
-        return (container.start if headline is None else headline), container.end
+    if box.tag in _ROOTS:
+        return min(main[:1] + ([] if headline is None else [headline]), default=0), container.end
     return box.start, box.end
 
 

@@ -52,6 +52,7 @@ class Line:
     weight: int
     linked: int  # the part of the weight that is link text
     box: int
+    is_link: bool  # whether it is little else
 
 
 @dataclass(slots=True)
@@ -202,7 +203,9 @@ class _Builder:
         text = one_line("".join(self._parts[start : start + _ANCHOR_PARTS])[:2000])
         element.text = text or one_line(element.text)
         if not self._anchors:
-            self._count_link()
+            # A heading that links to its own place is still a heading.
+            if not (element.attributes["href"].startswith("#") and self._document.boxes[self._box].tag in HEADINGS):
+                self._count_link()
             self._link_start = None
             if text in ("¶", "#", "§", "🔗") and start >= self._line_start:  # a heading's link to itself
                 del self._parts[start:]
@@ -232,7 +235,8 @@ class _Builder:
         if not source.isspace() and (text := preformatted(source) if self._preformatted else one_line(source)):
             self._count_link()
             size = weight(text)
-            self._document.lines.append(Line(text, size, min(self._linked, size), self._box))
+            linked = min(self._linked, size)
+            self._document.lines.append(Line(text, size, linked, self._box, size - linked < min(0.4 * size, 60)))
         self._linked, self._link_end = 0, -1
         if self._anchors:  # its text goes on
             parts.append(" ")

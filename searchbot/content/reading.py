@@ -16,7 +16,7 @@ from searchbot.content.dates import parse_date, publication_date
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
 from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
-from searchbot.content.markup import HEADINGS, Document, parse
+from searchbot.content.markup import Document, parse
 from searchbot.content.metadata import MAX_TITLE, metas_of, summary_of, title_of
 
 __all__ = ["Reading", "UnreadableError", "UnsupportedTypeError", "filetype_of", "read_page"]
@@ -87,11 +87,11 @@ def _read(url: str, raw: Raw, config: Extraction) -> Reading:
 def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
     metas = metas_of(document)
     title = title_of(document, metas)
-    division = divide(document, title, config)
-    lines, boxes = document.lines, document.boxes
-    headings = [lines[number].text for number in division.own if boxes[lines[number].box].tag in HEADINGS]
-    text, other = (_without(document.text(numbers), config) for numbers in (division.main, division.other))
-    prose = next((number for number in division.main if lines[number].weight >= 60), None)
+    division = divide(document, url, title, config)
+    headings, text, other = (
+        _without(document.text(numbers), config) for numbers in (division.headings, division.main, division.other)
+    )
+    prose = next((number for number in division.main if document.lines[number].weight >= 60), None)
     opening = text if prose is None else _without(document.text([n for n in division.main if n >= prose][:20]), config)
     description = _without(metas.get("description") or metas.get("og:description", ""), config)
     root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
@@ -99,7 +99,7 @@ def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> 
     return Page(
         url,
         title=one_line(_without(title, config)),
-        headings=_without("\n".join(headings), config),
+        headings=headings,
         text=text,
         other=other,
         summary=summary_of(opening, description),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from enum import IntEnum
 from functools import lru_cache
+from itertools import takewhile
 
 
 class Role(IntEnum):
@@ -13,8 +14,9 @@ class Role(IntEnum):
     ARTICLE = 1  # claims to hold the main text
     ASIDE = 2  # the page's own words, but not its main text
     COMMENTS = 3
-    FURNITURE = 4  # navigation, advertising and footers
-    HIDDEN = 5
+    MENU = 4  # furniture, if it holds links
+    FURNITURE = 5  # navigation, advertising and footers
+    HIDDEN = 6
 
 
 def _roles(**names: str) -> dict[str, Role]:
@@ -36,16 +38,18 @@ _WORDS = _roles(
     aside="""sidebar aside related recommend recommended recommendations popular trending caption credit byline
         author bio meta tags signature userinfo profile dateline timestamp disclaimer gallery""",
     comments="comment comments commentlist disqus respond",
-    furniture="""nav navbar navigation navheader navfooter topnav subnav sidenav docnav menu submenu menubar topbar
-        toolbar breadcrumb breadcrumbs crumb crumbs pagination pager footer foot copyright ad ads adv advert advertising
-        advertisement adsbygoogle sponsor sponsored promo share sharing sharedaddy social newsletter subscribe
-        signup login cookie cookies consent gdpr popup modal skip outbrain taboola""",
+    menu="nav navigation menu toolbar share sharing social login skip",
+    furniture="""navbar navheader navfooter topnav subnav sidenav docnav submenu menubar topbar breadcrumb breadcrumbs
+        crumb crumbs pagination pager footer foot copyright ad ads adv advert advertising advertisement adsbygoogle
+        sponsor sponsored promo newsletter subscribe signup cookie cookies consent gdpr popup modal""",
 )
 _HIDING_CLASSES = _roles(
     hidden="hidden hide d-none sr-only visually-hidden visuallyhidden screen-reader-text headerlink mw-editsection"
 ).keys()
 # What follows these describes the element's surroundings or topic: `has-sidebar`, `tag-social-media`.
 _QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
+# The footer of one of these is not the site's.
+_PIECES = frozenset(["article", "post", "entry", "card", "panel", "figure", "table", "blockquote"])
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SHOWING_CLASS = re.compile(r"(?:^|\s)(?:\w+:|d-\w\w-)(?:block|flex|grid|inline|table)")
@@ -91,8 +95,8 @@ def _hides(classes: str) -> bool:
 def _named(names: str) -> Role:
     role = Role.PLAIN
     for name in names.split():
-        for word in map(str.lower, _WORD.findall(name)):
-            if word in _QUALIFIERS:
-                break
-            role = max(role, _WORDS.get(word, Role.PLAIN))
+        words = list(takewhile(lambda word: word not in _QUALIFIERS, map(str.lower, _WORD.findall(name))))
+        if "footer" in words and not _PIECES.isdisjoint(words):
+            words = ["caption"]
+        role = max([role, *(_WORDS.get(word, Role.PLAIN) for word in words)])
     return role

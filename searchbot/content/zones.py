@@ -1,32 +1,59 @@
-"""Which elements to take at their word when they say that they are not content."""
+"""Which parts of a page are not content: by what they call themselves, checked against what they hold."""
 
+from collections import defaultdict
 from itertools import accumulate
 
 from searchbot.content.markup import Document
 from searchbot.content.roles import Role
 
-_SCARCE = 250
+_SCARCE = 250  # less text than this may be a stray notice and not the page's content
+_PARAGRAPH = 150
+_TEASER_LINES = 8
+_TEASER_WEIGHT = 900
+_HEADLINE_WEIGHT = 25
 
 
 def zones_of(document: Document, headline: int | None) -> list[Role]:
     """For each box, PLAIN or the strongest role that it has or inherits."""
     boxes, lines = document.boxes, document.lines
-    sums = [0, *accumulate(line.weight - line.linked for line in lines)]
+    plain = [0, *accumulate(line.weight - line.linked for line in lines)]
+    linked = [0, *accumulate(line.linked for line in lines)]
     roles: list[Role] = [Role.PLAIN if box.role == Role.ARTICLE else box.role for box in boxes]
-    # A wrapper is often named for one thing in it, as `content-sidebar-wrap` is.
-    for index, box in enumerate(boxes):
-        headed = headline is not None and box.start <= headline < box.end
-        if headed and box.role != Role.HIDDEN and sums[box.end] - sums[box.start] > 0.3 * sums[-1]:
-            roles[index] = Role.PLAIN
+    for index in _teasers(document, plain):
+        roles[index] = max(roles[index], Role.ASIDE)
+    marked = [index for index, role in enumerate(roles) if role]
+    for index in marked:
+        box = boxes[index]
+        size = plain[box.end] - plain[box.start]
+        if box.role == Role.MENU:  # a restaurant has one too
+            sparse = size > _PARAGRAPH / 2 and size > 3 * (linked[box.end] - linked[box.start])
+            roles[index] = Role.ASIDE if sparse else Role.FURNITURE
+        # A wrapper is often named for one thing in it, as `content-sidebar-wrap` is.
+        if headline is not None and box.start <= headline < box.end and box.role != Role.HIDDEN:
+            following = plain[box.end] - plain[headline + 1]
+            if following > min(2 * _PARAGRAPH, 0.3 * plain[-1]):
+                roles[index] = Role.PLAIN
+    return _rescue(document, roles, marked, plain)
+
+
+def _rescue(document: Document, roles: list[Role], marked: list[int], plain: list[int]) -> list[Role]:
+    """Disbelieve the largest marked elements while they hold nearly all of the text."""
+    boxes = document.boxes
     for _ in range(4):
         zones = _inherit(document, roles)
-        content = sum(line.weight - line.linked for line in lines if not zones[line.box])
-        outermost = (index for index, box in enumerate(boxes) if roles[index] and not zones[box.parent])
-        size, largest = max(((sums[boxes[i].end] - sums[boxes[i].start], i) for i in outermost), default=(0, 0))
-        if size < _SCARCE * 2 or size < content * (10 if roles[largest] >= Role.COMMENTS and content > _SCARCE else 3):
+        outermost = [index for index in marked if roles[index] and not zones[boxes[index].parent]]
+        sizes = [(plain[boxes[index].end] - plain[boxes[index].start], index) for index in outermost]
+        content = plain[-1] - sum(size for size, _ in sizes)
+        size, largest = max(sizes, default=(0, 0))
+        # A short page's footer may well be longer than its one sentence.
+        factor = 3 if roles[largest] == Role.ASIDE else 10
+        if size < 2 * _SCARCE or size < factor * content or content > 2 * _SCARCE or boxes[largest].tag in _CERTAIN:
             return zones
         roles[largest] = Role.PLAIN
     return _inherit(document, roles)
+
+
+_CERTAIN = ("nav", "footer")
 
 
 def _inherit(document: Document, roles: list[Role]) -> list[Role]:
@@ -35,3 +62,18 @@ def _inherit(document: Document, roles: list[Role]) -> list[Role]:
         if zones[box.parent] > zones[index]:
             zones[index] = zones[box.parent]
     return zones
+
+
+def _teasers(document: Document, plain: list[int]) -> list[int]:
+    """Rows of small, like elements that each open with the headline of some other page."""
+    boxes, lines = document.boxes, document.lines
+    rows = defaultdict(list)
+    for index, box in enumerate(boxes):
+        if 2 <= box.end - box.start <= _TEASER_LINES and box.tag in ("li", "div", "article"):
+            opening = lines[box.start : min(box.start + 3, box.end)]
+            if plain[box.end] - plain[box.start] < _TEASER_WEIGHT and any(
+                line.linked == line.weight >= _HEADLINE_WEIGHT and (" " in line.text or not line.text.isascii())
+                for line in opening
+            ):
+                rows[box.parent, box.tag].append(index)
+    return [index for row in rows.values() if len(row) >= 3 for index in row]
