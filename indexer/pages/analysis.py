@@ -20,7 +20,14 @@ def record_analysis(store: PageStore, analysis: Analysis) -> None:
     with transaction(store.db):
         store.set_meta("analysis", analysis.file.data.tobytes())
         store.set_meta("recipe", analysis.recipe)
+        store.set_meta("reprocessing", False)
+
+
+def begin_reprocessing(store: PageStore) -> None:
+    """Until `record_analysis`, pages may be cut in two ways, and a killed run must not pass for a finished one."""
+    store.set_meta("reprocessing", True)
 
 
 def analysis_is_current(store: PageStore, config: Words) -> bool:
-    return store.meta("recipe") in (None, recipe_of(config))
+    """False when it takes `reprocess` to cut every page as configured."""
+    return store.meta("recipe") in (None, recipe_of(config)) and not store.meta("reprocessing")

@@ -8,9 +8,13 @@ from pathlib import Path
 
 from indexer.errors import FormatError, SearchbotError
 from indexer.pages import frontier_schema, page_schema
+from indexer.pages.migrations import MIGRATIONS
 
 FILE_NAME = "pages.sqlite"
-FORMAT = 1
+
+
+def current_format() -> int:
+    return 1 + len(MIGRATIONS)
 
 
 def writer_lock(folder: Path) -> AbstractContextManager[None]:
@@ -32,8 +36,8 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
         path.touch()  # the system's error says why a file cannot be made; SQLite's does not
     db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     try:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT:
+        version = _format_of(db)
+        if version > current_format():
             raise FormatError(path, version)
         if version == 0 and not create:
             raise missing
@@ -43,21 +47,36 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
         db.execute("PRAGMA journal_size_limit = 67108864")
         if version == 0:
             _create(db)
+        elif version < current_format():
+            _migrate(db)
     except BaseException:
         db.close()
         raise
     return db
 
 
+def _format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _create(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA page_size = 8192")
     db.execute("PRAGMA journal_mode = WAL")
     with transaction(db):
-        if db.execute("PRAGMA user_version").fetchone() == (0,):  # else another process won the race
+        if _format_of(db) == 0:  # else another process won the race
             for statement in (*page_schema.STATEMENTS, *frontier_schema.STATEMENTS):
                 db.execute(statement)
             db.execute("INSERT INTO meta VALUES ('identity', ?)", (uuid.uuid4().hex,))
-            db.execute(f"PRAGMA user_version = {FORMAT}")
+            db.execute(f"PRAGMA user_version = {current_format()}")
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    """In one transaction, so that a killed upgrade leaves the old format whole."""
+    with transaction(db):
+        version = _format_of(db)  # another process may have been first
+        for number, migration in enumerate(MIGRATIONS[version - 1 :], version + 1):
+            migration(db)
+            db.execute(f"PRAGMA user_version = {number}")
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 import orjson
-import zstandard
 
 from indexer.ids import page_id
+from indexer.pages.frames import compress, decompress
 from indexer.pages.page import Link
 
 # One for each followed link. `text` is 0 where there is none.
@@ -20,10 +20,13 @@ def anchor_id(text: str) -> int:
     return _hash(text) if text else 0
 
 
+def pack_edges(links: Sequence[Link]) -> bytes:
+    return np.array([(_hash(url), anchor_id(text)) for url, text, follow in links if follow], EDGE).tobytes()
+
+
 def pack_links(links: Sequence[Link]) -> tuple[bytes, bytes]:
-    edges = np.array([(_hash(url), anchor_id(text)) for url, text, follow in links if follow], EDGE)
-    return edges.tobytes(), zstandard.compress(orjson.dumps(links, default=tuple), 1)
+    return pack_edges(links), compress(orjson.dumps(links, default=tuple))
 
 
 def unpack_links(texts: bytes) -> tuple[Link, ...]:
-    return tuple([Link(*link) for link in orjson.loads(zstandard.decompress(texts))])
+    return tuple([Link(*link) for link in orjson.loads(decompress(texts))])

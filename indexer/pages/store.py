@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import orjson
-import zstandard
 
 from indexer.ids import page_id
 from indexer.pages.database import transaction
 from indexer.pages.duplicates import Duplicates
+from indexer.pages.frames import compress, decompress
 from indexer.pages.links import pack_links, unpack_links
 from indexer.pages.page import Entry, Fingerprint, Link, Page, Raw
 from indexer.pages.page_schema import NEXT_CHANGE
@@ -25,8 +25,6 @@ class PageStore:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.duplicates = Duplicates(db)
-        self._compress = zstandard.ZstdCompressor(level=1).compress
-        self._decompress = zstandard.ZstdDecompressor().decompress
 
     def meta(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
@@ -55,7 +53,7 @@ class PageStore:
             return False
         db, page, raw, removed = self.db, entry.page, entry.raw, purge is not None
         key, apart, changed = page_id(page.url), entry.apart, True
-        fields = self._compress(page.searched_text.encode())
+        fields = compress(page.searched_text.encode())
         content = (page.date, page.language, page.filetype, page.category, page.canonical, page.summary, page.cuts)
         edges, texts = pack_links(page.links) if page.links else (None, None)
         row = (key, page.url, int(removed), None, entry.depth, int(apart), *content, fields)
@@ -87,7 +85,7 @@ class PageStore:
             db.execute("INSERT INTO links VALUES (?, ?, ?)", (key, edges, texts))
         if raw:
             response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.stated)
-            db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, self._compress(raw.body)))
+            db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, compress(raw.body)))
         if known or fingerprint:
             self.duplicates.update(page, None if apart else fingerprint, removed)
         return changed
@@ -162,7 +160,7 @@ class PageStore:
         if row is None:
             return None
         depth, apart, date, language, filetype, category, canonical, summary, cuts, fields = row
-        title, headings, text, other = self._decompress(fields).decode().split("\0")
+        title, headings, text, other = decompress(fields).decode().split("\0")
         links = self.links(url)
         page = Page(
             url, title, headings, text, other, summary, date, language, filetype, category, canonical, links, cuts
@@ -187,4 +185,4 @@ class PageStore:
         if row is None:
             return None
         body, headers, fetched, status, stated = row
-        return Raw(self._decompress(body), tuple(map(tuple, orjson.loads(headers))), fetched, status, stated)
+        return Raw(decompress(body), tuple(map(tuple, orjson.loads(headers))), fetched, status, stated)

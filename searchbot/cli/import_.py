@@ -31,7 +31,7 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
         raise UsageError(f"--base-url {base_url} is not the URL of a folder. Write it like https://example.com/docs/.")
     for path in paths:
         check_path(path, base)
-    with writer_lock(run.folder), closing(connect(run.folder, create=True)) as db:
+    with closing(connect(run.folder, create=True)) as db, writer_lock(run.folder):
         store = PageStore(db)
         tally = store_records(
             store,

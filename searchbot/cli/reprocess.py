@@ -11,7 +11,7 @@ def command(run: Invocation) -> int:
 
     Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
     """
-    from indexer.pages.analysis import record_analysis
+    from indexer.pages.analysis import begin_reprocessing, record_analysis
     from indexer.pages.database import connect, writer_lock
     from indexer.pages.store import PageStore
     from indexer.text.analysis import load_analysis
@@ -22,6 +22,7 @@ def command(run: Invocation) -> int:
         store = PageStore(db)
         analysis = load_analysis(run.config.words)
         (total,) = db.execute("SELECT count(*) FROM pages WHERE state = 'live'").fetchone()
+        begin_reprocessing(store)
         tally = store_records(
             store,
             read_again(store, run.config.extraction),

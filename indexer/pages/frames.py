@@ -1,0 +1,28 @@
+"""The store's compressed values. SQLite keeps no checksums, so each zstd frame carries its own."""
+
+import sqlite3
+import threading
+
+import zstandard
+
+
+class _PerThread(threading.local):
+    """Making a context costs more than compressing a short page, and one cannot be shared between threads."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_local = _PerThread()
+
+
+def compress(data: bytes) -> bytes:
+    return _local.compressor.compress(data)
+
+
+def decompress(frame: bytes) -> bytes:
+    try:
+        return _local.decompressor.decompress(frame)
+    except (zstandard.ZstdError, MemoryError, TypeError):  # a damaged header may claim any size, or no bytes
+        raise sqlite3.DatabaseError("a page's content fails its checksum") from None
