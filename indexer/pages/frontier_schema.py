@@ -1,3 +1,92 @@
-"""The store's tables of seeds, URLs, robots.txt files and runs."""
+"""The store's tables of seeds, URLs, robots.txt files and runs.
 
-STATEMENTS: tuple[str, ...] = ()
+Times are Unix times. Whatever decides what to fetch or to retire goes by run numbers, which a clock cannot upset.
+"""
+
+STATEMENTS: tuple[str, ...] = (
+    # Seeds with the same scope and options share a territory, and are walked as one.
+    """CREATE TABLE territories (
+        id INTEGER PRIMARY KEY,
+        root TEXT NOT NULL,                 -- the host, folder or domain that bounds it; empty for any
+        options TEXT NOT NULL,              -- a JSON object
+        round INTEGER NOT NULL DEFAULT 0,   -- counts the walks from its seeds
+        since INTEGER,                      -- the run that began its unfinished crawl
+        UNIQUE (root, options)
+    )""",
+    "CREATE TABLE seeds (url TEXT NOT NULL UNIQUE, territory INTEGER NOT NULL)",
+    "CREATE INDEX seeds_territory ON seeds (territory)",
+    # What fetching a URL gave, whichever seeds lead to it. An imported page has no row here.
+    """CREATE TABLE urls (
+        id INTEGER PRIMARY KEY,             -- the page's id; a sitemap has one of its own
+        url TEXT NOT NULL,
+        host TEXT NOT NULL,
+        sitemap INTEGER NOT NULL DEFAULT 0,
+        state TEXT NOT NULL DEFAULT 'new',  -- new, page, noindex, sitemap, index, redirect, gone, robots,
+                                            -- refused, unsupported, failed or unlinked
+        reason TEXT NOT NULL DEFAULT '',
+        status INTEGER,
+        redirect TEXT,
+        stored INTEGER NOT NULL DEFAULT 0,  -- whether a crawl put its page in `pages`, and has yet to retire it
+        run INTEGER NOT NULL DEFAULT 0,     -- of the last attempt
+        settled INTEGER NOT NULL DEFAULT 0, -- the run of the last conclusive answer
+        failures INTEGER NOT NULL DEFAULT 0,-- runs in a row
+        checked REAL,
+        changed REAL,
+        interval REAL,                      -- seconds from `checked` until it is due
+        content TEXT,                       -- the state that its last body gave, which the rest describe
+        etag TEXT,
+        modified TEXT,
+        digest INTEGER,
+        wording INTEGER,                    -- hashes of its text, by which traps are known
+        gist INTEGER
+    )""",
+    # Where a URL's last body led, so that the walk can pass through it without fetching it.
+    "CREATE TABLE leads (id INTEGER PRIMARY KEY, urls BLOB NOT NULL)",  # a zstd frame of the JSON {url: weight}
+    # Where each territory's walk has been. The rows with a rank are the queue.
+    """CREATE TABLE reach (
+        id INTEGER NOT NULL,
+        territory INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        round INTEGER NOT NULL,             -- the last round that met it
+        reached INTEGER NOT NULL,           -- the last round that admitted it; 0 once the territory lets it go
+        missed INTEGER,                     -- the run that began the first crawl to end without it
+        cut TEXT,                           -- why `round` did not admit it
+        depth INTEGER NOT NULL,
+        hops INTEGER NOT NULL,              -- redirects and sitemap indexes since the last link
+        source INTEGER,                     -- id of the URL that led to it
+        rank REAL,                          -- the least is next
+        PRIMARY KEY (territory, id)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX reach_id ON reach (id)",
+    "CREATE INDEX reach_queue ON reach (territory, host, rank) WHERE rank IS NOT NULL",
+    "CREATE TABLE traps (host TEXT, family INTEGER, spent REAL NOT NULL, PRIMARY KEY (host, family)) WITHOUT ROWID",
+    # Hosts whose mass removal awaits confirmation: `leaving` of the `pages` that each had before.
+    "CREATE TABLE holds (host TEXT PRIMARY KEY, leaving INTEGER NOT NULL, pages INTEGER NOT NULL)",
+    """CREATE TABLE robots (
+        origin TEXT PRIMARY KEY,
+        run INTEGER NOT NULL,
+        fetched REAL NOT NULL,
+        status INTEGER NOT NULL,
+        body BLOB NOT NULL
+    )""",
+    # Retry-After and Crawl-delay outlast the run that met them.
+    "CREATE TABLE pauses (host TEXT PRIMARY KEY, until REAL NOT NULL)",
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        started REAL NOT NULL,
+        updated REAL NOT NULL,
+        outcome TEXT NOT NULL,              -- running, finished, stopped, failed or interrupted
+        fetched INTEGER NOT NULL DEFAULT 0,
+        stored INTEGER NOT NULL DEFAULT 0,
+        unchanged INTEGER NOT NULL DEFAULT 0,
+        failed INTEGER NOT NULL DEFAULT 0,
+        retired INTEGER NOT NULL DEFAULT 0,
+        errors TEXT NOT NULL DEFAULT ''     -- one a line
+    )""",
+    """CREATE TABLE progress (
+        run INTEGER NOT NULL,
+        time REAL NOT NULL,
+        fetched INTEGER NOT NULL,
+        queued INTEGER NOT NULL
+    )""",
+)

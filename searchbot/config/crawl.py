@@ -1,8 +1,47 @@
 """The [crawl] section."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Credential:
+    """A host's secret, by the name of the environment variable that holds it."""
+
+    user: str = ""
+    password_env: str = ""
+    token_env: str = ""
+
+    def __post_init__(self) -> None:
+        if bool(self.user) != bool(self.password_env) or bool(self.user) == bool(self.token_env):
+            raise ValueError("give either user and password_env, or token_env")
 
 
 @dataclass(frozen=True)
 class Crawl:
-    pass
+    user_agent: str = "Searchbot/1.0 (self-hosted search engine)"
+    timeout: float = 60.0  # seconds for a whole response, and again for rendering or reading it
+    max_page_mb: float = 20.0
+    retries: int = 2
+    max_wait: float = 300.0  # a host that asks for a longer pause is left to a later run
+    trap_budget: int = 500
+    min_revisit_hours: float = 1.0
+    max_revisit_hours: float = 720.0
+    blocked: tuple[str, ...] = ()
+    blocked_files: tuple[Path, ...] = ()
+    allow_private: tuple[str, ...] = ()  # hosts, addresses and networks
+    ca_file: Path | None = None
+    credentials: Mapping[str, Credential] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("timeout", "max_page_mb", "trap_budget", "min_revisit_hours"):
+            if not 0 < getattr(self, name) <= 1_000_000:
+                raise ValueError(f"{name} must be above 0 and at most 1000000")
+        for name in ("retries", "max_wait"):
+            if getattr(self, name) < 0:
+                raise ValueError(f"{name} must not be negative")
+        if self.max_revisit_hours < self.min_revisit_hours:
+            raise ValueError("max_revisit_hours must not be below min_revisit_hours")
+        if not (self.user_agent.strip() and self.user_agent.isascii() and self.user_agent.isprintable()):
+            raise ValueError("user_agent must be one line of ASCII")

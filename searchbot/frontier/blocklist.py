@@ -1,0 +1,51 @@
+"""Hosts that are never contacted."""
+
+import re
+from collections.abc import Iterator
+
+from indexer.errors import ConfigError
+from indexer.hosts import host_of
+from indexer.plaintext import read_list
+from searchbot.config.crawl import Crawl
+from searchbot.urls import canonical
+
+_HOSTS_LINE = re.compile(r"(?:\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f:]+(?:%\w+)?)\s+(.+)", re.IGNORECASE)
+_OWN_NAMES = re.compile(r"localhost(?:\.localdomain)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")  # in every hosts file
+
+
+def parse_host(text: str, where: str) -> str:
+    """The host that a person means by a name or a URL."""
+    text = text.strip()
+    url = canonical(text if "://" in text else f"http://{text.lstrip('*.')}")
+    if url is None:
+        raise ConfigError(f"{where}: {text[:200]!r} is not a host. Write it like example.com or example.com:8080.")
+    return host_of(url)
+
+
+def name_of(host: str) -> str:
+    """A host without its port."""
+    return host if host.endswith("]") else host.rpartition(":")[0] or host
+
+
+class Blocklist:
+    """An entry covers its subdomains, and every port unless it names one."""
+
+    def __init__(self, config: Crawl) -> None:
+        self._hosts = frozenset(_entries(config))
+
+    def __contains__(self, host: str) -> bool:
+        while self._hosts and host:
+            if host in self._hosts or name_of(host) in self._hosts:
+                return True
+            host = host.partition(".")[2]
+        return False
+
+
+def _entries(config: Crawl) -> Iterator[str]:
+    for entry in config.blocked:
+        yield parse_host(entry, "crawl.blocked")
+    for path in config.blocked_files:
+        for number, line in read_list(path):
+            found = _HOSTS_LINE.fullmatch(line)
+            names = [name for name in found[1].split() if not _OWN_NAMES.fullmatch(name)] if found else line.split()
+            yield from (parse_host(name, f"{path}, line {number}") for name in names)

@@ -1,0 +1,94 @@
+"""Whose turn it is. Hosts take turns, so a slow or huge one never starves the others."""
+
+import math
+import sqlite3
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from indexer.pages.database import transaction
+from searchbot.frontier.history import Record, read_record
+from searchbot.frontier.pace import Pace
+from searchbot.frontier.territory import Territory
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    territory: Territory
+    record: Record
+    since: int  # the run that began the crawl which this visit is part of
+
+
+class Dispatcher:
+    """A lane is one territory's queue for one host."""
+
+    def __init__(
+        self, db: sqlite3.Connection, territories: Sequence[Territory], run: int, due: bool, max_wait: float
+    ) -> None:
+        self._db, self._run, self._due, self._max_wait = db, run, due, max_wait
+        self.paces: dict[str, Pace] = defaultdict(Pace)
+        self.visits: dict[int, Visit] = {}
+        self.stalled: dict[Territory, str] = {}
+        self._lanes: OrderedDict[tuple[str, Territory], float] = OrderedDict()  # when each is worth a look
+        for host, until in db.execute("SELECT host, until FROM pauses"):
+            self.paces[host].pause(until - time.time())
+        for territory in territories:
+            territory.on_queue = self._open
+            for host in territory.hosts():
+                self._open(host, territory)
+
+    def _open(self, host: str, territory: Territory) -> None:
+        self._lanes.setdefault((host, territory), 0)
+
+    @property
+    def exhausted(self) -> bool:
+        return not self._lanes and not self.visits
+
+    def step(self) -> Visit | float:
+        """The next URL to fetch, or else how long to wait. Zero says that a URL needed no fetch and was passed."""
+        now, soonest = time.monotonic(), math.inf
+        for _ in range(len(self._lanes)):
+            lane, rests_until = next(iter(self._lanes.items()))
+            self._lanes.move_to_end(lane)
+            result = rests_until - now if rests_until > now else self._step(*lane)
+            if isinstance(result, Visit) or result == 0:
+                return result
+            soonest = min(soonest, result)
+        return soonest
+
+    def _step(self, host: str, territory: Territory) -> Visit | float:
+        pace = self.paces[host]
+        if pace.active >= territory.options.concurrency:
+            return math.inf
+        head = [] if territory in self.stalled else territory.head(host, pace.active + 1)
+        if not head:
+            del self._lanes[host, territory]
+        key = next((key for key in head if key not in self.visits), None)
+        if key is None or (record := read_record(self._db, key)) is None:
+            return math.inf
+        visit = Visit(territory, record, territory.since or self._run)
+        if not self._needs_fetch(visit):
+            with transaction(self._db):
+                territory.follow(key)
+            return 0
+        # Past `max_wait`, the visit goes ahead in order to be put off.
+        if (wait := pace.wait(territory.options)) > 0 and pace.demanded() <= self._max_wait:
+            self._lanes[host, territory] = time.monotonic() + min(wait, 1)
+            return wait
+        return visit
+
+    def _needs_fetch(self, visit: Visit) -> bool:
+        record = visit.record
+        if record.state == "failed":
+            return record.run < self._run and record.settled < visit.since
+        return record.run < visit.since and (not self._due or record.due <= time.time())
+
+    def begin(self, visit: Visit) -> None:
+        self.visits[visit.record.id] = visit
+        self.paces[visit.record.host].active += 1
+
+    def end(self, visit: Visit) -> None:
+        """Free the host's slot. A URL that has not been followed is still at the head of its queue."""
+        del self.visits[visit.record.id]
+        self.paces[visit.record.host].active -= 1

@@ -1,0 +1,145 @@
+"""What fetching each URL has given, and when it is next due."""
+
+import sqlite3
+import time
+from dataclasses import dataclass, fields
+from typing import Literal
+
+import orjson
+import zstandard
+
+from indexer.ids import page_id
+from searchbot.config.crawl import Crawl
+
+State = Literal[
+    "new", "page", "noindex", "sitemap", "index", "redirect", "gone", "robots", "refused", "unsupported", "failed",
+    "unlinked",
+]  # fmt: skip
+VANISHED = ("gone", "noindex", "robots", "redirect")  # the site's own word that it has no page to search here
+
+Leads = dict[str, float]
+"""The URLs that a body leads to, in its order, with their weights: a sitemap's priority, or one of these."""
+LINK = 0.5  # a sitemap's default priority too
+NOFOLLOW = -1.0
+
+_DAY = 86400.0
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """How to tell that a body is the same next time."""
+
+    digest: int
+    etag: str | None = None
+    modified: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """How one fetch ended. With a version but no leads, the body is as it was."""
+
+    state: State
+    reason: str = ""
+    status: int | None = None
+    transient: bool = False
+    redirect: str | None = None
+    version: Version | None = None
+    leads: Leads | None = None
+    wording: int | None = None
+    gist: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A row of `urls`."""
+
+    id: int
+    url: str
+    host: str
+    sitemap: bool
+    state: State
+    reason: str
+    status: int | None
+    redirect: str | None
+    stored: bool
+    run: int
+    settled: int
+    failures: int
+    checked: float | None
+    changed: float | None
+    interval: float | None
+    content: State | None
+    etag: str | None
+    modified: str | None
+    digest: int | None
+    wording: int | None
+    gist: int | None
+
+    @property
+    def due(self) -> float:
+        if self.checked is None or self.interval is None or self.state in ("failed", "robots", "unlinked"):
+            return 0
+        if self.stored and self.state in VANISHED:  # its removal is held: the site may be back
+            return 0
+        return self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
+
+
+_SELECT = f"SELECT {', '.join(column.name for column in fields(Record))} FROM urls WHERE id = ?"
+
+
+def url_id(url: str, sitemap: bool = False) -> int:
+    """A sitemap has an id of its own, so that one which redirects to a page cannot take that page's place."""
+    return page_id(f"sitemap {url}" if sitemap else url)
+
+
+def read_record(db: sqlite3.Connection, key: int) -> Record | None:
+    row = db.execute(_SELECT, (key,)).fetchone()
+    return Record(*row) if row else None
+
+
+def read_leads(db: sqlite3.Connection, key: int) -> Leads:
+    row = db.execute("SELECT urls FROM leads WHERE id = ?", (key,)).fetchone()
+    leads: Leads = orjson.loads(zstandard.decompress(row[0])) if row else {}
+    return leads
+
+
+def redirects(db: sqlite3.Connection, url: str) -> list[Record]:
+    """The known URLs on the way from `url` to where it ends, or to where it starts to go round."""
+    chain: dict[str, Record] = {}
+    target: str | None = url
+    while target and target not in chain and (record := read_record(db, url_id(target))):
+        chain[target], target = record, record.redirect
+    return list(chain.values())
+
+
+def write_answer(db: sqlite3.Connection, old: Record, answer: Answer, run: int, config: Crawl) -> None:
+    now = time.time()
+    row: dict[str, object] = {"state": answer.state, "reason": answer.reason, "status": answer.status}
+    row |= {"run": run, "checked": now}
+    if answer.state == "failed":
+        # A refusal or an oversized file that is still there next time is how the site is, and not an accident.
+        lasting = not answer.transient and (old.state, old.reason) == ("failed", answer.reason)
+        row |= {"failures": old.failures + 1, "settled": run if lasting else old.settled}
+    else:
+        # A page whose body differs each time by a token or a clock has changed only if its text has.
+        rewritten = answer.leads is not None and (answer.wording is None or answer.wording != old.wording)
+        changed = rewritten or old.state not in (answer.state, "failed")
+        row |= {"failures": 0, "settled": run, "redirect": answer.redirect, "changed": now if changed else old.changed}
+        row["interval"] = next_interval(old.interval, now - (old.checked or now), changed, config)
+    if version := answer.version:
+        row |= {"content": answer.state, "digest": version.digest, "etag": version.etag, "modified": version.modified}
+    if answer.leads is not None:
+        row |= {"wording": answer.wording, "gist": answer.gist}
+        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(answer.leads), 1)))
+    db.execute(f"UPDATE urls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), old.id))
+
+
+def next_interval(interval: float | None, elapsed: float, changed: bool, config: Crawl) -> float:
+    """Halved after a change. It grows only as far as the page has been seen to stay the same."""
+    if interval is None:
+        interval = _DAY
+    elif changed:
+        interval = min(interval, elapsed) / 2
+    else:
+        interval = max(interval, 1.5 * min(interval, elapsed))
+    return min(max(interval, config.min_revisit_hours * 3600), config.max_revisit_hours * 3600)

@@ -1,0 +1,80 @@
+"""What a crawl is asked to do. `searchbot crawl` and `scrapy crawl web` both come down to these."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self, get_args
+
+from indexer.errors import UsageError
+
+Order = Literal["dfs", "bfs", "priority"]
+Extent = Literal["host", "prefix", "domain", "any"]
+MAX_CONCURRENCY = 64
+
+
+@dataclass(frozen=True)
+class SeedOptions:
+    """The options that a seed is remembered with."""
+
+    order: Order = "dfs"
+    depth: int = 16
+    scope: Extent = "host"
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    delay: float | None = None  # None: only as the host's speed asks
+    concurrency: int = 2
+    category: str = ""
+    render: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("order", get_args(Order)), ("scope", get_args(Extent))):
+            _require(getattr(self, name) in choices, name, f"one of {', '.join(choices)}")
+        _require(0 <= self.depth <= 1_000_000, "depth", "between 0 and 1000000")
+        _require(self.delay is None or 0 <= self.delay <= 86400, "delay", "between 0 and 86400 seconds")
+        _require(1 <= self.concurrency <= MAX_CONCURRENCY, "concurrency", f"between 1 and {MAX_CONCURRENCY}")
+        for pattern in (*self.allow, *self.deny):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise UsageError(f"{pattern!r} is not a regular expression ({error}). Correct the filter.") from None
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Self:
+        """An empty pattern is no filter, which is how a remembered one is cleared."""
+        filters = {name: tuple(filter(None, changes.get(name, getattr(self, name)))) for name in ("allow", "deny")}
+        return replace(self, **{**changes, **filters})
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return cls().with_changes(json.loads(text))
+
+
+@dataclass(frozen=True)
+class Seed:
+    url: str  # canonical
+    category: str = ""
+    login: str = field(default="", repr=False)  # `user:password`, if typed into the URL; for this run only
+
+
+@dataclass(frozen=True)
+class CrawlOptions:
+    seeds: tuple[Seed, ...] = ()  # none: all that are remembered
+    changes: Mapping[str, Any] = field(default_factory=dict)  # fields of SeedOptions; the rest stay as remembered
+    max_pages: int | None = None
+    max_time: float | None = None
+    due: bool = False
+    confirm_removals: bool = False
+
+    def __post_init__(self) -> None:
+        SeedOptions().with_changes(self.changes)
+        _require(self.max_pages is None or self.max_pages > 0, "max-pages", "above 0")
+        _require(self.max_time is None or 0 < self.max_time < math.inf, "max-time", "a number of seconds above 0")
+
+
+def _require(condition: bool, name: str, wanted: str) -> None:
+    if not condition:
+        raise UsageError(f"The option {name} must be {wanted}.")

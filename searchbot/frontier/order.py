@@ -1,0 +1,37 @@
+"""The three orders, as ranks in one queue: the least rank is next."""
+
+from typing import assert_never
+
+from searchbot.frontier.options import Order
+
+LEVEL = 1 << 32  # more than a crawl's tickets; with a depth up to 2 ** 20, ranks are exact as doubles
+LAST = float(1 << 53)
+
+
+class Ranker:
+    def __init__(self, order: Order, ticket: int = 0) -> None:
+        self.order = order
+        self._ticket = ticket
+
+    def ranks(self, weights: list[float], depth: int, old: list[float | None]) -> list[float]:
+        """Ranks for the links of one page, in its order. `old` has the rank of each that is queued already."""
+        first, self._ticket = self._ticket + 1, self._ticket + len(weights)
+        match self.order:
+            case "dfs":  # a stack with the first link on top, where a URL that is met again moves up
+                return [-float(ticket) for ticket in range(self._ticket, first - 1, -1)]
+            case "bfs":
+                return [min(rank or LAST, depth * LEVEL + first + place) for place, rank in enumerate(old)]
+            case "priority":  # each inlink adds its weight, and counts for more the nearer it is to a seed
+                worth = 1 / depth if depth else 1e6
+                return [min(rank or 0, 0) - weight * worth for weight, rank in zip(weights, old, strict=True)]
+            case _:
+                assert_never(self.order)
+
+    @staticmethod
+    def deferred(depth: int) -> float:
+        """The rank of a sitemap in depth-first order, and of a URL met by a shorter path after its visit.
+
+        Passing the new depth on can wait until little else is queued. Done then, and shallowest first, it goes
+        over each page about once, where doing it at once would go over a page for each of its depths.
+        """
+        return float(depth * LEVEL + 1)

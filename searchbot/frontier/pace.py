@@ -1,0 +1,40 @@
+"""How often one host may be asked."""
+
+import time
+from dataclasses import dataclass
+
+from searchbot.frontier.options import SeedOptions
+
+_BRISK = 0.5  # seconds: a host that answers more slowly than this is given more than its share of rest
+_MAX_GAP = 30.0
+
+
+@dataclass(slots=True)
+class Pace:
+    """Times are those of `time.monotonic`."""
+
+    active: int = 0  # visits that have begun, and whose links are not yet queued
+    last: float = float("-inf")  # when the last request left
+    paused_until: float = float("-inf")  # by Retry-After, or before a retry
+    crawl_delay: float = 0
+    latency: float = 0
+    failures: int = 0  # in a row
+
+    def observe(self, latency: float) -> None:
+        """Slow down at once, and speed up by degrees."""
+        self.latency = max(latency, (self.latency + latency) / 2)
+
+    def pause(self, seconds: float) -> None:
+        self.paused_until = max(self.paused_until, time.monotonic() + seconds)
+
+    def demanded(self) -> float:
+        """The seconds that the host itself has asked us to wait yet."""
+        return max(self.paused_until, self.last + self.crawl_delay) - time.monotonic()
+
+    def wait(self, options: SeedOptions) -> float:
+        """The seconds until the next request may leave."""
+        gap = 0.0
+        if options.delay != 0:
+            adapted = self.latency / options.concurrency * max(1, self.latency / _BRISK)
+            gap = max(options.delay or 0, min(adapted, _MAX_GAP))
+        return max(self.demanded(), self.last + gap - time.monotonic())

@@ -1,0 +1,49 @@
+"""Seeds as people type them, and as they save them in files."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from indexer.errors import UsageError
+from indexer.plaintext import read_list
+from searchbot.frontier.options import Seed
+from searchbot.urls import canonical
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
+# With no scheme, only what looks like a host is taken for one: `htp//example.com` and `mailto:a@b.c` are mistakes.
+_BARE_HOST = re.compile(r"(?:[^\s/:@]*\.[^\s/:@]+|localhost|[\w-]+(?=:\d)|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.I)
+_DOUBLE_SCHEME = re.compile(r"https?://https?:?//", re.IGNORECASE)
+_LOGIN = re.compile(r"(?<=//)([^/?#]*)@")
+# A comma or semicolon is part of a URL, unless a space or a quote next to it says otherwise.
+_LINE = re.compile(r"""(?:"([^"]*)"|(\S+?))(?:\s*[,;，；]*\s+|(?<=")[,;]|[,;](?=")|[，；]|[,;]*$)(.*)""")
+
+
+def parse_seed(text: str) -> Seed:
+    text = text.strip()
+    spelled = text if _SCHEME.match(text) else f"http://{text}" if _BARE_HOST.match(text) else ""
+    url = None if _DOUBLE_SCHEME.match(text) else canonical(spelled)
+    if url is None:
+        shown = re.sub(r"^(\w+:/+)?.*@", r"\1", text)[:200]
+        raise UsageError(f"{shown!r} is not an http or https URL. Write it like https://example.com/.")
+    login = _LOGIN.match(spelled, spelled.find("//") + 2)
+    return Seed(url, login=unquote(login[1]) if login else "")
+
+
+def read_seeds(path: Path) -> list[Seed]:
+    """One URL a line, optionally followed by a category."""
+    seeds = []
+    for number, line in read_list(path):
+        if path.suffix.lower() == ".csv" and not line.startswith('"'):  # there, a URL with a comma is quoted
+            line = re.sub("[,;]", " ", line, count=1)
+        quoted, bare, category = found.groups("") if (found := _LINE.match(line)) else ("", line, "")
+        url = quoted or bare
+        if not url.strip(",;") or (not seeds and url.lower() in ("url", "urls", "seed", "seeds", "网址")):
+            continue  # a spreadsheet's empty row, or its header
+        try:
+            seeds.append(replace(parse_seed(url), category=" ".join(category.strip(' \t,;"').split())))
+        except UsageError as error:
+            raise UsageError(f"{path}, line {number}: {error}") from None
+    if not seeds:
+        raise UsageError(f"{path} holds no URL. Put one on each line.")
+    return seeds

@@ -1,0 +1,113 @@
+"""The remembered seeds, and what becomes of their pages when their options change or they are forgotten."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from indexer.errors import SearchbotError
+from indexer.pages.database import transaction
+from indexer.pages.store import PageStore
+from searchbot.config.crawl import Crawl
+from searchbot.frontier import retirement
+from searchbot.frontier.options import Seed, SeedOptions
+from searchbot.frontier.scope import root_of
+from searchbot.frontier.territory import Territory
+
+
+def list_seeds(db: sqlite3.Connection) -> dict[str, SeedOptions]:
+    query = "SELECT url, options FROM seeds JOIN territories ON id = territory ORDER BY seeds.rowid"
+    return {url: SeedOptions.from_json(options) for url, options in db.execute(query)}
+
+
+def remember(
+    store: PageStore, seeds: Sequence[Seed], changes: Mapping[str, Any], config: Crawl
+) -> tuple[dict[int, list[str]], int]:
+    """Record seeds with their options. Returns their URLs by territory, and how many pages that retired."""
+    db, known = store.db, list_seeds(store.db)
+    territories: dict[int, list[str]] = defaultdict(list)
+    moves: dict[int, dict[str, int | None]] = defaultdict(dict)
+    with transaction(db):
+        for url, category in {seed.url: seed.category for seed in seeds}.items():
+            options = known.get(url, SeedOptions()).with_changes(changes)
+            options = options.with_changes({"category": category or options.category})
+            key = (root_of(url, options.scope), options.to_json())
+            db.execute("INSERT OR IGNORE INTO territories (root, options) VALUES (?, ?)", key)
+            (new,) = db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()
+            if (old := _territory_of(db, url)) and old != new:
+                moves[old][url] = new
+            db.execute("INSERT INTO seeds VALUES (?, ?) ON CONFLICT DO UPDATE SET territory = ?2", (url, new))
+            territories[new].append(url)
+        return territories, _move(store, moves, config)
+
+
+def forget(store: PageStore, urls: Sequence[str], config: Crawl) -> int:
+    """Drop seeds. Returns how many pages only they led to, which are now retired."""
+    moves: dict[int, dict[str, int | None]] = defaultdict(dict)
+    with transaction(store.db):
+        for url in dict.fromkeys(urls):
+            if (old := _territory_of(store.db, url)) is None:
+                raise SearchbotError(f"{url} is not a seed. Run `searchbot seeds` to list them.")
+            store.db.execute("DELETE FROM seeds WHERE url = ?", (url,))
+            moves[old][url] = None
+        return _move(store, moves, config)
+
+
+def _territory_of(db: sqlite3.Connection, url: str) -> int | None:
+    row = db.execute("SELECT territory FROM seeds WHERE url = ?", (url,)).fetchone()
+    return row[0] if row else None
+
+
+def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], config: Crawl) -> int:
+    """Seeds have left their territories, for others or for none. Retire just what is left outside."""
+    if not moves:
+        return 0
+    db = store.db
+    released: set[int] = set()
+    for key, leaving in moves.items():
+        old = Territory(db, key, config)
+        heirs: dict[int, list[str]] = defaultdict(list)
+        for url, heir in leaving.items():
+            if heir is not None:
+                heirs[heir].append(url)
+        released.update(_release(old, list(leaving)))
+        for heir, urls in heirs.items():
+            _inherit(Territory(db, heir, config), urls, old)
+        if not old.seeds():
+            rest = db.execute("DELETE FROM reach WHERE territory = ? RETURNING id", (key,)).fetchall()
+            if not heirs:
+                released.update(unlinked for (unlinked,) in rest)
+            db.execute("DELETE FROM territories WHERE id = ?", (key,))
+    retired = retirement.retire_released(store, released)
+    retirement.place_pages(store)
+    retirement.collect_garbage(db)
+    return retired
+
+
+def _release(old: Territory, leaving: list[str]) -> list[int]:
+    """Let go of the URLs that the leaving seeds lead to and the remaining ones do not."""
+    old.restart()
+    old.recall(leaving)
+    theirs = old.round
+    old.restart()
+    old.recall(old.seeds())
+    update = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached = ? RETURNING id"
+    released = [key for (key,) in old.db.execute(update, (old.id, theirs))]
+    if old.since is not None:
+        old.restart()  # the unfinished crawl walks again, and fetches only what it has yet to fetch
+    return released
+
+
+def _inherit(heir: Territory, seeds: list[str], old: Territory) -> None:
+    heir.restart()
+    heir.recall(seeds)
+    heir.restart()
+    heir.set_since(heir.since or old.since)
+    if not old.seeds():
+        # Pages that nothing leads to at present have yet to be judged by a complete crawl.
+        heir.db.execute(
+            "INSERT OR IGNORE INTO reach (id, territory, host, round, reached, missed, depth, hops, source) "
+            "SELECT reach.id, ?, reach.host, 0, min(reached, 1), missed, depth, hops, source "
+            "FROM reach JOIN urls USING (id) WHERE territory = ? AND stored AND (reached OR missed)",
+            (heir.id, old.id),
+        )

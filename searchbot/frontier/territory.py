@@ -1,0 +1,224 @@
+"""The walk from a group of seeds. Every URL enters the frontier through `Territory.admit`.
+
+A round is one walk. It passes through a URL by following what the store holds for it, whether that was fetched
+a moment ago or last month. So one mechanism serves a new page, an unchanged one, one that is not due, one that
+failed tonight, and one met again by a shorter path. The caller holds the transaction.
+"""
+
+import sqlite3
+from collections.abc import Callable, Container, Iterable
+from typing import NamedTuple
+
+from indexer.hosts import host_of
+from searchbot.config.crawl import Crawl
+from searchbot.frontier import traps
+from searchbot.frontier.history import LINK, NOFOLLOW, Leads, Record, read_leads, read_record, redirects, url_id
+from searchbot.frontier.options import SeedOptions
+from searchbot.frontier.order import LAST, LEVEL, Ranker
+from searchbot.frontier.robots import read_robots
+from searchbot.frontier.scope import Scope, origin_of
+
+MAX_HOPS = 20
+_REMEMBERED = 100_000
+
+
+class _Link(NamedTuple):
+    url: str
+    id: int
+    host: str
+    weight: float
+    rank: float | None  # if it is queued
+    depth: int | None  # if this round has admitted it
+
+
+class Territory:
+    def __init__(self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str] = ()) -> None:
+        self.db, self.id = db, key
+        row = db.execute("SELECT options, round, since FROM territories WHERE id = ?", (key,)).fetchone()
+        self.options = SeedOptions.from_json(row[0])
+        self.round: int = row[1]
+        self.since: int | None = row[2]
+        self.on_queue: Callable[[str, Territory], None] = lambda host, territory: None
+        self._budget, self._blocked = config.trap_budget, blocked
+        self.queued, ticket = db.execute(
+            f"SELECT count(*), max(abs(CAST(rank AS INTEGER)) % {LEVEL}) FROM reach INDEXED BY reach_queue "
+            "WHERE territory = ? AND rank IS NOT NULL",
+            (key,),
+        ).fetchone()
+        self._ranker = Ranker(self.options.order, ticket or 0)
+        self._scope = Scope(self.options)
+        self.origins: set[str] = set()  # of the seeds, and of where they redirect
+        # The least depth at which a link could still change anything. Menus repeat on every page, and stop here.
+        self._passed: dict[str, int] = {}
+
+    def seeds(self) -> list[str]:
+        return [url for (url,) in self.db.execute("SELECT url FROM seeds WHERE territory = ?", (self.id,))]
+
+    def hosts(self) -> list[str]:
+        """The hosts with something queued."""
+        query = "SELECT DISTINCT host FROM reach INDEXED BY reach_queue WHERE territory = ? AND rank IS NOT NULL"
+        return [host for (host,) in self.db.execute(query, (self.id,))]
+
+    def head(self, host: str, count: int) -> list[int]:
+        query = "SELECT id FROM reach WHERE territory = ? AND host = ? AND rank IS NOT NULL ORDER BY rank LIMIT ?"
+        return [key for (key,) in self.db.execute(query, (self.id, host, count))]
+
+    def begin(self, run: int, seeds: Iterable[str]) -> None:
+        """Start a crawl from these seeds, or go on with the unfinished one and give its failures another chance."""
+        if self.since is None:
+            self.restart()
+            self.set_since(run)
+        self.queued += self.db.execute(
+            "UPDATE reach SET rank = ? WHERE territory = ? AND reached = ? AND rank IS NULL AND EXISTS "
+            "(SELECT 1 FROM urls WHERE id = reach.id AND state = 'failed' AND settled < ?)",
+            (LAST, self.id, self.round, self.since),
+        ).rowcount
+        self._plant(seeds)
+
+    def set_since(self, run: int | None) -> None:
+        self.since = run
+        self.db.execute("UPDATE territories SET since = ? WHERE id = ?", (run, self.id))
+
+    def restart(self) -> None:
+        """Start a round in which nothing has been met."""
+        self.round, self.queued, self._passed, self._scope = self.round + 1, 0, {}, Scope(self.options)
+        self.db.execute("UPDATE territories SET round = ? WHERE id = ?", (self.round, self.id))
+        self.db.execute("UPDATE reach SET rank = NULL WHERE territory = ? AND rank IS NOT NULL", (self.id,))
+
+    def recall(self, seeds: Iterable[str]) -> None:
+        """Walk from these seeds over what the store holds, with no network."""
+        ranker, self._ranker = self._ranker, Ranker("bfs")
+        self._plant(seeds)
+        while hosts := self.hosts():
+            for key in (key for host in hosts for key in self.head(host, 1000)):
+                self.follow(key)
+        self._ranker = ranker
+
+    def _plant(self, seeds: Iterable[str]) -> None:
+        leads = dict.fromkeys(seeds, LINK)
+        for url in leads:
+            self._land(url)
+            for record in redirects(self.db, url)[:MAX_HOPS]:
+                if record.redirect:
+                    self._land(record.redirect, record.url)
+        self.admit(leads, 0)
+
+    def _land(self, url: str, source: str | None = None) -> bool:
+        self.origins.add(origin_of(url))
+        return self._scope.add(url, source)
+
+    def follow(self, key: int) -> None:
+        """Take a URL off the queue, and admit what it leads to."""
+        record = read_record(self.db, key)
+        assert record is not None
+        depth, hops = self.db.execute(
+            "SELECT depth, hops FROM reach WHERE territory = ? AND id = ?", (self.id, key)
+        ).fetchone()
+        self.db.execute("UPDATE reach SET rank = NULL WHERE territory = ? AND id = ?", (self.id, key))
+        self.queued -= 1
+        is_seed = depth == 0 and not record.sitemap
+        if record.redirect:
+            if is_seed and hops < MAX_HOPS and self._land(record.redirect, record.url):
+                self._reconsider()
+            self.admit({record.redirect: LINK}, depth, record, hops + 1, record.sitemap)
+            return
+        if is_seed and self.options.depth > 0 and (robots := read_robots(self.db, origin_of(record.url))):
+            self.admit(dict.fromkeys(robots.sitemaps(), LINK), 0, record, sitemap=True)
+        # When a seed has gone, the pages behind it are left to answer for themselves.
+        if record.state == "robots" or (record.state == "gone" and not is_seed):
+            return
+        if record.content == "index":
+            self.admit(read_leads(self.db, key), depth, record, hops + 1, sitemap=True)
+        else:
+            self.admit(read_leads(self.db, key), depth + 1, record)
+
+    def _reconsider(self) -> None:
+        """The scope has grown, so links that were outside it may be inside now."""
+        self._passed.clear()
+        query = "SELECT url, depth FROM reach JOIN urls USING (id) WHERE territory = ? AND round = ? AND cut = 'scope'"
+        for url, depth in self.db.execute(query, (self.id, self.round)).fetchall():
+            if self._scope.cut(url, host_of(url)) != "scope":
+                self.admit({url: LINK}, depth)
+
+    def admit(
+        self, leads: Leads, depth: int, source: Record | None = None, hops: int = 0, sitemap: bool = False
+    ) -> None:
+        """Queue the URLs that this round has not met by so short a path, and record why any is left out."""
+        if len(self._passed) > _REMEMBERED:
+            self._passed.clear()
+        passed = {} if sitemap else self._passed
+        links: list[_Link] = []
+        cuts: list[tuple[_Link, str]] = []
+        unfetched: list[str] = []
+        for url, weight in leads.items():
+            if url in passed and passed[url] <= depth:
+                continue
+            key = url_id(url, sitemap)
+            checked, reached, known, rank = self.db.execute(
+                "SELECT checked, reached, depth, rank FROM urls "
+                "LEFT JOIN reach ON territory = ? AND reach.id = urls.id WHERE urls.id = ?",
+                (self.id, key),
+            ).fetchone() or (None, None, None, None)
+            link = _Link(url, key, host_of(url), weight, rank, known if reached == self.round else None)
+            if link.depth is None:
+                if cut := self._cut(link, depth, hops, sitemap):
+                    cuts.append((link, cut))
+                    if cut not in ("nofollow", "redirects"):  # which are about this link, and not its URL
+                        passed[url] = depth
+                    continue
+                if checked is None:
+                    unfetched.append(url)
+            elif weight == NOFOLLOW:
+                continue
+            elif link.depth <= depth and (rank is None or rank > 0):  # more inlinks would not move it
+                passed[url] = link.depth
+                continue
+            links.append(link)
+        if unfetched and source and source.gist is not None and not hops and not sitemap:
+            trapped = traps.trapped(self.db, source, unfetched, self._budget)
+            cuts += [(link, trapped[link.url]) for link in links if link.url in trapped]
+            links = [link for link in links if link.url not in trapped]
+        met = [link for link in (*links, *(link for link, _ in cuts)) if link.depth is None]
+        self.db.executemany(
+            "INSERT OR IGNORE INTO urls (id, url, host, sitemap) VALUES (?, ?, ?, ?)",
+            [(link.id, link.url, link.host, sitemap) for link in met],
+        )
+        way = (self.id, self.round, depth, hops, source.id if source else None)
+        self.db.executemany(_CUT, [(*way, link.id, link.host, cut) for link, cut in cuts])
+        self._queue(links, depth, way, deferred=sitemap and self._ranker.order == "dfs")
+
+    def _cut(self, link: _Link, depth: int, hops: int, sitemap: bool) -> str | None:
+        if link.host in self._blocked:
+            return "blocked"
+        if hops > MAX_HOPS:
+            return "redirects"
+        if depth == 0 or sitemap:
+            return None
+        if cut := self._scope.cut(link.url, link.host) or traps.malformed(link.url):
+            return cut
+        return "nofollow" if link.weight == NOFOLLOW else "depth" if depth > self.options.depth else None
+
+    def _queue(self, links: list[_Link], depth: int, way: tuple[int | None, ...], deferred: bool) -> None:
+        ranks = self._ranker.ranks([link.weight for link in links], depth, [link.rank for link in links])
+        nearer, moved = [], []
+        for link, rank in zip(links, ranks, strict=True):
+            visited = link.depth is not None and (link.rank is None or (link.rank > 0 and rank < 0))
+            if deferred or visited:
+                rank = self._ranker.deferred(depth)
+            if link.depth is None or depth < link.depth:
+                nearer.append((*way, link.id, link.host, rank))
+            else:
+                moved.append((rank, self.id, link.id))
+            if link.rank is None:
+                self.queued += 1
+                self.on_queue(link.host, self)
+        self.db.executemany(_ADMIT, nearer)
+        self.db.executemany("UPDATE reach SET rank = ? WHERE territory = ? AND id = ?", moved)
+
+
+_ADMIT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, rank, reached)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?2) ON CONFLICT DO UPDATE
+    SET round = ?2, reached = ?2, depth = ?3, hops = ?4, source = ?5, rank = ?8, cut = NULL, missed = NULL"""
+_CUT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, cut, reached)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) ON CONFLICT DO UPDATE
+    SET round = ?2, depth = ?3, hops = ?4, source = ?5, cut = ?8 WHERE round < ?2 OR depth > ?3"""

@@ -1,0 +1,114 @@
+"""Endless spaces of URLs.
+
+Many similar URLs are no sign of one: a shop has them too. The sign is pages that say nothing new and lead to
+more of their own kind. So such pages share a budget for URLs never fetched before, and nothing else is limited.
+The budget is kept from run to run, or a trap would grow every night.
+"""
+
+import re
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from indexer.ids import page_id
+from indexer.pages.page import Page
+from searchbot.frontier.history import Record
+
+MAX_SEGMENTS = 32
+MAX_REPEATS = 3
+MAX_PARAMETERS = 16
+
+_SAMPLE = 2000  # characters of each field: what an endless page has to say is short
+_WORD = re.compile(r"[^\W\d_\u3400-\u9fff]+|[\u3400-\u9fff]")
+_DATE_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "january february march april may june july august september october november december jan feb mar apr jun "
+        "jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri "
+        "sat sun st nd rd th 〇 一 二 三 四 五 六 七 八 九 十 日 天",
+    )
+)
+_DATED = re.compile(
+    r"(?<!\d)(?:\d{4}[-/_.](?:0?[1-9]|1[0-2])|(?:19|20)\d\d[01]\d(?:[0-3]\d)?)(?!\d)"
+    r"|calendar|\bcal\b|\b(?:year|month|week|day|date)[=/]",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?<!\d)(20\d\d)[-/_.]\d\d?(?!\d)|year=(\d{4})", re.IGNORECASE)
+_NUMBERED = re.compile(r"[^/]*\d[^/]*")
+
+
+class _Family(NamedTuple):
+    """Links of one page that draw on one budget."""
+
+    reason: str
+    key: object
+    urls: list[str]
+    cost: float
+
+
+def malformed(url: str) -> str | None:
+    """The kind of trap that a URL shows by itself."""
+    path, _, query = url.partition("?")
+    segments = path.split("/")[3:]
+    if len(segments) > MAX_SEGMENTS:
+        return "repeating path"
+    if len(segments) - len(set(segments)) >= MAX_REPEATS:
+        names = Counter(segment for segment in segments if not segment.isdigit())  # /1/1/1/1 may be a section
+        if max(names.values(), default=0) > MAX_REPEATS or names.total() - len(names) > MAX_REPEATS + 1:
+            return "repeating path"
+    pairs = query.split("&")
+    return "parameters" if len(pairs) > MAX_PARAMETERS or len(pairs) - len(set(pairs)) > 1 else None
+
+
+def hashes(page: Page) -> tuple[int, int]:
+    """A page's wording, and its gist: the words that remain without numbers, dates and echoes of its URL."""
+    anchors = " ".join([link.text for link in page.links[:200]])
+    parts = (page.title, page.text, page.other, anchors)
+    words = set(_WORD.findall(" ".join([part[:_SAMPLE] for part in parts]).lower()))
+    words -= _DATE_WORDS.union(_WORD.findall(unquote_plus(page.url).lower()))
+    return page_id("\0".join(parts)), page_id(" ".join(sorted(words)))
+
+
+def trapped(db: sqlite3.Connection, source: Record, urls: list[str], budget: int) -> dict[str, str]:
+    """Which of a page's links to URLs never fetched must be cut, and why. The others are paid for."""
+    cut: dict[str, str] = {}
+    bills = []
+    for family in _families(source, urls, budget):
+        if family.urls:
+            key = (source.host, page_id(f"{family.reason} {family.key}"))
+            row = db.execute("SELECT spent FROM traps WHERE host = ? AND family = ?", key).fetchone()
+            if row and row[0] >= budget:
+                cut = dict.fromkeys(family.urls, family.reason) | cut
+            else:
+                bills.append((*key, family.cost))
+    db.executemany("INSERT INTO traps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET spent = spent + ?3", bills)
+    return cut
+
+
+def _families(source: Record, urls: list[str], budget: int) -> Iterator[_Family]:
+    def family(reason: str, key: object, members: list[str]) -> _Family:
+        # It takes ten pages at least to use a budget up: one long list is not a trap.
+        return _Family(reason, key, members, min(len(members), budget / 10))
+
+    path, _, query = source.url.partition("?")
+    if _DATED.search(source.url, source.url.index("/", 8)):
+        dated = [url for url in urls if _DATED.search(url, url.index("/", 8))]
+        yield family("calendar", source.gist, dated)
+        yield family("calendar", "future", [url for url in dated if _far_ahead(url)])
+    if query:
+        varied = [url for url in urls if url.startswith(f"{path}?") and "&" in url]
+        yield family("parameters", (path, source.gist), varied)
+        # Filters that each show other products, but can be combined without end.
+        yield family("parameters", path, [url for url in varied if url.count("&") > max(query.count("&"), 1)])
+    shape = _NUMBERED.sub("#", path)
+    yield family("copies", source.wording, [url for url in urls if _NUMBERED.sub("#", url.partition("?")[0]) == shape])
+    # Pages that differ only in numbers may be a catalogue, so forty times as many pages pass.
+    yield _Family("sameness", source.gist, urls, 1 / 40)
+
+
+def _far_ahead(url: str) -> bool:
+    found = _YEAR.search(url)
+    return found is not None and int(found[1] or found[2]) > time.gmtime().tm_year + 2

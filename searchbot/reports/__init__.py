@@ -1,0 +1,1 @@
+"""What the data folder can tell its operator, as plain data for the terminal and the web."""
