@@ -19,11 +19,12 @@ from indexer.arrayfile import ArrayFile, ArrayWriter
 from indexer.config import Method, Words
 from indexer.errors import ConfigError, DamagedIndexError
 from indexer.kernels import cache_folder
+from indexer.text.boundaries import chinese_lengths, with_spaces
 from indexer.text.folding import CLASS_SHIFT, HAN, Alphabet, fold, text_of
-from indexer.text.segmenters import Dictionary, Names, word_starts
+from indexer.text.segmenters import Dictionary, Spelling, word_starts
 from indexer.text.trie import COST_UNIT, LONGEST_WORD, Trie, cost_of
 
-_RECIPE = 1  # raise it when the tables are made differently
+_RECIPE = 3  # raise it when the tables are made differently
 _RAREST = 18.0
 
 
@@ -39,7 +40,7 @@ class Analysis:
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return Dictionary(*(part._make(self.file[name] for name in part._fields) for part in (Trie, Names)))  # type: ignore[arg-type]
+        return Dictionary(*(part._make(self.file[name] for name in part._fields) for part in (Trie, Spelling)))  # type: ignore[arg-type]
 
     @cached_property
     def readings(self) -> dict[str, str]:
@@ -56,23 +57,19 @@ class Analysis:
         return b"" if text.isascii() else self.cut_codes(fold(self.alphabet, text.encode(errors="replace")).codes)
 
     def cut_codes(self, codes: np.ndarray) -> bytes:
-        han = codes >> CLASS_SHIFT == HAN
-        if not han.any():
+        if not (codes >> CLASS_SHIFT == HAN).any():
             return b""
-        opens = np.concatenate([[True], ~han[:-1], [True]])
-        opens[word_starts(self.dictionary, codes, self.method)] = True
-        return np.diff(np.flatnonzero(opens[:-1][han]), append=han.sum()).astype(np.uint8).tobytes()
+        return chinese_lengths(codes, word_starts(self.dictionary, codes, self.method))
 
     def split(self, text: str, method: Method | None = None) -> list[str]:
         """The words and signs of a text, as they were typed."""
         return self.spaced(text, method).split()
 
     def spaced(self, text: str, method: Method | None = None) -> str:
-        """The text with a space put before each word and sign."""
+        """The text with a space put after each word and sign."""
         data = text.encode(errors="replace")
         codes, origins = fold(self.alphabet, data)
-        starts = origins[word_starts(self.dictionary, codes, method or self.method)[1:-1]]
-        return np.insert(np.frombuffer(data, np.uint8), starts, ord(" ")).tobytes().decode()
+        return with_spaces(data, origins, word_starts(self.dictionary, codes, method or self.method)).decode()
 
     def rarity(self, word: str) -> float:
         """-ln of a folded word's probability in the dictionary, which no collection changes."""
@@ -121,8 +118,10 @@ def _make(recipe: str, method: Method, words: Sequence[str]) -> bytes:
     from indexer.text.unicode_tables import make_alphabet, make_readings
 
     alphabet = make_alphabet()
-    trie, names = make_dictionary(alphabet, words)
-    arrays = alphabet._asdict() | trie._asdict() | names._asdict() | {"readings": make_readings(first_characters(trie))}
+    trie, spelling = make_dictionary(alphabet, words)
+    arrays = (
+        alphabet._asdict() | trie._asdict() | spelling._asdict() | {"readings": make_readings(first_characters(trie))}
+    )
     buffer = io.BytesIO()
     ArrayWriter(buffer).finish(arrays, recipe=recipe, method=method)
     return buffer.getvalue()

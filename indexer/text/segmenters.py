@@ -11,27 +11,29 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.config import Method
 from indexer.kernels import Kernel, wide
-from indexer.text.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT
+from indexer.text.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT, SEPARATOR
 from indexer.text.trie import COST, COST_UNIT, LONGEST_WORD, Trie, child
 
 _UNKNOWN = 20 * COST_UNIT  # dearer than the rarest word
-_NUMERAL = 9 * COST_UNIT
+_NUMBER = 9 * COST_UNIT
+_NEVER = 1 << 50
 _LONGEST_NAME = 8
-_DOT, _COMMA, _PERCENT, _UNDERSCORE = b".,%_"
-_NUMERALS = tuple(map(ord, "〇零一二三四五六七八九十百千万亿两"))
+_DOT, _COMMA, _PERCENT, _UNDERSCORE, _APOSTROPHE = b".,%_'"
+ORDINAL, VAGUE, FIGURE, POWER = range(1, 5)  # what a character can be in a number: 第, 多, 三, 万
 
 
-class Names(NamedTuple):
-    """Costs of spelling a name that the dictionary lacks, by the trie node of each character."""
+class Spelling(NamedTuple):
+    """How words that the dictionary lacks are made, by the trie node of each character."""
 
-    first: Array
+    first: Array  # its cost at this place in a name
     inner: Array
     last: Array
+    numerals: Array  # its part in a number, or 0
 
 
 class Dictionary(NamedTuple):
     trie: Trie
-    names: Names
+    spelling: Spelling
 
 
 class Cut(NamedTuple):
@@ -50,23 +52,22 @@ def _is(codes: Array, at: int, kind: int) -> bool:
 
 def _joined(codes: Array, at: int) -> bool:
     """Whether code `at` belongs to the same atom as the one before it."""
-    if at == 0 or at >= len(codes) or _is(codes, at, HAN):
+    if at == 0 or at >= len(codes):
         return False
-    if _is(codes, at, KANA):
-        return _is(codes, at - 1, KANA)
-    if _alphanumeric(codes, at):
-        return _alphanumeric(codes, at - 1) or _links(codes, at - 1)
-    if codes[at] == _PERCENT:
-        return _is(codes, at - 1, DIGIT)
-    return _links(codes, at)
+    before, kind = wide(codes[at - 1]) >> CLASS_SHIFT, wide(codes[at]) >> CLASS_SHIFT
+    if kind >= HAN or before >= HAN:
+        return kind == before == KANA
+    if kind != SEPARATOR:
+        return before != SEPARATOR or _links(codes, at - 1)
+    return before == DIGIT if codes[at] == _PERCENT else before != SEPARATOR and _links(codes, at)
 
 
 def _links(codes: Array, at: int) -> bool:
-    """Whether the sign at `at` is inside a number or an identifier: 1,000 and 2.14.3 and max_time."""
+    """Whether the sign at `at` is inside a number or a word: 1,000 and 2.14.3 and max_time and don't."""
     if codes[at] == _COMMA:
         thousands = _is(codes, at + 1, DIGIT) and _is(codes, at + 2, DIGIT) and _is(codes, at + 3, DIGIT)
         return thousands and _is(codes, at - 1, DIGIT) and not _is(codes, at + 4, DIGIT)
-    joiner = bool(codes[at] == _DOT or codes[at] == _UNDERSCORE)
+    joiner = bool(codes[at] == _DOT or codes[at] == _UNDERSCORE or codes[at] == _APOSTROPHE)
     return joiner and _alphanumeric(codes, at - 1) and _alphanumeric(codes, at + 1)
 
 
@@ -157,50 +158,71 @@ def mmseg(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
 
 
 def _offer(cut: Cut, at: int, end: int, cost: int) -> None:
-    if cost + cut.costs[end] <= cut.costs[at]:
-        cut.costs[at] = cost + cut.costs[end]
-        cut.lengths[at] = end - at
+    total = cost + cut.costs[end]
+    better = total <= cut.costs[at]
+    cut.costs[at] = total if better else cut.costs[at]
+    cut.lengths[at] = end - at if better else cut.lengths[at]
 
 
-def _offer_names(dictionary: Dictionary, codes: Array, cut: Cut, at: int) -> None:
-    cost = wide(dictionary.names.first[child(dictionary.trie, 0, codes[at] & POINT)])
-    for end in range(at + 2, at + _LONGEST_NAME + 1):
-        if not _is(codes, end - 1, HAN):
+def _offer_words(trie: Trie, codes: Array, cut: Cut, at: int, node: int) -> None:
+    """`node` is that of the code at `at`."""
+    end = at + 1
+    while node:
+        cost = wide(trie.nodes[node]) & COST
+        _offer(cut, at, end, cost if cost else _NEVER)
+        if end == len(codes):
             break
-        node = child(dictionary.trie, 0, codes[end - 1] & POINT)
-        _offer(cut, at, end, cost + wide(dictionary.names.last[node]))
-        cost += wide(dictionary.names.inner[node])
-
-
-def _offer_numeral(codes: Array, cut: Cut, at: int) -> None:
-    end = at
-    while end < min(len(codes), at + LONGEST_WORD) and codes[end] & POINT in _NUMERALS:
+        node = child(trie, node, codes[end] & POINT)
         end += 1
-    if end > at + 1:
-        _offer(cut, at, end, _NUMERAL)
+
+
+def _offer_number(dictionary: Dictionary, codes: Array, cut: Cut, at: int, end: int) -> None:
+    """A number goes on through numerals (3.5万, 二十一) and may end in a vague one (三十多). 第 makes it an ordinal."""
+    trie, kinds = dictionary.trie, dictionary.spelling.numerals
+    if _is(codes, at, HAN) and _is(codes, end, DIGIT) and kinds[child(trie, 0, codes[at] & POINT)] == ORDINAL:
+        end += _atom(codes, end)
+    shortest = end if end - at > 1 and _is(codes, at, HAN) else end + 1
+    while _is(codes, end, HAN) and end - at < LONGEST_WORD:
+        kind = kinds[child(trie, 0, codes[end] & POINT)]
+        if kind < VAGUE or (kind == FIGURE and _is(codes, end - 1, DIGIT)):
+            break
+        # 多 needs a round number before it: 一多 is no number.
+        if kind == VAGUE and not _is(codes, end - 1, DIGIT) and kinds[child(trie, 0, codes[end - 1] & POINT)] != POWER:
+            break
+        end += 1
+    if end >= shortest:
+        _offer(cut, at, end, _NUMBER)
 
 
 def unigram(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
-    """The most probable path through words, numerals and names spelt a character at a time."""
-    trie = dictionary.trie
-    cut.costs[len(codes)] = 0
-    atom_end = len(codes)
+    """The most probable path through words, numbers, and names spelt a character at a time. It runs backward."""
+    trie, spelling = dictionary
+    atom_end = name_end = len(codes)
+    cut.costs[atom_end] = 0
+    name_cost = _NEVER  # of all that follows, if a name has begun just before it
     for at in range(len(codes) - 1, -1, -1):
-        if _joined(codes, at):
+        kind = wide(codes[at]) >> CLASS_SHIFT
+        if kind != HAN and _joined(codes, at):
+            cut.costs[at] = _NEVER
+            name_cost = _NEVER
             continue
         cut.costs[at] = _UNKNOWN + cut.costs[atom_end]
         cut.lengths[at] = atom_end - at
+        node = child(trie, 0, codes[at] & POINT)
+        if kind == HAN:
+            named = name_cost + wide(spelling.first[node])
+            cut.lengths[at] = name_end - at if named <= cut.costs[at] else 1
+            cut.costs[at] = min(named, cut.costs[at])
+            going_on = name_cost + wide(spelling.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
+            ending = cut.costs[at + 1] + wide(spelling.last[node])
+            name_end = name_end if going_on < ending else at + 1
+            name_cost = min(going_on, ending)
+        else:
+            name_cost = _NEVER
+        if spelling.numerals[node] > VAGUE or spelling.numerals[node] == ORDINAL or kind == DIGIT:
+            _offer_number(dictionary, codes, cut, at, atom_end)
+        _offer_words(trie, codes, cut, at, node)
         atom_end = at
-        if _is(codes, at, HAN):
-            _offer_names(dictionary, codes, cut, at)
-            _offer_numeral(codes, cut, at)
-        node = 0
-        for end in range(at + 1, min(at + LONGEST_WORD, len(codes)) + 1):
-            node = child(trie, node, codes[end - 1] & POINT)
-            if not node:
-                break
-            if trie.nodes[node] & COST and not _joined(codes, end):
-                _offer(cut, at, end, wide(trie.nodes[node]) & COST)
     return _walk(cut, len(codes))
 
 

@@ -1,10 +1,11 @@
-"""The dictionary as a trie in three arrays.
+"""The dictionary as a trie in four arrays.
 
 Nodes are numbered level by level from the root, 0, so each node's children are a sorted run.
 
     nodes[i]    := code point << 14 | cost, which is 0 where no word ends
     children[i] := number of node i's first child; its last is children[i + 1] - 1
     roots[c]    := the root's child for a code point below 65,536, or 0
+    shortcuts   := a hash table, probed linearly, for nodes with many children: a child's place in the run, from 1
 
 A cost is -ln(probability) in hundredths.
 """
@@ -21,12 +22,14 @@ COST_BITS = 14
 COST = (1 << COST_BITS) - 1
 COST_UNIT = 100
 LONGEST_WORD = 32
+_FEW = 3
 
 
 class Trie(NamedTuple):
     nodes: Array
     children: Array
     roots: Array
+    shortcuts: Array
 
 
 def child(trie: Trie, node: int, point: int) -> int:
@@ -34,12 +37,22 @@ def child(trie: Trie, node: int, point: int) -> int:
     if node == 0 and point < len(trie.roots):
         return wide(trie.roots[point])
     low, end = wide(trie.children[node]), wide(trie.children[node + 1])
-    size = end - low
-    while size > 1:
-        half = size >> 1
-        low = low + half if trie.nodes[low + half] >> COST_BITS <= point else low
-        size -= half
-    return low if size and trie.nodes[low] >> COST_BITS == point else 0
+    if end - low <= _FEW:
+        for at in range(low, end):
+            if trie.nodes[at] >> COST_BITS == point:
+                return at
+        return 0
+    slot = _slot(node, point, len(trie.shortcuts))
+    while trie.shortcuts[slot]:
+        at = low + wide(trie.shortcuts[slot]) - 1
+        if at < end and trie.nodes[at] >> COST_BITS == point:
+            return at
+        slot = slot + 1 & len(trie.shortcuts) - 1
+    return 0
+
+
+def _slot(node: int, point: int, slots: int) -> int:
+    return (node * 0x9E3779B1 + point * 0x85EBCA6B) >> 11 & slots - 1
 
 
 def cost_of(trie: Trie, word: str) -> int:
@@ -53,7 +66,8 @@ def cost_of(trie: Trie, word: str) -> int:
 
 
 def costs(probabilities: Array) -> Array:
-    return np.clip(np.rint(-np.log(probabilities) * COST_UNIT), 1, COST).astype(np.uint32)
+    rounded: Array = np.rint(-np.log(probabilities) * COST_UNIT)
+    return rounded.clip(1, COST).astype(np.uint32)
 
 
 def make_trie(counts: Mapping[str, float]) -> Trie:
@@ -78,4 +92,19 @@ def make_trie(counts: Mapping[str, float]) -> Trie:
     first = first[first < 1 << 16]
     roots = np.zeros(1 << 16, np.uint16)
     roots[first] = np.arange(1, len(first) + 1)
-    return Trie(np.concatenate(nodes), children.astype(np.uint32), roots)
+    joined = np.concatenate(nodes)
+    return Trie(joined, children.astype(np.uint32), roots, _shortcuts(joined, children))
+
+
+def _shortcuts(nodes: Array, children: Array) -> Array:
+    """Bisecting the hundreds of characters that can follow a common one is slow: each step may miss the cache."""
+    sizes = np.diff(children)
+    points, starts = (nodes >> COST_BITS).tolist(), children.tolist()
+    table = [0] * (2 << int(sizes[sizes > _FEW].sum()).bit_length())
+    for node in np.flatnonzero(sizes > _FEW).tolist():
+        for place, point in enumerate(points[starts[node] : starts[node + 1]], 1):
+            slot = _slot(node, point, len(table))
+            while table[slot]:
+                slot = slot + 1 & len(table) - 1
+            table[slot] = place
+    return np.array(table, np.uint16)

@@ -1,0 +1,14 @@
+"""A folder of pages, as the product reads it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from indexer.pages.page import Entry, Page
+from searchbot.archives.folder import read_folder
+from searchbot.config.content import Extraction
+
+
+def pages_of(folder: Path) -> Iterator[Page]:
+    for record in read_folder(folder, f"https://{folder.name.lower()}.example/", False, Extraction()):
+        if isinstance(record, Entry) and record.page.filetype == "html":
+            yield record.page

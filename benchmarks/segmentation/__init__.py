@@ -1,0 +1,1 @@
+"""Chinese word segmentation against jieba and rjieba."""
