@@ -1,0 +1,104 @@
+"""Small data folders of made-up pages, and an index read back into plain Python values."""
+
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from indexer.build.update import update_index
+from indexer.config import IndexConfig, Words
+from indexer.pages.analysis import stored_analysis
+from indexer.pages.database import connect
+from indexer.pages.page import Entry, Link, Page
+from indexer.pages.store import PageStore
+from indexer.segments.columns import LABELS, NUMBERS
+from indexer.segments.lexicon import PAGES
+from indexer.segments.snapshot import open_snapshot
+from indexer.segments.terms import PAST_TERMS
+
+WORDS = [
+    *("the", "file", "files", "system", "index", "indexing", "of", "running", "run", "软件包", "管理", "索引"),
+    *("HashMap", "max_idle_time", "2.14.3", "C++", "Café", "倒排索引", "軟體", "ひらがな", "ﬁle", "x" * 70),
+    *(f"w{number}" for number in range(200)),
+]
+
+
+def address(number):
+    return f"http://{'ab'[number % 2]}.example/docs/p{number}.html"
+
+
+def random_text(random, most):
+    return " ".join(random.choices(WORDS, [1 / (3 + n) for n in range(len(WORDS))], k=random.randint(0, most)))
+
+
+def random_page(random, number, among):
+    """Page `number`, with links to some of the first `among` pages."""
+    return Page(
+        address(number),
+        title=random_text(random, 4),
+        headings=f"{random_text(random, 2)}\n{random_text(random, 2)}",
+        text=random_text(random, random.choice([5, 40, 300])),
+        other=random_text(random, 6),
+        date=random.choice([None, "2024-05-06", "2025-01-31"]),
+        language=random.choice(["en", "zh"]),
+        category=random.choice([None, "news", "manual"]),
+        links=tuple(
+            Link(address(random.randrange(among)), random_text(random, 2), random.random() < 0.9)
+            for _ in range(random.randint(0, 5))
+        ),
+    )
+
+
+@contextmanager
+def store_in(folder):
+    with closing(connect(folder, create=True)) as db:
+        yield PageStore(db)
+
+
+def put(folder, pages):
+    with store_in(folder) as store:
+        cut = stored_analysis(store, Words()).cut
+        store.put_many([(Entry(replace(page, cuts=cut(page.searched_text))), None) for page in pages])
+
+
+def index(folder, pages=(), **options):
+    put(folder, pages)
+    return update_index(folder, IndexConfig(), **options)
+
+
+def postings_of(folder, compiled=False):
+    """{key: {url: its positions, or its count for a key that has none}}, over the live pages."""
+    found = defaultdict(dict)
+    for part in open_snapshot(folder, compiled=compiled).parts:
+        segment = part.segment
+        keys, entries = segment.lexicon.between(b"\x01", b"\xff")
+        urls = [segment.stored.url(page) for page in range(segment.size)]
+        pages, counts = segment.decode(entries)
+        placed = entries[keys.data[keys.starts] < PAST_TERMS]
+        positions = iter((segment.occurrences(placed, part.live) & 0xFFFFFFFF).tolist())
+        owners = np.repeat(np.array(keys.tolist(), object), entries[:, PAGES])
+        for key, page, count in zip(owners, pages.tolist(), counts.tolist(), strict=True):
+            if part.live[page]:
+                assert urls[page] not in found[key]
+                found[key][urls[page]] = [next(positions) for _ in range(count)] if key[0] < PAST_TERMS else count
+    return dict(found)
+
+
+def pages_of(folder):
+    """{url: all that the index holds of a live page but its postings and PageRank}."""
+    return {
+        part.segment.stored.url(page): {"record": part.segment.stored.record(page)}
+        | {name: int(part.segment.columns[name][page]) for name in NUMBERS}
+        | {name: part.segment.columns.label(name, page) for name in LABELS}
+        for part in open_snapshot(folder).parts
+        for page in np.flatnonzero(part.live).tolist()
+    }
+
+
+def ranks_of(folder):
+    return {
+        part.segment.stored.url(page): float(part.pagerank[page])
+        for part in open_snapshot(folder).parts
+        for page in np.flatnonzero(part.live).tolist()
+    }

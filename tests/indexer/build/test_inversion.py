@@ -1,0 +1,125 @@
+from collections import defaultdict
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from indexer.build import batches, inversion, merging, source
+from indexer.config import Words
+from indexer.pages.page import Page
+from indexer.segments import terms
+from indexer.segments.columns import LENGTHS
+from indexer.segments.lexicon import WRITTEN
+from indexer.segments.snapshot import open_snapshot
+from indexer.segments.stored import OTHER_PLACE, POSITIONS_PER_MARK
+from indexer.segments.terms import BODY, FORM, HEADINGS, OTHER, TERM, TITLE, URL, key
+from indexer.text import tokens
+from indexer.text.analysis import load_analysis
+from indexer.text.folding import fold, text_of
+from indexer.text.stemming import stem
+from tests.corpus import index, pages_of, postings_of, random_page, store_in
+
+
+def tokens_in(analysis, texts):
+    """(kind, text, position) over texts that no phrase may span."""
+    start = 0
+    for text in texts:
+        codes = fold(analysis.alphabet, text.encode()).codes
+        found = tokens.scan(codes, analysis.cut(text), start)
+        for kind, begin, end, position in zip(*(array.tolist() for array in found), strict=True):
+            yield kind, text_of(codes[begin:end])[: tokens.LONGEST_TOKEN], position
+        start = (int(found.positions.max()) + 1 if len(found.kinds) else start) + tokens.GAP
+
+
+def inverted(pages):
+    """What the index of pages with no links must hold: postings, and the length of each page's fields."""
+    analysis, postings, lengths = load_analysis(Words()), defaultdict(dict), defaultdict(int)
+    for page in pages:
+        fields = {
+            BODY: [page.title, page.text] if page.title else [page.text],
+            TITLE: [page.title],
+            HEADINGS: page.headings.split("\n"),
+            OTHER: [page.other],
+            URL: [page.url.split("/", 3)[3].removesuffix(".html")],
+        }
+        for field, texts in fields.items():
+            for kind, text, position in tokens_in(analysis, texts):
+                lengths[page.url, LENGTHS[field]] += kind in (tokens.PART, tokens.WORD)
+                unplaced = {tokens.WORD: terms.WORD, tokens.NAME: terms.NAME}.get(kind)
+                if unplaced is None:
+                    term = stem(text) if kind in (tokens.PART, tokens.PIECE) else text
+                    postings[key(TERM, field, term)].setdefault(page.url, []).append(position)
+                    unplaced = FORM if term != text else None
+                if unplaced:
+                    counts = postings[key(unplaced, field, text)]
+                    counts[page.url] = counts.get(page.url, 0) + 1
+    return dict(postings), {place: length for place, length in lengths.items() if length}
+
+
+def assert_holds(folder, pages):
+    postings, lengths = inverted(pages)
+    assert postings_of(folder) == postings
+    assert postings_of(folder, compiled=True) == postings
+    stored = pages_of(folder)
+    assert stored.keys() == {page.url for page in pages}
+    assert {(url, name): row[name] for url, row in stored.items() for name in LENGTHS if row[name]} == lengths
+
+
+@pytest.fixture(scope="module")
+def pages():
+    random = Random(1)
+    return [replace(random_page(random, number, 1), links=()) for number in range(300)]
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    monkeypatch.setattr(source, "_BYTES_AT_ONCE", 3000)
+    monkeypatch.setattr(batches, "MOST_TOKENS", 8000)
+    monkeypatch.setattr(inversion, "_VALUES_AT_ONCE", 3000)
+    monkeypatch.setattr(merging, "_BITS_AT_ONCE", 30_000)
+    monkeypatch.setattr(merging, "_WORDS_AT_ONCE", 2000)
+
+
+def test_a_segment_holds_what_plain_python_finds(tmp_path, pages):
+    assert index(tmp_path, pages).segments == 1
+    assert_holds(tmp_path, pages)
+
+
+def test_a_build_in_little_memory_spills_into_segments_that_merge_without_deleted_pages(tmp_path, pages, little_memory):
+    assert index(tmp_path, pages).segments > 2
+    assert_holds(tmp_path, pages)
+    with store_in(tmp_path) as store:
+        for page in pages[::7]:
+            store.retire(page.url)
+    assert index(tmp_path, merge=True).segments == 1
+    assert open_snapshot(tmp_path).parts[0].live.all()
+    assert_holds(tmp_path, [page for number, page in enumerate(pages) if number % 7])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "…!?", "a " * 70_000, "㌖ﷺ㍿" * 3000, "中" * 20_000, "Abc1" * 5000, "𠀀" * 100, "a.b_" * 5000],
+    ids=["empty", "signs", "one word", "expanding", "ideographs", "humps", "astral", "one name"],
+)
+def test_extreme_texts_are_indexed_and_merged(tmp_path, text):
+    pages = [Page("http://a.example/", text=text), Page("http://b.example/", other=text, headings=text)]
+    index(tmp_path, pages[:1])
+    index(tmp_path, pages[1:], merge=True)
+    assert_holds(tmp_path, pages)
+
+
+def test_a_stem_is_written_only_if_a_page_spells_it_so(tmp_path):
+    index(tmp_path, [Page("1", text="running libraries")])
+    index(tmp_path, [Page("2", text="run")], merge=True)
+    (part,) = open_snapshot(tmp_path).parts
+    keys = [key(TERM, BODY, "run"), key(TERM, BODY, "librari"), key(FORM, BODY, "libraries")]
+    assert part.segment.lexicon.find(keys)[:, WRITTEN].tolist() == [1, 0, 1]
+
+
+def test_marks_point_at_the_bytes_of_their_positions(tmp_path):
+    words = [f"é{number}" for number in range(100)]
+    index(tmp_path, [Page("1", title="two words", text=" ".join(words), other="— 别的")])
+    page = open_snapshot(tmp_path).parts[0].segment.stored.page(0)
+    expected = [(2 + tokens.GAP + at, words[at]) for at in range(0, 100, POSITIONS_PER_MARK)] + [(OTHER_PLACE, "别的")]
+    assert [(place, page.content[at:].decode().split()[0]) for place, at in np.array(page.marks).tolist()] == expected
