@@ -1,0 +1,50 @@
+"""The cost of queries."""
+
+import statistics
+from collections.abc import Sequence
+from functools import partial
+
+from benchmarks.speed.building import Bench
+from benchmarks.speed.peer import Peer
+from benchmarks.speed.timing import per_query, python, ratio, row, searchbot
+from indexer import Searcher
+
+_KINDS = {"OR": ("{}", "any"), "AND": ("{}", "all"), "phrase": ('"{}"', "any")}
+_ONE_SHOTS = 21
+
+
+def report_top(bench: Bench, queries: Sequence[str], rounds: int) -> None:
+    peer = Peer(bench.peers, bench.chinese)
+    with Searcher(bench.ours) as searcher:
+        for kind, (form, match) in _KINDS.items():
+            texts = [form.format(query) for query in queries]
+            our_top, their_top = partial(searcher.top, model="bm25", match=match), partial(peer.top, match=match)
+            # This pass warms both, and shows that they do the same job. Copies of a document tie, so count as one.
+            found = [{url.partition("~")[0] for url, _ in our_top(text)} for text in texts]
+            expected = [{peer.name(address).partition("~")[0] for _, address in their_top(text)} for text in texts]
+            shared = sum(map(len, map(set.intersection, found, expected))) / max(sum(map(len, expected)), 1)
+            ours, theirs = per_query([our_top, their_top], texts, rounds)
+            row(f"`top`, {kind}", ours, theirs, f"{ratio(theirs, ours, 'times as fast')}; {shared:.0%} of its hits")
+
+
+def report_search(bench: Bench, queries: Sequence[str], rounds: int) -> None:
+    peer = Peer(bench.peers, bench.chinese)
+    with Searcher(bench.ours) as searcher:
+        per_query([searcher.search, peer.search], queries, 1)
+        ours, theirs = per_query([searcher.search, peer.search], queries, rounds)
+    row("`search`", ours, theirs, ratio(ours, theirs, "times as long"))
+
+
+def report_one_shot(bench: Bench, queries: Sequence[str]) -> None:
+    """Medians, over queries taken at even steps through the list."""
+    some = queries[:: max(len(queries) // _ONE_SHOTS, 1)][:_ONE_SHOTS]
+    searchbot("search", bench.ours, some[0])
+    pairs = [(searchbot("search", bench.ours, query), python("-c", "import numpy")) for query in some]
+    ours, bare = map(statistics.median_low, zip(*pairs, strict=True))
+    slowest = max(cost for cost, _ in pairs).wall / bare.wall
+    row(
+        "One-shot search, against importing numpy",
+        ours,
+        bare,
+        f"{ratio(ours, bare, 'times as long')}; most {slowest:.2f}",
+    )
