@@ -31,7 +31,10 @@ class Page:
     @property
     def searched_text(self) -> str:
         """Title, headings, main text and other text, divided by NUL."""
-        return "\0".join([part.replace("\0", " ") for part in (self.title, self.headings, self.text, self.other)])
+        parts = self.title, self.headings, self.text, self.other
+        if "\0" in self.text or "\0" in self.title or "\0" in self.headings or "\0" in self.other:
+            return "\0".join([part.replace("\0", " ") for part in parts])
+        return "\0".join(parts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,15 @@ from indexer.pages.page import Entry, Fingerprint, Link, Page, Raw
 from indexer.pages.page_schema import NEXT_CHANGE
 
 _CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
-_WRITE = (
-    f"INTO pages (change, state, id, url, removed, behind, depth, apart, {_CONTENT}) "
-    f"VALUES ({NEXT_CHANGE}, 'live', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_VALUES = ", ".join("?" * 11)
+# SQLite gives a new row the next change number of itself, since that is the table's rowid.
+_INSERT = (
+    f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES ('live', ?, ?, {_VALUES})"
+)
+_COMPARED = f"SELECT apart, {_CONTENT}, texts FROM pages LEFT JOIN links USING (id) WHERE id = ?"
+_REWRITE = (
+    f"UPDATE pages SET change = {NEXT_CHANGE}, state = 'live', behind = CASE state WHEN 'live' THEN behind END, "
+    f"(removed, depth, apart, {_CONTENT}) = ({_VALUES}) WHERE id = ?"
 )
 
 
@@ -41,41 +47,36 @@ class PageStore:
 
     def put_many(self, batch: Sequence[tuple[Entry, Fingerprint | None]]) -> int:
         """Store live pages, in order. Returns how many say something new."""
+        changed = 0
         with transaction(self.db):
             ruled = self.has_removals()
-            return sum(
-                self._put(entry, fingerprint, self._purges(entry.page.url) if ruled else None)
-                for entry, fingerprint in batch
-            )
+            for entry, fingerprint in batch:
+                purge = self._purges(entry.page.url) if ruled else None
+                if not purge:
+                    changed += self._put(entry, fingerprint, removed=purge is not None)
+        return changed
 
-    def _put(self, entry: Entry, fingerprint: Fingerprint | None, purge: bool | None) -> bool:
-        if purge:
-            return False
-        db, page, raw, removed = self.db, entry.page, entry.raw, purge is not None
+    def _put(self, entry: Entry, fingerprint: Fingerprint | None, removed: bool) -> bool:
+        db, page, raw = self.db, entry.page, entry.raw
         key, apart, changed = page_id(page.url), entry.apart, True
         fields = compress(page.searched_text.encode())
-        content = (page.date, page.language, page.filetype, page.category, page.canonical, page.summary, page.cuts)
+        content = (
+            page.date,
+            page.language,
+            page.filetype,
+            page.category,
+            page.canonical,
+            page.summary,
+            page.cuts,
+            fields,
+        )
         edges, texts = pack_links(page.links) if page.links else (None, None)
-        row = (key, page.url, int(removed), None, entry.depth, int(apart), *content, fields)
-        known = not db.execute(f"INSERT OR IGNORE {_WRITE}", row).rowcount
+        known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(apart), *content)).rowcount
         if known:
-            state, behind, was_apart, *old = db.execute(
-                f"SELECT state, behind, apart, {_CONTENT}, texts FROM pages LEFT JOIN links USING (id) WHERE id = ?",
-                (key,),
-            ).fetchone()
-            apart, changed = apart or was_apart, old != [*content, fields, texts]
+            was_apart, *old = db.execute(_COMPARED, (key,)).fetchone()
+            apart, changed = apart or was_apart, old != [*content, texts]
             if changed:
-                row = (
-                    key,
-                    page.url,
-                    removed,
-                    behind if state == "live" else None,
-                    entry.depth,
-                    apart,
-                    *content,
-                    fields,
-                )
-                db.execute(f"REPLACE {_WRITE}", row)
+                db.execute(_REWRITE, (removed, entry.depth, apart, *content, key))
                 db.execute("DELETE FROM links WHERE id = ?", (key,))
             else:
                 update = "UPDATE pages SET depth = ?2, apart = ?3 WHERE id = ?1 AND (depth, apart) IS NOT (?2, ?3)"

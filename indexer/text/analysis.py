@@ -26,6 +26,7 @@ from indexer.text.trie import COST_UNIT, LONGEST_WORD, Trie, cost_of
 
 _RECIPE = 3  # raise it when the tables are made differently
 _RAREST = 18.0
+_FIRST_RADICAL = 0x2E80  # nothing below it folds to an ideograph
 
 
 class Analysis:
@@ -54,7 +55,9 @@ class Analysis:
 
     def cut(self, text: str) -> bytes:
         """The length of each Chinese word, counting ideographs alone."""
-        return b"" if text.isascii() else self.cut_codes(fold(self.alphabet, text.encode(errors="replace")).codes)
+        if text.isascii() or np.frombuffer(text.encode("utf-16-le", "replace"), "<u2").max() < _FIRST_RADICAL:
+            return b""
+        return self.cut_codes(fold(self.alphabet, text.encode(errors="replace")).codes)
 
     def cut_codes(self, codes: np.ndarray) -> bytes:
         if not (codes >> CLASS_SHIFT == HAN).any():

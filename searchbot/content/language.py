@@ -26,6 +26,9 @@ _COMMON_WORDS = {
     "nl": "het een van en niet dat op te voor met zijn ook aan",
 }
 _COMMON = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
+_FOREIGN = frozenset().union(*_COMMON.values()) - _COMMON["en"]
+_NOT_LATIN = re.compile(f"[\u0370-\u0e5b{HAN}{KANA}{HANGUL}]")
+_OPENING = 300
 
 
 def primary_subtag(tag: str) -> str:
@@ -35,21 +38,22 @@ def primary_subtag(tag: str) -> str:
 
 def language_of(text: str, declared: str = "") -> str:
     """A primary subtag such as `zh`, or nothing when there is no telling."""
-    declared = primary_subtag(declared)
+    declared = declared and primary_subtag(declared)
     if not text.isascii():
         step = max(len(text) // 4, 500)
         sample = " ".join([text[start : start + 500] for start in range(0, len(text), step)])
-        if not sample.isascii() and (language := _by_script(sample, declared)):
+        if _NOT_LATIN.search(sample) and (language := _by_script(sample, declared)):
             return language
     if declared and declared not in ("zh", "ja", "ko"):
         return declared
-    words = set(text[:600].lower().split())
-    if len(words & _COMMON["en"]) >= 4 and not declared:
-        return "en"
-    language = max(_COMMON, key=lambda name: len(words & _COMMON[name]))
-    if len(words & _COMMON[language]) >= (6 if declared else 2):
+    opening = text[:_OPENING].lower()
+    words = opening.split()
+    if not declared and opening.isascii() and len(_FOREIGN.intersection(words)) < 2:
+        return "en" if words else ""
+    language = max(_COMMON, key=lambda name: len(_COMMON[name].intersection(words)))
+    if len(_COMMON[language].intersection(words)) >= (5 if declared else 2):
         return language
-    return declared or ("en" if words and text.isascii() else "")
+    return declared or ("en" if opening.isascii() or _COMMON["en"].intersection(words) else "")
 
 
 def _by_script(sample: str, declared: str) -> str:
