@@ -24,6 +24,7 @@ class Crawl:
     timeout: float = 60.0  # seconds for a whole response, and again for rendering or reading it
     max_page_mb: float = 20.0
     retries: int = 2
+    retry_pause: float = 1.0  # seconds before the first retry, doubled for each after it
     max_wait: float = 300.0  # a host that asks for a longer pause is left to a later run
     trap_budget: int = 500
     min_revisit_hours: float = 1.0
@@ -38,7 +39,7 @@ class Crawl:
         for name in ("timeout", "max_page_mb", "trap_budget", "min_revisit_hours"):
             if not 0 < getattr(self, name) <= 1_000_000:
                 raise ValueError(f"{name} must be above 0 and at most 1000000")
-        for name in ("retries", "max_wait"):
+        for name in ("retries", "retry_pause", "max_wait"):
             if getattr(self, name) < 0:
                 raise ValueError(f"{name} must not be negative")
         if self.max_revisit_hours < self.min_revisit_hours:

@@ -4,7 +4,7 @@ import math
 import sqlite3
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from indexer.pages.database import transaction
@@ -29,7 +29,7 @@ class Dispatcher:
         self._db, self._run, self._due, self._max_wait = db, run, due, max_wait
         self.paces: dict[str, Pace] = defaultdict(Pace)
         self.visits: dict[int, Visit] = {}
-        self.stalled: dict[Territory, str] = {}
+        self.stalled: set[tuple[str, Territory]] = set()  # lanes that are left to a later run
         self._lanes: OrderedDict[tuple[str, Territory], float] = OrderedDict()  # when each is worth a look
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.paces[host].pause(until - time.time())
@@ -61,7 +61,7 @@ class Dispatcher:
         pace = self.paces[host]
         if pace.active >= territory.options.concurrency:
             return math.inf
-        head = [] if territory in self.stalled else territory.head(host, pace.active + 1)
+        head = [] if (host, territory) in self.stalled else territory.head(host, pace.active + 1)
         if not head:
             del self._lanes[host, territory]
         key = next((key for key in head if key not in self.visits), None)
@@ -83,6 +83,12 @@ class Dispatcher:
         if record.state == "failed":
             return record.run < self._run and record.settled < visit.since
         return record.run < visit.since and (not self._due or record.due <= time.time())
+
+    def save_pauses(self, hosts: Iterable[str] = ()) -> None:
+        """Keep what these hosts, or all, have asked for, so that the next run honours it too."""
+        waits = [(host, self.paces[host].demanded()) for host in hosts or self.paces]
+        pauses = [(host, time.time() + wait) for host, wait in waits if wait > 0]
+        self._db.executemany("REPLACE INTO pauses VALUES (?, ?)", pauses)
 
     def begin(self, visit: Visit) -> None:
         self.visits[visit.record.id] = visit

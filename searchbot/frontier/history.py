@@ -15,7 +15,7 @@ State = Literal[
     "new", "page", "noindex", "sitemap", "index", "redirect", "gone", "robots", "refused", "unsupported", "failed",
     "unlinked",
 ]  # fmt: skip
-VANISHED = ("gone", "noindex", "robots", "redirect")  # the site's own word that it has no page to search here
+VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported")  # the site's own word that there is no page
 
 Leads = dict[str, float]
 """The URLs that a body leads to, in its order, with their weights: a sitemap's priority, or one of these."""

@@ -3,8 +3,9 @@
 import json
 import math
 import re
+import shlex
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self, get_args
 
 from indexer.errors import UsageError
@@ -45,6 +46,16 @@ class SeedOptions:
         filters = {name: tuple(filter(None, changes.get(name, getattr(self, name)))) for name in ("allow", "deny")}
         return replace(self, **{**changes, **filters})
 
+    def as_flags(self) -> str:
+        """As they would be typed after `searchbot crawl`."""
+        words = []
+        for name, value in asdict(self).items():
+            if value is True:
+                words.append(f"--{name}")
+            elif value is not False and value not in (None, ""):
+                words += [f"--{name} {shlex.quote(str(one))}" for one in (value if type(value) is tuple else [value])]
+        return " ".join(words)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
@@ -73,6 +84,13 @@ class CrawlOptions:
         SeedOptions().with_changes(self.changes)
         _require(self.max_pages is None or self.max_pages > 0, "max-pages", "above 0")
         _require(self.max_time is None or 0 < self.max_time < math.inf, "max-time", "a number of seconds above 0")
+
+    @classmethod
+    def of(cls, **flags: Any) -> Self:
+        """From flags by name, both those of the run and those that seeds remember."""
+        remembered = {option.name for option in fields(SeedOptions)}
+        changes = {name: flags.pop(name) for name in remembered & flags.keys()}
+        return cls(changes=changes, **flags)
 
 
 def _require(condition: bool, name: str, wanted: str) -> None:

@@ -50,7 +50,8 @@ def finish(territory: Territory) -> None:
     )
     db.execute(
         "UPDATE reach SET reached = 0 WHERE territory = :id AND reached AND missed <= "
-        "(SELECT min(settled) FROM reach JOIN urls USING (id) WHERE territory = :id AND reached = :round)",
+        "(SELECT coalesce(min(settled), :since) FROM reach JOIN urls USING (id) "
+        "WHERE territory = :id AND reached = :round)",
         values,
     )
     territory.set_since(None)

@@ -1,4 +1,4 @@
-"""Seeds as people type them, and as they save them in files."""
+"""URLs as people type them, and as they save them in files."""
 
 import re
 from dataclasses import replace
@@ -6,6 +6,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from indexer.errors import UsageError
+from indexer.ids import page_id
+from indexer.pages.store import PageStore
 from indexer.plaintext import read_list
 from searchbot.frontier.options import Seed
 from searchbot.urls import canonical
@@ -28,6 +30,21 @@ def parse_seed(text: str) -> Seed:
         raise UsageError(f"{shown!r} is not an http or https URL. Write it like https://example.com/.")
     login = _LOGIN.match(spelled, spelled.find("//") + 2)
     return Seed(url, login=unquote(login[1]) if login else "")
+
+
+def page_meant(store: PageStore, text: str, prefix: bool = False) -> str:
+    """The canonical URL, or an imported record's id, that a person means. With no scheme, the one that is stored."""
+    match = "substr(url, 1, length(?1)) = ?1" if prefix else "id = ?1"
+
+    def is_stored(url: str) -> bool:
+        row = store.db.execute(f"SELECT 1 FROM pages WHERE {match} LIMIT 1", (url if prefix else page_id(url),))
+        return row.fetchone() is not None
+
+    if text.isprintable() and text and "://" not in text and not "https://".startswith(text) and is_stored(text):
+        return text
+    url = parse_seed(text).url
+    secure = url.replace("http:", "https:", 1)
+    return secure if not _SCHEME.match(text.strip()) and is_stored(secure) else url
 
 
 def read_seeds(path: Path) -> list[Seed]:

@@ -47,7 +47,7 @@ class Territory:
         ).fetchone()
         self._ranker = Ranker(self.options.order, ticket or 0)
         self._scope = Scope(self.options)
-        self.origins: set[str] = set()  # of the seeds, and of where they redirect
+        self.origins: set[str] = set()  # of the seeds, or of where they redirect
         # The least depth at which a link could still change anything. Menus repeat on every page, and stop here.
         self._passed: dict[str, int] = {}
 
@@ -62,6 +62,11 @@ class Territory:
     def head(self, host: str, count: int) -> list[int]:
         query = "SELECT id FROM reach WHERE territory = ? AND host = ? AND rank IS NOT NULL ORDER BY rank LIMIT ?"
         return [key for (key,) in self.db.execute(query, (self.id, host, count))]
+
+    def is_walked(self) -> bool:
+        """Whether nothing is queued but second chances, which must not keep a crawl from ending."""
+        query = "SELECT 1 FROM reach INDEXED BY reach_queue WHERE territory = ? AND rank < ? LIMIT 1"
+        return self.db.execute(query, (self.id, LAST)).fetchone() is None
 
     def begin(self, run: int, seeds: Iterable[str]) -> None:
         """Start a crawl from these seeds, or go on with the unfinished one and give its failures another chance."""
@@ -104,6 +109,7 @@ class Territory:
         self.admit(leads, 0)
 
     def _land(self, url: str, source: str | None = None) -> bool:
+        self.origins.discard(origin_of(source or url))
         self.origins.add(origin_of(url))
         return self._scope.add(url, source)
 
@@ -121,11 +127,13 @@ class Territory:
             if is_seed and hops < MAX_HOPS and self._land(record.redirect, record.url):
                 self._reconsider()
             self.admit({record.redirect: LINK}, depth, record, hops + 1, record.sitemap)
+            if record.content == "redirect":  # by a meta refresh, beside which there may be links
+                self.admit(read_leads(self.db, key), depth + 1, record)
             return
         if is_seed and self.options.depth > 0 and (robots := read_robots(self.db, origin_of(record.url))):
             self.admit(dict.fromkeys(robots.sitemaps(), LINK), 0, record, sitemap=True)
         # When a seed has gone, the pages behind it are left to answer for themselves.
-        if record.state == "robots" or (record.state == "gone" and not is_seed):
+        if record.state in ("robots", "unsupported") or (record.state == "gone" and not is_seed):
             return
         if record.content == "index":
             self.admit(read_leads(self.db, key), depth, record, hops + 1, sitemap=True)

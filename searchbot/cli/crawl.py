@@ -1,0 +1,44 @@
+"""`searchbot crawl`."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from searchbot.cli.options import Invocation, subcommand
+from searchbot.frontier.options import CrawlOptions, Extent, Order
+
+
+@subcommand("crawl", "https://example.com/docs/ --scope prefix --depth 3", "--due --max-time 3600 --quiet")
+@click.argument("urls", metavar="[URL]...", nargs=-1)
+@click.option(
+    "--seeds",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    help="One URL a line, optionally followed by a category.",
+)
+@click.option("--order", type=click.Choice(get_args(Order)), help="Which URL comes next.  [default: dfs]")
+@click.option("--depth", type=int, metavar="N", help="Links followed from a seed.  [default: 16]")
+@click.option("--scope", type=click.Choice(get_args(Extent)), help="How far from a seed to go.  [default: host]")
+@click.option("--allow", metavar="RE", multiple=True, help="Follow only URLs that match. Repeatable; '' clears.")
+@click.option("--deny", metavar="RE", multiple=True, help="Follow no URL that matches. Repeatable; '' clears.")
+@click.option("--delay", type=float, metavar="S", help="Least time between requests to a host; 0 stops adapting too.")
+@click.option("--concurrency", type=int, metavar="N", help="Requests at once to a host.  [default: 2]")
+@click.option("--category", metavar="NAME", help="The category of these seeds' pages.")
+@click.option("--render/--no-render", default=None, help="Run pages' scripts in Chromium.")
+@click.option("--max-pages", type=int, metavar="N", help="Stop after this many pages; the next run goes on.")
+@click.option("--max-time", type=float, metavar="S", help="Stop after this many seconds; the next run goes on.")
+@click.option("--due", is_flag=True, help="Revisit only the pages that are due.")
+@click.option("--confirm-removals", is_flag=True, help="Carry out a mass removal that was held.")
+def command(run: Invocation, urls: tuple[str, ...], seeds: Path | None, **flags: Any) -> int:
+    """Crawl from these seeds, or from all that are remembered.
+
+    An unfinished crawl is resumed; after a finished one, every page is revisited. A seed is remembered with the
+    options from --order to --render, and keeps those that are not given again.
+    """
+    from searchbot.crawling.launch import crawl
+    from searchbot.frontier.seedlist import parse_seed, read_seeds
+
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    options = CrawlOptions.of(seeds=(*map(parse_seed, urls), *(read_seeds(seeds) if seeds else ())), **given)
+    return crawl(run.folder, run.config, options, run.console.progress).report(run.console)

@@ -1,0 +1,28 @@
+"""`searchbot inspect`."""
+
+import json
+from dataclasses import asdict
+
+import click
+
+from searchbot.cli.options import Invocation, subcommand
+from searchbot.console import printable
+
+
+@subcommand("inspect", "https://example.com/about")
+@click.argument("url")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(run: Invocation, url: str, as_json: bool) -> None:
+    """Say what is known of a URL, and why it is or is not searchable."""
+    from contextlib import closing
+
+    from indexer.pages.database import connect
+    from indexer.pages.store import PageStore
+    from searchbot.frontier.seedlist import page_meant
+    from searchbot.reports.fate import read_fate
+    from searchbot.reports.tables import fate_lines
+
+    with closing(connect(run.folder)) as db:
+        url = page_meant(PageStore(db), url)
+    fate = read_fate(run.folder, url, run.config.crawl)
+    print(json.dumps(asdict(fate), indent=2) if as_json else "\n".join(map(printable, fate_lines(fate))))

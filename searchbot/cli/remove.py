@@ -1,0 +1,46 @@
+"""`searchbot remove`."""
+
+from contextlib import closing
+
+import click
+
+from indexer.errors import UsageError
+from searchbot.cli.options import Invocation, subcommand
+
+
+@subcommand("remove", "https://example.com/secret.html --purge", "--prefix https://example.com/drafts/")
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.option("--prefix", is_flag=True, help="Take every URL that starts with one of these.")
+@click.option("--undo", is_flag=True, help="Let the pages back in.")
+@click.option("--purge", is_flag=True, help="Erase their bytes too, from the store and the index.")
+def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> None:
+    """Take pages out of search at once, and keep them out.
+
+    It can run during a crawl. A page that has not been crawled yet is kept out too.
+    """
+    from indexer.build.update import update_index
+    from indexer.pages.database import connect
+    from indexer.pages.removals import erase_remnants, remove, restore
+    from indexer.pages.store import PageStore
+    from indexer.segments.summary import summarize
+    from searchbot.frontier.seedlist import page_meant
+
+    if undo and purge:
+        raise UsageError("--undo and --purge cannot go together. Give one of them.")
+    with closing(connect(run.folder)) as db:
+        store = PageStore(db)
+        meant = list(dict.fromkeys(page_meant(store, url, prefix) for url in urls))
+        counts = [
+            restore(store, url, prefix) if undo else remove(store, url, prefix, purge, erase=False) for url in meant
+        ]
+        if summarize(run.folder):
+            update_index(run.folder, run.config, wait=True, purge=purge, progress=run.console.progress)
+        if purge:
+            erase_remnants(store)
+        for url, count in zip(meant, counts, strict=True):
+            if undo and store.is_removed(url):
+                run.console.error(f"{url} is still kept out by a wider rule. Undo that one, with --prefix.")
+            elif not count and not undo:
+                run.console.note(f"No stored page is at {url}; any that comes will be kept out.")
+    total = sum(counts)
+    run.console.note(f"{'Restored' if undo else 'Purged' if purge else 'Removed'} {total:,} page{'s' * (total != 1)}.")

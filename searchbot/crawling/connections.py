@@ -1,0 +1,161 @@
+"""The download handler. Scrapy's own cannot refuse an address between resolving a name and connecting to it."""
+
+import asyncio
+import os
+import socket
+import ssl
+import time
+from functools import cached_property
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import certifi
+from aiohttp import AddrInfoType
+from scrapy import Request
+from scrapy.core.downloader.handlers.base import BaseDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from yarl import URL
+
+from indexer.errors import ConfigError
+from indexer.hosts import host_of
+from searchbot.content.reading import filetype_of
+from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
+from searchbot.crawling.run import run_of
+from searchbot.frontier.history import Answer
+
+_REFUSED = -1000  # an errno of our own, which survives aiohttp's merging of the errors of several addresses
+_PRIVATE = Answer("refused", "it is at a private address that neither a seed nor crawl.allow_private names")
+_SNIFFED = 1024
+
+
+class GuardedDownloadHandler(BaseDownloadHandler):
+    """Follows no redirect and keeps no cookie.
+
+    In a request's meta, `download_maxsize` bounds the unpacked body; with `truncate` the rest is dropped, and
+    is no failure. With `pages_only`, a body that is no kind of page is left after its first bytes.
+    """
+
+    lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._run = run_of(crawler)
+        self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._limit = crawler.settings.getint("DOWNLOAD_MAXSIZE")
+        self._proxies = getproxies()
+        self._open, self._guarded = (
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, socket_factory=factory),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
+                max_field_size=65536,
+            )
+            for factory in (None, self._permitted_socket)
+        )
+
+    async def close(self) -> None:
+        await asyncio.gather(self._open.close(), self._guarded.close())
+
+    def _permitted_socket(self, target: AddrInfoType) -> socket.socket:
+        family, kind, protocol, _, address = target
+        if not self._run.addresses.permits(address[0]):
+            raise OSError(_REFUSED, "refused")
+        return socket.socket(family, kind, protocol)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        context.load_verify_locations(certifi.where())
+        if path := self._run.config.crawl.ca_file:
+            try:
+                context.load_verify_locations(path)
+            except OSError:
+                raise ConfigError(
+                    f"{path} is not a readable file of PEM certificates. Correct crawl.ca_file."
+                ) from None
+        return context
+
+    def _proxy_for(self, url: str, host: str) -> str | None:
+        proxy = self._proxies.get(url.partition(":")[0]) or self._proxies.get("all")
+        if not proxy or proxy_bypass(host):
+            return None
+        if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
+            raise ConfigError(
+                "The proxy in the environment is not an HTTP proxy. Set HTTP_PROXY and HTTPS_PROXY to one."
+            )
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+    async def download_request(self, request: Request) -> Response:
+        host, rules = host_of(request.url), self._run.addresses
+        if host in rules.blocked:
+            raise FetchError(Answer("refused", "its host is blocked"))
+        proxy, trusted = self._proxy_for(request.url, host), rules.trusts(host)
+        if proxy and not trusted and not rules.permits_name(host):
+            raise FetchError(_PRIVATE)
+        try:
+            async with self._run.deadline(self._timeout):
+                return await self._download(self._open if trusted or proxy else self._guarded, request, proxy)
+        except TimeoutError:
+            if self._run.ending:
+                raise StoppedError from None
+            raise NetworkError(f"it took longer than {self._timeout:g} seconds") from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
+            raise _explained(error) from None
+
+    async def _download(self, session: aiohttp.ClientSession, request: Request, proxy: str | None) -> Response:
+        started, meta = time.monotonic(), request.meta
+        limit = meta.get("download_maxsize", self._limit)
+        too_large = FetchError(Answer("failed", f"it is larger than {limit / 2**20:g} MB"))
+        async with session.request(
+            request.method,
+            URL(request.url, encoded=True),
+            data=request.body or None,
+            headers=request.headers.to_unicode_dict(),
+            allow_redirects=False,
+            proxy=proxy,
+            ssl=self._tls if request.url.startswith("https") or proxy else True,
+        ) as response:
+            meta["download_latency"] = time.monotonic() - started
+            body, sniff = bytearray(), meta.get("pages_only")
+            async for chunk in response.content.iter_any():  # aiohttp unpacks a little at a time
+                body += chunk
+                if len(body) >= _SNIFFED and (sniff or response.status >= 300):
+                    sniff, kind = False, response.headers.get("Content-Type", "")
+                    if not filetype_of(kind, bytes(body[:_SNIFFED])) or (response.status >= 300 and len(body) > 65536):
+                        break
+                if limit and meta.get("truncate") and len(body) >= limit:
+                    del body[limit:]
+                    break
+                if limit and not meta.get("truncate") and max(len(body), response.content_length or 0) > limit:
+                    raise too_large
+            return Response(request.url, response.status, list(response.raw_headers), bytes(body))
+
+
+def _explained(error: Exception) -> FetchError:
+    """In words of our own, because aiohttp's may hold a proxy's password."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            detail = getattr(error.certificate_error, "verify_message", "invalid")
+            return FetchError(Answer("failed", f"its certificate is not trusted ({detail})", transient=True))
+        case aiohttp.ClientSSLError():
+            return NetworkError("the TLS handshake failed")
+        case aiohttp.ClientProxyConnectionError():
+            return NetworkError("the proxy cannot be reached")
+        case aiohttp.ClientHttpProxyError():
+            return NetworkError(f"the proxy answered HTTP {error.status}")
+        case aiohttp.ClientConnectorDNSError():
+            return NetworkError("its host name cannot be resolved")
+        case aiohttp.ClientConnectorError() if error.errno == _REFUSED:
+            return FetchError(_PRIVATE)
+        case aiohttp.ClientConnectorError():
+            cause = os.strerror(error.errno).lower() if error.errno else "no address answered"
+            return NetworkError(f"the connection failed ({cause})")
+        case aiohttp.ClientPayloadError():
+            return NetworkError("its body is cut short or damaged")
+        case aiohttp.ClientConnectionError() | OSError():
+            return NetworkError("the connection was dropped")
+        case ValueError():
+            return FetchError(Answer("failed", "its address or the proxy's is not valid"))
+        case _:
+            return NetworkError("the answer is not valid HTTP")

@@ -1,0 +1,34 @@
+"""Why a request gave no response."""
+
+from scrapy.exceptions import IgnoreRequest
+
+from searchbot.frontier.history import Answer
+
+
+class FetchError(IgnoreRequest):
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.reason)
+        self.answer = answer
+
+
+class TransientError(FetchError):
+    """Another run may have better luck."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(Answer("failed", reason, transient=True))
+
+
+class NetworkError(TransientError):
+    """Worth another try at once."""
+
+
+class HostDownError(TransientError):
+    """Nothing on this origin can be fetched in this run."""
+
+
+class HostRestingError(TransientError):
+    """The host has asked for a longer pause than a run waits."""
+
+
+class StoppedError(IgnoreRequest):
+    """The run is ending. The URL stays queued."""

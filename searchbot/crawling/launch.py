@@ -1,0 +1,59 @@
+"""Running a crawl from start to end."""
+
+import asyncio
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexer.progress import Progress, silent
+from searchbot.config import Config
+from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.run import Run, open_run
+from searchbot.frontier.options import CrawlOptions
+
+if TYPE_CHECKING:
+    from scrapy.crawler import CrawlerProcessBase
+
+
+def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent) -> Outcome:
+    """Blocks until the crawl ends, and prints nothing. The calling thread must not be running an event loop."""
+    with open_run(folder, config, options, progress) as run:
+        from scrapy.crawler import AsyncCrawlerProcess  # once the lock is ours: a refusal should be quick
+        from scrapy.settings import Settings
+
+        settings = Settings({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
+        settings.setmodule("searchbot.settings", "default")
+        process = AsyncCrawlerProcess(settings)
+        logging.getLogger("scrapy").setLevel(logging.CRITICAL)  # the run records each failure, or raises it
+        return drive(process, run)
+
+
+def drive(process: "CrawlerProcessBase", run: Run) -> Outcome:
+    task = process.crawl("web", run=run)
+    assert isinstance(task, asyncio.Task)
+    with _stopping_on_signals(task.get_loop(), run):
+        process.start(install_signal_handlers=False)
+    task.result()
+    return run.close()
+
+
+@contextmanager
+def _stopping_on_signals(loop: asyncio.AbstractEventLoop, run: Run) -> Iterator[None]:
+    """The first signal ends the run in good order. A second kills it, which is safe too."""
+
+    def stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(run.stop, "interrupted")
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

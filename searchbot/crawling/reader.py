@@ -1,0 +1,76 @@
+"""A reading process: bodies in on standard input, answers out on standard output, each a pickle after its length.
+
+A page that crashes or hangs a library takes only this process with it. It ends when its input does, so it
+does not outlive a crawl that is killed.
+"""
+
+import os
+import pickle
+import resource
+import signal
+import sys
+from dataclasses import dataclass, replace
+
+from indexer.pages.page import Page, Raw
+from searchbot.config.content import Extraction
+from searchbot.content.reading import UnreadableError, UnsupportedTypeError, read_page
+from searchbot.frontier import traps
+from searchbot.frontier.history import LINK, NOFOLLOW, Answer, Leads
+from searchbot.frontier.sitemaps import read_sitemap
+
+_MEMORY = 4 << 30
+_STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    url: str
+    raw: Raw
+    sitemap: bool
+    config: Extraction
+    timeout: float
+
+
+def read(job: Job) -> tuple[Answer, Page | None]:
+    """What a body means for the frontier, and the page to store if there is one."""
+    try:
+        if job.sitemap:
+            state, leads = read_sitemap(job.url, job.raw.body)
+            return Answer(state, leads=leads), None
+        return _read_page(job)
+    except UnsupportedTypeError as error:
+        return Answer("unsupported", str(error)), None
+    except UnreadableError as error:
+        return Answer("failed", str(error)), None
+    except Exception as error:
+        return Answer("failed", f"reading it raised {type(error).__name__}"), None
+
+
+def _read_page(job: Job) -> tuple[Answer, Page | None]:
+    reading = read_page(job.url, job.raw, job.config)
+    page = reading.page
+    leads: Leads = {}
+    for url, _, follow in page.links:
+        leads[url] = LINK if follow else leads.get(url, NOFOLLOW)
+    for target in filter(None, (page.canonical, reading.refresh)):
+        leads[target] = LINK
+    leads.pop(job.url, None)
+    wording, gist = traps.hashes(page)
+    answer = Answer("page", leads=leads, wording=wording, gist=gist)
+    if reading.refresh and len(page.text) < _STUB:
+        return replace(answer, state="redirect", redirect=reading.refresh), None
+    return (replace(answer, state="noindex"), None) if reading.noindex else (answer, page)
+
+
+def main() -> None:
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not be taken for a result
+    if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    while size := int.from_bytes(sys.stdin.buffer.read(8)):
+        job: Job = pickle.loads(sys.stdin.buffer.read(size))
+        signal.setitimer(signal.ITIMER_REAL, job.timeout)  # unhandled, so it ends a loop in C too
+        result = pickle.dumps(read(job), pickle.HIGHEST_PROTOCOL)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        results.write(len(result).to_bytes(8) + result)
+        results.flush()

@@ -1,0 +1,228 @@
+"""One run over one data folder: the state that the spider, the middlewares and the pipelines share."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from indexer.errors import SearchbotError
+from indexer.pages.analysis import stored_analysis
+from indexer.pages.database import FILE_NAME, connect, transaction, writer_lock
+from indexer.pages.page import Fingerprint, Page, Raw
+from indexer.pages.store import PageStore
+from indexer.progress import Progress
+from indexer.text.analysis import Analysis
+from searchbot.config import Config
+from searchbot.crawling.addresses import AddressRules
+from searchbot.crawling.logins import Logins
+from searchbot.crawling.outcome import Outcome, seed_error
+from searchbot.frontier import retirement
+from searchbot.frontier.dispatch import Dispatcher, Visit
+from searchbot.frontier.history import Answer, write_answer
+from searchbot.frontier.options import CrawlOptions, Seed
+from searchbot.frontier.runs import Ending, RunLog
+from searchbot.frontier.scope import origin_of
+from searchbot.frontier.seeds import list_seeds, remember
+from searchbot.frontier.territory import Territory
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+_GRACE = 2.0  # seconds that downloads have left when the run stops
+_TICK = 0.25
+
+
+def run_of(crawler: "Crawler") -> "Run":
+    return cast("Run", cast(Any, crawler.spider).run)
+
+
+@contextmanager
+def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Progress) -> Iterator["Run"]:
+    no_seeds = SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
+    if not options.seeds and not (folder / FILE_NAME).exists():
+        raise no_seeds
+    with writer_lock(folder), closing(connect(folder, create=True)) as db:
+        if not options.seeds:
+            options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
+        if not options.seeds:
+            raise no_seeds
+        yield Run(PageStore(db), config, options, progress)
+
+
+class Run:
+    def __init__(self, store: PageStore, config: Config, options: CrawlOptions, progress: Progress) -> None:
+        self.store, self.db, self.config, self.options = store, store.db, config, options
+        self.ending: Ending | None = None  # set when the run must stop short
+        self._progress, self._started = progress, time.monotonic()
+        self._error: BaseException | None = None
+        self._woken = asyncio.Event()
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._pages = 0
+        self._added: Counter[str] = Counter()
+        self._stalls: dict[str, tuple[str, bool]] = {}  # by host: why, and whether that fails the run
+        known = [*list_seeds(self.db), *(seed.url for seed in options.seeds)]
+        self.addresses = AddressRules(config.crawl, known)
+        self.logins = Logins(config.crawl, options.seeds)
+        with transaction(self.db):
+            self.log = RunLog(self.db)
+            seeds, self.log.tally.retired = remember(store, options.seeds, options.changes, config.crawl)
+            self.territories = [Territory(self.db, key, config.crawl, self.addresses.blocked) for key in seeds]
+            for territory in self.territories:
+                if territory.options.render:
+                    from searchbot.crawling.browser import find_chromium
+
+                    find_chromium()  # before the option is remembered
+                territory.begin(self.log.id, seeds[territory.id])
+        self.dispatcher = Dispatcher(self.db, self.territories, self.log.id, options.due, config.crawl.max_wait)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return stored_analysis(self.store, self.config.words)
+
+    @property
+    def queued(self) -> int:
+        return sum(territory.queued for territory in self.territories)
+
+    async def visits(self, limit: int) -> AsyncIterator[Visit]:
+        """Each URL as its turn comes, `limit` at once at most, until none is left or the run stops."""
+        dispatcher, options = self.dispatcher, self.options
+        while not self.ending and not dispatcher.exhausted:
+            self._woken.clear()
+            step = dispatcher.step() if len(dispatcher.visits) < limit else _TICK
+            if options.max_time and time.monotonic() - self._started > options.max_time:
+                self.stop("stopped")
+            elif not isinstance(step, Visit):
+                await self._rest(0 if dispatcher.exhausted else min(step, _TICK))
+            elif not options.max_pages or self._pages + len(dispatcher.visits) < options.max_pages:
+                dispatcher.begin(step)
+                yield step
+            elif dispatcher.visits:  # they may turn out not to be pages
+                await self._rest(_TICK)
+            else:
+                self.stop("stopped")
+
+    async def _rest(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+
+    @asynccontextmanager
+    async def deadline(self, seconds: float) -> AsyncIterator[None]:
+        """Raises TimeoutError after so long, or soon after the run stops."""
+        async with asyncio.timeout(min(seconds, _GRACE) if self.ending else seconds) as timeout:
+            self._deadlines.add(timeout)
+            try:
+                yield
+            finally:
+                self._deadlines.remove(timeout)
+
+    def stop(self, ending: Ending) -> None:
+        self.ending = self.ending or ending
+        self._woken.set()
+        for timeout in self._deadlines:
+            if not timeout.expired():
+                timeout.reschedule(min(timeout.when() or 0, asyncio.get_running_loop().time() + _GRACE))
+
+    def fail(self, error: BaseException) -> None:
+        """Stop for a fault that is not one page's, such as a full disk. `close` raises it."""
+        self._error = self._error or error
+        self.stop("failed")
+
+    def is_intact(self, visit: Visit) -> bool:
+        """Whether all that the URL's last body gave is still held, so that the same body need not be read again."""
+        record = visit.record
+        if record.content == "page":
+            return record.stored and self.store.is_live(record.url)
+        return record.content in ("sitemap", "index")
+
+    def keep(self, visit: Visit, answer: Answer, page: Page, raw: Raw, fingerprint: Fingerprint | None) -> Page:
+        """Page stored, links queued and URL done are one transaction. Returns the page with its category."""
+        record = visit.record
+        with transaction(self.db):
+            depth, category = retirement.placement(self.db, record.id)
+            page = replace(page, category=category)
+            changed = self.store.put(page, raw, depth, fingerprint)
+            if not record.stored:
+                self.db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (record.id,))
+                self._added[record.host] += 1
+            self.conclude(visit, answer, changed)
+        return page
+
+    def conclude(self, visit: Visit, answer: Answer, changed: bool = False) -> None:
+        record, tally = visit.record, self.log.tally
+        tally.fetched += 1
+        tally.stored += changed
+        tally.unchanged += answer.state == "page" and not changed
+        tally.failed += answer.state == "failed"
+        self._pages += answer.state in ("page", "noindex")
+        with transaction(self.db):
+            write_answer(self.db, record, answer, self.log.id, self.config.crawl)
+            # Links to a redirect count for the page behind it. A live page is for `retirement` to judge.
+            moved = answer.state != "failed" and (answer.redirect or record.redirect) and not record.sitemap
+            if moved and not self.store.is_live(record.url):
+                self.store.retire(record.url, answer.redirect)
+            visit.territory.follow(record.id)
+            self.log.sample(self.queued)
+        self.release(visit)
+        self._progress("Crawling", tally.fetched, tally.fetched + self.queued)
+
+    def put_off(self, visit: Visit, answer: Answer, down: bool) -> None:
+        """The host is down, or wants a long rest.
+
+        On a seed's own site the queue waits for the next run, or a site that always tires would never be crawled to
+        its end. Any other host must not keep the crawl from ending, so there the URLs fail one by one, unfetched.
+        """
+        record, territory = visit.record, visit.territory
+        alone = territory.options.scope in ("host", "prefix")
+        if origin_of(record.url) not in territory.origins or (down and not alone):
+            self.conclude(visit, answer)
+            return
+        self.dispatcher.stalled.add((record.host, territory))
+        self._stalls[record.host] = (answer.reason, down)
+        if down:
+            write_answer(self.db, record, answer, self.log.id, self.config.crawl)
+            self.log.tally.failed += 1
+        self.release(visit)
+
+    def release(self, visit: Visit) -> None:
+        self.dispatcher.end(visit)
+        self._woken.set()
+
+    def close(self) -> Outcome:
+        """Judge what has vanished, and log the run."""
+        if self._error:
+            with suppress(Exception):  # the store itself may be what failed
+                self.log.write("failed", self.queued, [str(self._error)])
+            raise self._error
+        faults = {seed.url: seed_error(self.db, seed.url, self.addresses.blocked) for seed in self.options.seeds}
+        errors, notes = [fault for fault in faults.values() if fault], []
+        for host, (reason, down) in self._stalls.items():
+            if not any(reason in error and host in error for error in errors):
+                (errors if down else notes).append(f"The rest of {host} is left to the next crawl: {reason}.")
+        with transaction(self.db):
+            self.dispatcher.save_pauses()
+            if self.ending == "interrupted":
+                errors.append("The crawl was interrupted. Run it again to go on.")
+            else:
+                errors += map(str, self._retire())
+            ending = self.ending or ("stopped" if self.queued else "finished")
+            ending = "failed" if errors and ending != "interrupted" else ending
+            self.log.write(ending, self.queued, errors)
+        return Outcome(ending, self.log.tally, self.queued, tuple(errors), tuple(notes))
+
+    def _retire(self) -> list[retirement.Hold]:
+        finished = [territory for territory in self.territories if territory.is_walked()]
+        for territory in finished:
+            retirement.finish(territory)
+        keys, complete = [territory.id for territory in self.territories], finished == self.territories
+        retired, holds = retirement.settle(self.store, keys, self._added, complete, self.options.confirm_removals)
+        self.log.tally.retired += retired
+        retirement.place_pages(self.store, keys)
+        if finished:
+            retirement.collect_garbage(self.db)
+        return holds

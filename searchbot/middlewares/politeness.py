@@ -1,0 +1,47 @@
+"""No request leaves before its host is ready for it."""
+
+import asyncio
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+from scrapy import Request
+from scrapy.http import Response
+
+from indexer.hosts import host_of
+from searchbot.crawling.component import Component
+from searchbot.crawling.errors import HostRestingError, StoppedError
+
+_LONGEST_PAUSE = 86400  # a mistaken header must not shut a site out for years
+
+
+class PolitenessMiddleware(Component):
+    async def process_request(self, request: Request) -> None:
+        pace = self.run.dispatcher.paces[host_of(request.url)]
+        while not self.run.ending:
+            if pace.demanded() > self.run.config.crawl.max_wait:
+                raise HostRestingError("the host asks for a longer pause than crawl.max_wait")
+            if (wait := pace.wait(request.meta["options"])) <= 0:
+                pace.last = time.monotonic()
+                return
+            await asyncio.sleep(min(wait, 0.25))
+        raise StoppedError
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        host, dispatcher = host_of(request.url), self.run.dispatcher
+        dispatcher.paces[host].observe(request.meta["download_latency"])
+        if response.status in (429, 503) and (seconds := retry_after(response)) > 0:
+            dispatcher.paces[host].pause(min(seconds, _LONGEST_PAUSE))
+            dispatcher.save_pauses([host])
+        return response
+
+
+def retry_after(response: Response) -> float:
+    """Seconds, or a date, which is measured against the server's own clock."""
+    value, date = ((response.headers.get(name) or b"").decode("latin-1").strip() for name in ("Retry-After", "Date"))
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    until, now = parsedate_tz(value), parsedate_tz(date)
+    try:
+        return mktime_tz(until) - (mktime_tz(now) if now else time.time()) if until else 0
+    except (OverflowError, ValueError):
+        return 0

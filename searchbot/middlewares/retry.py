@@ -1,0 +1,45 @@
+"""A failure that may pass is tried again after a pause, until the host seems to be down."""
+
+from scrapy import Request
+from scrapy.http import Response
+
+from indexer.hosts import host_of
+from searchbot.crawling.component import Component
+from searchbot.crawling.errors import HostDownError, NetworkError
+
+# What a URL's failure adds to its host's count. No answer costs a time-out, where a 500 costs little.
+_NO_ANSWER, _ERROR_STATUS = 10, 1
+_TROUBLED, _DOWN = 3, 100
+
+
+def may_pass(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
+
+
+class RetryMiddleware(Component):
+    def process_request(self, request: Request) -> None:
+        if self.run.dispatcher.paces[host_of(request.url)].failures >= _DOWN:
+            raise HostDownError("the host has failed too many times in a row")
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        if may_pass(response.status):
+            return self._again(request, _ERROR_STATUS, invited="Retry-After" in response.headers) or response
+        self.run.dispatcher.paces[host_of(request.url)].failures = 0
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> Request | None:
+        return self._again(request, _NO_ANSWER) if isinstance(exception, NetworkError) else None
+
+    def _again(self, request: Request, weight: int, invited: bool = False) -> Request | None:
+        pace, tries = self.run.dispatcher.paces[host_of(request.url)], request.meta.get("retry_times", 0)
+        visit = request.meta.get("visit")
+        # A URL that failed last time too says nothing about its host, and must not hold up the pages after it.
+        known_bad = visit is not None and visit.record.failures > 1
+        worthwhile = invited or (not known_bad and pace.failures < _TROUBLED * weight)
+        if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
+            pace.pause(min(self.run.config.crawl.retry_pause * 2**tries, self.run.config.crawl.max_wait))
+            self.crawler.stats.inc_value("retry/count")
+            return request.replace(meta={**request.meta, "retry_times": tries + 1})
+        if visit is not None and not known_bad:
+            pace.failures += weight
+        return None

@@ -1,0 +1,12 @@
+"""Fingerprints. The store compares them, in the transaction that keeps the page."""
+
+from dataclasses import replace
+
+from searchbot.content.fingerprints import fingerprint
+from searchbot.crawling.component import Component
+from searchbot.items import Extracted
+
+
+class DedupPipeline(Component):
+    def process_item(self, item: Extracted) -> Extracted:
+        return replace(item, fingerprint=fingerprint(item.page, self.run.analysis, self.run.config.dedup))

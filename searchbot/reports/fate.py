@@ -1,0 +1,137 @@
+"""What has become of one URL. The field names are the keys of `searchbot inspect --json`."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from indexer.hosts import host_of
+from indexer.ids import page_id
+from indexer.pages.database import connect
+from indexer.pages.store import PageStore
+from indexer.segments.summary import is_indexed, summarize
+from searchbot.config.crawl import Crawl
+from searchbot.frontier.blocklist import Blocklist
+from searchbot.frontier.history import VANISHED, Record, read_record, url_id
+from searchbot.frontier.robots import read_robots
+from searchbot.frontier.scope import origin_of
+from searchbot.reports.cuts import explain_cut
+
+
+@dataclass(frozen=True)
+class Fate:
+    """Times are Unix times."""
+
+    url: str
+    state: str  # of its last fetch; else queued, cut, imported or unknown
+    searchable: bool
+    explanation: str
+    reason: str = ""
+    status: int | None = None
+    redirect: str | None = None
+    duplicate_of: str | None = None
+    removed: bool = False
+    title: str | None = None
+    language: str | None = None
+    category: str | None = None
+    depth: int | None = None
+    linked_from: str | None = None
+    checked: float | None = None
+    changed: float | None = None
+    due: float | None = None
+    failures: int = 0
+
+
+def read_fate(folder: Path, url: str, config: Crawl) -> Fate:
+    searchable, index = is_indexed(folder, url), summarize(folder)
+    with closing(connect(folder)) as db:
+        db.execute("BEGIN")
+        store = PageStore(db)
+        record = read_record(db, url_id(url)) or read_record(db, url_id(url, sitemap=True))
+        fate = Fate(url, "unknown", searchable, "", removed=store.is_removed(url), duplicate_of=store.original(url))
+        if record:
+            fate = _with_record(db, fate, record)
+        if page := store.page(url):
+            state = fate.state if record and record.checked else "imported"
+            fate = replace(fate, state=state, title=page.title, language=page.language, category=page.category)
+        newer = "SELECT 1 FROM pages WHERE id = ? AND change > ?"
+        behind = db.execute(newer, (page_id(url), index.change if index else 0)).fetchone() is not None
+        sentences = _of_page(db, fate, behind) if page else [_of_no_page(db, fate, config)]
+        if searchable and (not page or fate.removed or fate.duplicate_of):
+            sentences.append("It leaves search at the next `searchbot index`.")
+        return replace(fate, explanation=" ".join(sentences))
+
+
+def _with_record(db: sqlite3.Connection, fate: Fate, record: Record) -> Fate:
+    depth, cut, source = db.execute(
+        "SELECT depth, cut, (SELECT url FROM urls WHERE id = source) FROM reach WHERE id = ? "
+        "ORDER BY cut IS NOT NULL, depth LIMIT 1",
+        (record.id,),
+    ).fetchone() or (None, None, None)
+    state, reason = str(record.state), record.reason
+    if cut and not record.stored:
+        state, reason = "cut", explain_cut(cut)
+    elif state == "new":
+        state = "queued"
+    return replace(
+        fate,
+        state=state,
+        reason=reason,
+        status=record.status,
+        redirect=record.redirect,
+        depth=depth,
+        linked_from=source,
+        checked=record.checked,
+        changed=record.changed,
+        due=record.due or None,
+        failures=record.failures,
+    )
+
+
+_REMOVED = "It is kept out of search by `searchbot remove`, until that is run with --undo."
+
+
+def _of_page(db: sqlite3.Connection, fate: Fate, behind: bool) -> list[str]:
+    if fate.removed:
+        return [_REMOVED]
+    if fate.duplicate_of:
+        sentences = [f"It is a duplicate of {fate.duplicate_of}, which search shows in its place."]
+    elif not fate.searchable:
+        sentences = ["It is stored, and not yet indexed. Run `searchbot index`."]
+    else:
+        sentences = ["It is searchable."] + ["A newer version awaits `searchbot index`."] * behind
+    claimed = db.execute("SELECT 1 FROM reach WHERE id = ? AND reached", (page_id(fate.url),)).fetchone()
+    if fate.state in ("failed", "refused"):
+        sentences.append(f"Its last fetch failed, because {fate.reason}, so the earlier copy is kept.")
+    elif fate.state in VANISHED or (fate.state != "imported" and not claimed):
+        held = db.execute("SELECT 1 FROM holds WHERE host = ?", (host_of(fate.url),)).fetchone()
+        waits = "is held for `searchbot crawl --confirm-removals`" if held else "awaits the end of a crawl"
+        sentences.append(f"It has vanished from the site, and its removal {waits}.")
+    return sentences
+
+
+def _of_no_page(db: sqlite3.Connection, fate: Fate, config: Crawl) -> str:
+    if fate.removed:
+        return _REMOVED
+    if fate.state == "unknown" and (host := host_of(fate.url)):
+        robots = read_robots(db, origin_of(fate.url))
+        if host in Blocklist(config):
+            return "It is not fetched: its host is blocked."
+        if robots and not robots.allows(fate.url, config.user_agent):
+            return "No crawled page links to it, and robots.txt forbids it."
+    return {
+        "unknown": "No seed, crawled page or sitemap leads to it.",
+        "queued": "It is queued, and has not been fetched yet.",
+        "cut": f"It is not fetched: {fate.reason}.",
+        "page": "It was purged. The next crawl stores it again.",
+        "noindex": "It is marked noindex.",
+        "sitemap": "It is a sitemap.",
+        "index": "It is an index of sitemaps.",
+        "redirect": f"It redirects to {fate.redirect}.",
+        "gone": f"It is gone: {fate.reason}.",
+        "robots": "It is not fetched: robots.txt forbids it.",
+        "refused": f"It is refused: {fate.reason}.",
+        "unsupported": f"It is no page: {fate.reason}.",
+        "failed": f"It failed, because {fate.reason}. The next crawl tries again.",
+        "unlinked": "It was retired, because no seed leads to it any more.",
+    }[fate.state]

@@ -1,0 +1,132 @@
+"""The spider. The frontier says what to fetch; this says what each response means."""
+
+import time
+from collections.abc import AsyncIterator
+from hashlib import sha1
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from indexer.errors import UsageError
+from indexer.pages.page import Raw
+from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError, StoppedError
+from searchbot.crawling.redirects import location_of
+from searchbot.crawling.run import Run
+from searchbot.frontier import sitemaps
+from searchbot.frontier.dispatch import Visit
+from searchbot.frontier.history import Answer, Version
+from searchbot.items import Fetched
+from searchbot.middlewares.retry import may_pass
+from searchbot.urls import canonical
+
+_MAX_RESPELLINGS = 3
+_MEANINGFUL = ("content-type", "content-language", "x-robots-tag", "link", "refresh")  # to the reading of a body
+# Secrets, and what describes the body as it travelled.
+_DROPPED = frozenset(
+    ["set-cookie", "authorization", "authentication-info", "content-encoding", "transfer-encoding", "content-length"]
+)
+
+
+class WebSpider(Spider):
+    name = "web"
+    run: Run
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        if "run" not in kwargs:
+            raise UsageError("The spider `web` is started by `scrapy crawl web` or by `searchbot crawl`.")
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        config = spider.run.config.crawl
+        configured = {"USER_AGENT": config.user_agent, "DOWNLOAD_TIMEOUT": config.timeout}
+        configured |= {"DOWNLOAD_MAXSIZE": int(config.max_page_mb * 2**20), "RETRY_TIMES": config.retries}
+        crawler.settings.setdict(configured, priority="spider")
+        for signal in (signals.spider_error, signals.item_error):  # Scrapy would log these, and exit 0
+            crawler.signals.connect(spider.abort, signal)
+        return spider
+
+    def abort(self, failure: Failure) -> None:
+        assert failure.value
+        self.run.fail(failure.value)
+
+    async def start(self) -> AsyncIterator[Request]:
+        async for visit in self.run.visits(self.settings.getint("CONCURRENT_REQUESTS") or 1024):
+            yield self._request(visit, visit.record.url)
+
+    def _request(self, visit: Visit, url: str, respellings: int = 0) -> Request:
+        meta = {"visit": visit, "options": visit.territory.options, "since": visit.since, "respellings": respellings}
+        meta |= {"verbatim_url": True, "download_slot": visit.record.host}
+        meta |= {"download_maxsize": sitemaps.MAX_BYTES} if visit.record.sitemap else {"pages_only": True}
+        return Request(url, self.parse, errback=self.miss, meta=meta, dont_filter=True)
+
+    def parse(self, response: Response) -> Fetched | Request | None:
+        visit: Visit = response.meta["visit"]
+        record, status = visit.record, response.status
+        if status in (200, 203) and response.body:
+            raw = _raw_of(response)
+            version = _version_of(raw, rendered="rendered" in response.flags)
+            if version.digest != record.digest or not self.run.is_intact(visit):
+                return Fetched(visit, raw, version)
+            answer = Answer(record.content or "page", status=status, version=version)
+        elif status == 304 and response.meta.get("conditional"):
+            answer = Answer(record.content or "page", status=status)
+        elif location := location_of(response):
+            if (target := canonical(location)) != record.url:
+                answer = Answer("redirect", status=status, redirect=target)
+            elif (respellings := response.meta["respellings"]) < _MAX_RESPELLINGS:
+                return self._request(visit, location, respellings + 1)  # the site insists on a session id, say
+            else:
+                answer = Answer("failed", "it redirects to itself", status)
+        else:
+            answer = _failure_of(response)
+        self.run.conclude(visit, answer)
+        return None
+
+    def miss(self, failure: Failure) -> None:
+        visit: Visit = failure.request.meta["visit"]  # type: ignore[attr-defined]
+        try:
+            match error := failure.value:
+                case StoppedError():
+                    self.run.release(visit)
+                case HostDownError() | HostRestingError():
+                    self.run.put_off(visit, error.answer, down=isinstance(error, HostDownError))
+                case FetchError():
+                    self.run.conclude(visit, error.answer)
+                case _:
+                    self.abort(failure)
+        except Exception as fault:
+            self.run.fail(fault)
+
+
+def _failure_of(response: Response) -> Answer:
+    status = response.status
+    if status in (404, 410):
+        return Answer("gone", f"it answered HTTP {status}", status)
+    if status in (200, 203):
+        return Answer("failed", "its body is empty", status)
+    if 300 <= status < 400 and "Location" in response.headers:
+        return Answer("failed", "it redirects to no valid http or https URL", status)
+    return Answer("failed", f"it answered HTTP {status}", status, transient=may_pass(status))
+
+
+def _raw_of(response: Response) -> Raw:
+    headers = [
+        (name.decode("latin-1"), value.decode(errors="replace"))
+        for name, values in response.headers.items()
+        for value in values
+    ]
+    kept = tuple([(name, value) for name, value in headers if name.lower() not in _DROPPED])
+    return Raw(response.body, kept, time.time(), response.status)
+
+
+def _version_of(raw: Raw, rendered: bool) -> Version:
+    digest = sha1(repr([raw.header(name) for name in _MEANINGFUL]).encode(), usedforsecurity=False)
+    digest.update(raw.body)
+    etag, modified, date = (
+        next((value for value in raw.header(name) if value.isascii() and value.isprintable() and not rendered), None)
+        for name in ("etag", "last-modified", "date")
+    )
+    # A page that was written in the second of its fetch can change again under the same date.
+    return Version(int.from_bytes(digest.digest()[:8], signed=True), etag, None if modified == date else modified)
