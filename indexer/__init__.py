@@ -1,1 +1,41 @@
-"""The library behind Searchbot."""
+"""Searchbot's library. The names in `__all__` are its whole public API; every module is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from indexer.errors import (
+    ConfigError,
+    DamagedIndexError,
+    FormatError,
+    NoIndexError,
+    QueryError,
+    SearchbotError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from indexer.search.results import Facets, Hit, LinkedPage, Results, StoredPage
+    from indexer.search.searcher import Searcher
+
+__all__ = [
+    "ConfigError",
+    "DamagedIndexError",
+    "Facets",
+    "FormatError",
+    "Hit",
+    "LinkedPage",
+    "NoIndexError",
+    "QueryError",
+    "Results",
+    "SearchbotError",
+    "Searcher",
+    "StoredPage",
+    "UsageError",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Searching needs numpy, which a command that only reads the configuration should not wait for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"indexer.search.{'searcher' if name == 'Searcher' else 'results'}"), name)

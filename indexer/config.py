@@ -33,11 +33,10 @@ class Words:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The weights of the `web` model."""
+    """The weights of the `web` model. A word in the main text counts for 1."""
 
     title: float = 2.0
     headings: float = 0.5
-    text: float = 1.0
     other: float = 0.2
     anchors: float = 1.0
     url: float = 0.5
@@ -118,7 +117,7 @@ def _convert(value: object, kind: Any, key: str, folder: Path) -> Any:
         raise ValueError(f"{key} must be {_KINDS[kind]}")
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{key} must be a finite number")
-    return kind(value)
+    return float(value) if isinstance(value, int) and kind is float else value
 
 
 def _section(table: dict[str, object], schema: Any, prefix: str, folder: Path) -> Any:

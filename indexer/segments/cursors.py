@@ -176,6 +176,51 @@ def read_positions(cursors: Cursors, c: int, out: Array, filled: int, base: int)
     return filled
 
 
+def align(cursors: Cursors) -> int:
+    """Move every cursor to the first page that they all have, and return it."""
+    page, c = wide(cursors.rows[0, PAGE]), 1
+    while c < len(cursors.rows) and page != END:
+        found = seek(cursors, c, page)
+        page, c = (page, c + 1) if found == page else (seek(cursors, 0, found), 1)
+    return page
+
+
+def count_in_a_row(cursors: Cursors, offsets: Array, scratch: Array) -> int:
+    """How often the aligned cursors' terms stand at these offsets. `scratch` holds twice the greatest count."""
+    kept = read_positions(cursors, 0, scratch, 0, -offsets[0])
+    for c in range(1, len(offsets)):
+        starts = other = kept
+        end, kept = read_positions(cursors, c, scratch, starts, -offsets[c]), 0
+        for at in range(starts):
+            while other < end and scratch[other] < scratch[at]:
+                other += 1
+            if other < end and scratch[other] == scratch[at]:
+                scratch[kept] = scratch[at]
+                kept += 1
+        if not kept:
+            break
+    return kept
+
+
+def _in_a_row(streams: Streams, entries: Array, offsets: Array) -> tuple[Array, Array]:
+    """The pages that have the terms at these offsets, and how often."""
+    order = np.argsort(entries[:, PAGES])
+    offsets = offsets[order]
+    cursors = Cursors(np.empty((len(entries), CURSOR), np.int64), streams.postings, streams.positions)
+    for c in range(len(entries)):
+        start(cursors, c, entries[order[c]])
+    pages, counts = np.empty(entries[order[0], PAGES], np.int64), np.empty(entries[order[0], PAGES], np.int64)
+    scratch, filled = np.empty(1 << 10, np.int64), 0
+    while align(cursors) != END:
+        for c in range(len(entries)):
+            if 2 * count(cursors, c) > len(scratch):
+                scratch = np.empty(2 * count(cursors, c), np.int64)
+        pages[filled], counts[filled] = cursors.rows[0, PAGE], count_in_a_row(cursors, offsets, scratch)
+        filled += counts[filled] > 0
+        advance(cursors, 0)
+    return pages[:filled], counts[:filled]
+
+
 def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     cursors = Cursors(np.empty((1, CURSOR), np.int64), streams.postings, streams.positions)
     pages, counts = np.empty(entries[:, PAGES].sum(), np.int64), np.empty(entries[:, PAGES].sum(), np.int64)
@@ -224,5 +269,6 @@ def _followed(first: Array, second: Array, least: int, most: int) -> Array:
 
 
 decode = Kernel(_decode)
+in_a_row = Kernel(_in_a_row)
 occurrences = Kernel(_occurrences)
 followed = Kernel(_followed)

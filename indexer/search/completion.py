@@ -1,0 +1,30 @@
+"""Completing the word that is being typed."""
+
+from indexer.search.limits import LONGEST_QUERY
+from indexer.search.sources import Source
+from indexer.search.words import Language, in_a_row
+from indexer.segments.terms import BODY
+
+_TAIL = 40  # characters looked at
+_CANDIDATES = 24
+
+
+def completions(source: Source, language: Language, typed: str, limit: int) -> list[str]:
+    """Whole queries. Words that follow the one before them in some page come first, then the commonest."""
+    start = max(len(typed) - _TAIL, 0)
+    words = language.words(typed[start:], start) if len(typed) <= LONGEST_QUERY else []
+    if not words or words[-1].start + len(words[-1].typed) < len(typed.removesuffix(".")):
+        return []
+    # Where a word begins in unfinished Chinese is a guess, so the longest ending that leads anywhere is taken.
+    first = len(words) - 1
+    while first and words[first - 1].touches(words[first]):
+        first -= 1
+    for at in range(first, len(words)):
+        prefix = language.analysis.fold(typed[words[at].start :])
+        pages = source.spellings("beginning", prefix)
+        if found := [word for word in pages if word != prefix and word not in language.stop_words][:_CANDIDATES]:
+            if at:
+                patterns = [in_a_row([words[at - 1], *language.words(word, words[at].start)]) for word in found]
+                found = [found[row] for row in (-source.frequencies(patterns, (BODY,))[:, 0]).argsort(kind="stable")]
+            return [typed + word[len(prefix) :] for word in found[:limit]]
+    return []

@@ -1,0 +1,71 @@
+"""The lengths of the pages' TF x IDF vectors. They change with every commit, so they are found on first use.
+
+The dimensions are the stems of Latin parts and the CJK words, less stop words.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.ragged import Strings, slices
+from indexer.segments.lexicon import PAGES
+from indexer.segments.snapshot import Part
+from indexer.segments.terms import BODY, TERM, WORD, key, past
+from indexer.text.analysis import Analysis
+from indexer.text.folding import CLASS_SHIFT, HAN, TABLE_SIZE
+
+_POSTINGS_AT_ONCE = 1 << 20
+
+
+class Dimensions(NamedTuple):
+    terms: Strings
+    pages: Array  # that have each
+
+    @classmethod
+    def joined(cls, parts: Sequence["Dimensions"]) -> "Dimensions":
+        terms = Strings.joined([Strings.of([]), *(part.terms for part in parts)])
+        ranks, firsts = terms.ranks()
+        pages = np.concatenate([np.zeros(0), *(part.pages for part in parts)])
+        return cls(terms.take(firsts), np.bincount(ranks, pages, len(firsts)).astype(np.int64))
+
+    def without(self, stop_terms: Sequence[str]) -> "Dimensions":
+        stopped = _places(Strings.of([term.encode() for term in stop_terms]), self.terms) >= 0
+        return Dimensions(self.terms.take(~stopped), self.pages[~stopped])
+
+
+def _places(among: Strings, sought: Strings) -> Array:
+    """The row of each sought string, or -1."""
+    ranks, firsts = Strings.joined([among, sought]).ranks()
+    rows = np.full(len(firsts), -1)
+    rows[ranks[: len(among.starts)]] = np.arange(len(among.starts))
+    places: Array = rows[ranks[len(among.starts) :]]
+    return places
+
+
+def _terms(part: Part, analysis: Analysis) -> tuple[Strings, Array]:
+    lexicon, low, low_word = part.segment.lexicon, key(TERM, BODY, ""), key(WORD, BODY, "")
+    keys, entries = lexicon.between(low, past(low))
+    words, word_entries = lexicon.between(low_word, past(low_word))
+    initials = np.array([ord(term.decode()[1]) for term in keys.tolist()], np.int64)
+    latin = analysis.alphabet.table[np.minimum(initials, TABLE_SIZE - 1)] >> CLASS_SHIFT < HAN
+    return Strings.joined([keys.take(latin), words]).after(1), np.concatenate([entries[latin], word_entries])
+
+
+def dimensions_of(part: Part, analysis: Analysis) -> Dimensions:
+    terms, entries = _terms(part, analysis)
+    counts = [part.frequencies(entries[some]) for some in slices(entries[:, PAGES], _POSTINGS_AT_ONCE)]
+    return Dimensions(terms, np.concatenate([np.zeros(0, np.int64), *counts]))
+
+
+def vector_lengths(part: Part, analysis: Analysis, collection: Dimensions, pages: int) -> Array:
+    """By counts, not frequencies: a page's length cancels out of the cosine."""
+    terms, entries = _terms(part, analysis)
+    having = np.append(collection.pages, 0)[_places(collection.terms, terms)]
+    idf = np.where(having > 0, np.log2(max(pages, 1) / np.maximum(having, 1)), 0)
+    squares = np.zeros(part.segment.size)
+    for some in slices(entries[:, PAGES], _POSTINGS_AT_ONCE):
+        found, counts = part.segment.decode(entries[some])
+        squares += np.bincount(found, (counts * np.repeat(idf[some], entries[some, PAGES])) ** 2, len(squares))
+    return np.where(squares > 0, np.sqrt(squares), 1)

@@ -1,0 +1,61 @@
+"""Cutting a passage out of a text at the edges of sentences or, failing that, of words."""
+
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from indexer.search.results import Span
+from indexer.text.analysis import Analysis
+
+_SENTENCE_END = re.compile(r"""[.!?]["')”]?\s+|[。！？][”」）]?\s*|\n\s*""")
+_WORD_END = re.compile(r"\s+|[，、；：]")
+_SPACES = re.compile(r"\s+")
+_CONTEXT = 12  # characters that the segmenter sees beyond a cut
+
+
+class Marked(NamedTuple):
+    text: str
+    highlights: list[Span]
+
+
+def excerpt(
+    text: str, spans: list[Span], core: Span, size: int, whole: tuple[bool, bool], analysis: Analysis
+) -> Marked:
+    """About `size` characters that hold `core`. `whole` says whether `text` begins and ends where the page's does."""
+    core = core[0], min(core[1], core[0] + 2 * size)
+    slack = max(size - (core[1] - core[0]), 0)
+    earliest = core[0] - max(slack // 2, slack - (len(text) - core[1]))
+    if earliest <= 0 and whole[0]:
+        start, opens = 0, True
+    else:
+        start, opens = _edge(text, max(earliest, 0), core[0], analysis, last=False)
+    latest = max(start + size, core[1])
+    if latest >= len(text) and whole[1]:
+        end, closes = len(text), True
+    else:
+        end, closes = _edge(text, max(core[1], start + size // 2), min(latest, len(text)), analysis, last=True)
+    kept = [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
+    edges = [start, *(edge for span in kept for edge in span), end]
+    pieces = [_SPACES.sub(" ", text[edges[at] : edges[at + 1]]) for at in range(len(edges) - 1)]
+    pieces[0] = ("" if opens else "…") + pieces[0].lstrip()
+    pieces[-1] = pieces[-1].rstrip() + ("" if closes else "…")
+    ends = list(accumulate(map(len, pieces)))
+    return Marked("".join(pieces), list(zip(ends[:-1:2], ends[1::2], strict=True)))
+
+
+def _edge(text: str, low: int, high: int, analysis: Analysis, *, last: bool) -> tuple[int, bool]:
+    """The first or last place to cut from `low` to `high`, and whether a sentence ends there."""
+    for edges in _SENTENCE_END, _WORD_END:
+        if found := [edge.end() for edge in edges.finditer(text, low, high + last)]:
+            return found[-1 if last else 0], edges is _SENTENCE_END
+    near = high if last else low
+    around = text[(offset := max(near - _CONTEXT, 0)) : near + _CONTEXT]
+    found = [offset + edge for edge in _word_ends(around, analysis) if low <= offset + edge <= high]
+    return (found[-1 if last else 0] if found else high), False
+
+
+def _word_ends(text: str, analysis: Analysis) -> list[int]:
+    ends = [0]
+    for word in analysis.split(text):
+        ends.append(text.find(word, ends[-1]) + len(word))
+    return ends[1:-1]

@@ -1,0 +1,52 @@
+"""From a query's text to its lexemes. Whatever is not plainly syntax is text."""
+
+import re
+from typing import NamedTuple
+
+OPERATORS = ("AND", "OR", "NOT")
+FILTERS = ("site", "category", "lang", "filetype", "after", "before")
+
+# One character for one, so that offsets hold.
+_ASCII_FORMS = str.maketrans("“”„＂「」『』（）：＊＋－", '""""""""():*+-')
+_LEXEME = r"""
+    (?P<sign> (?<![^\s{brackets}]) [+-] (?=[^\W\d]|["{brackets}]|\.[^\W\d]) | (?<![^\s{brackets}]) \+ (?=\d) )?
+    (?: (?P<field> (?i:title|site|category|lang|filetype) | (?i:after|before)(?=:\d) ) : (?=[^\s:]) )?
+    (?: "(?P<quoted>[^"]*)" | (?P<text> {bracket} "?[^\s"{brackets}]+{call} ) )
+"""
+_PLAIN = re.compile(_LEXEME.format(brackets="", bracket="", call=""), re.VERBOSE)
+# `open()` names a function even where parentheses group.
+_BOOLEAN = re.compile(_LEXEME.format(brackets="()", bracket="[()] |", call=r"(?:\(\))?"), re.VERBOSE)
+
+
+class Lexeme(NamedTuple):
+    text: str
+    start: int  # of `text` in the query
+    sign: str = ""
+    field: str = ""
+    quoted: bool = False
+
+    @property
+    def symbol(self) -> str:
+        """The operator or parenthesis that this is in a Boolean query, if any."""
+        bare = self.text in OPERATORS and not self.sign and not self.field
+        return self.text if not self.quoted and (bare or self.text in ("(", ")")) else ""
+
+
+def lex(query: str) -> tuple[list[Lexeme], bool]:
+    """The lexemes, and whether the query is Boolean: whether an operator stands between terms."""
+    if not query.isascii():
+        query = query.translate(_ASCII_FORMS)
+    if "AND" in query or "OR" in query or "NOT" in query:
+        lexemes = _lexemes(_BOOLEAN, query)
+        terms = [index for index, lexeme in enumerate(lexemes) if not lexeme.symbol]
+        if terms and any(lexeme.symbol in OPERATORS for lexeme in lexemes[terms[0] : terms[-1]]):
+            return lexemes, True
+    return _lexemes(_PLAIN, query), False
+
+
+def _lexemes(grammar: re.Pattern[str], query: str) -> list[Lexeme]:
+    found = []
+    for match in grammar.finditer(query):
+        sign, field, quoted, text = match.groups("")
+        found.append(Lexeme(text or quoted, match.start("text" if text else "quoted"), sign, field.lower(), not text))
+    return found

@@ -1,0 +1,77 @@
+"""Which of a segment's pages match: clauses become bitmaps."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import unquote
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.hosts import host_of
+from indexer.search.lists import Fields, Lists
+from indexer.search.query import Clause, Filter, Has
+from indexer.segments.segment import Segment
+from indexer.segments.terms import TITLE
+
+_FILETYPES = {"htm": "html", "text": "txt"}
+
+
+def matching(lists: Lists, clause: Clause, fields: Fields) -> Array:
+    """A new bitmap, in which deleted pages may be set."""
+    if isinstance(clause, Has):
+        return lists.mask(clause.pattern, (TITLE,) if clause.in_title else fields)
+    if isinstance(clause, Filter):
+        return _filtered(lists.segment, *clause)
+    mask = np.full(lists.segment.size, clause.operator == "and")
+    combine = np.logical_and if clause.operator == "and" else np.logical_or
+    for each in clause.clauses:
+        combine(mask, matching(lists, each, fields), out=mask)
+    return ~mask if clause.operator == "none" else mask
+
+
+def in_categories(segment: Segment, names: tuple[str, ...]) -> Array:
+    wanted = {name.casefold() for name in names}
+    return _labelled(segment, "category", lambda label: label.casefold() in wanted)
+
+
+def _filtered(segment: Segment, name: str, value: str) -> Array:
+    mask: Array
+    if name == "id":
+        mask = segment.ids == int(value)
+    elif name in ("after", "before"):
+        dates = segment.columns["date"].astype(np.int64)
+        mask = dates >= int(value) if name == "after" else (dates > 0) & (dates <= int(value))
+    elif name == "site":
+        mask = _on_site(segment, value)
+    elif name == "category":
+        mask = in_categories(segment, (value,))
+    elif name == "lang":
+        language = value.lower().replace("_", "-").partition("-")[0]
+        mask = _labelled(segment, "language", lambda label: label.partition("-")[0] == language)
+    else:
+        filetype = value.lower().lstrip(".")
+        mask = _labelled(segment, "filetype", lambda label: label == _FILETYPES.get(filetype, filetype))
+    return mask
+
+
+def _labelled(segment: Segment, column: str, accepts: Callable[[str], bool]) -> Array:
+    mask: Array = np.array(list(map(accepts, segment.columns.labels[column])), bool)[segment.columns[column]]
+    return mask
+
+
+def _on_site(segment: Segment, site: str) -> Array:
+    """The host and its subdomains, on any port unless one is named, and below the path if there is one."""
+    authority, _, path = site.split("://", 1)[-1].partition("/")
+    with suppress(UnicodeError):
+        authority = authority.lstrip("*.").encode("idna").decode()
+    host = "." + host_of(f"http://{authority}")
+    any_port = not authority.rpartition(":")[2].isdigit()
+
+    def accepts(label: str) -> bool:
+        return f".{label}".endswith(host) or (any_port and f".{label.rpartition(':')[0]}".endswith(host))
+
+    mask = _labelled(segment, "site", accepts) if authority else np.zeros(segment.size, bool)
+    if path:
+        pages = np.flatnonzero(mask).tolist()
+        mask[pages] = [unquote(segment.stored.url(page).split("/", 3)[-1]).startswith(unquote(path)) for page in pages]
+    return mask

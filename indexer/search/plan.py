@@ -1,0 +1,69 @@
+"""A query weighed against the whole collection: all that a segment needs to match, score and describe its pages."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from indexer.search.query import Clause
+from indexer.search.words import Pattern
+
+Model = Literal["web", "bm25", "cosine", "tfidf"]
+MODELS = ("web", "bm25", "cosine", "tfidf")
+K1, B = 1.2, 0.75
+DECIMALS = 9  # scores are rounded to these, so that the order of additions cannot break a tie
+
+
+class Totals(NamedTuple):
+    pages: int
+    lengths: tuple[int, ...]  # words in each field
+    version: str  # changes with each commit
+    incomplete: bool = False  # a shard did not answer
+
+
+class Field(NamedTuple):
+    """An occurrence counts for weight / (flat + slope * the field's length)."""
+
+    field: int
+    weight: float
+    flat: float
+    slope: float
+
+
+class Feature(NamedTuple):
+    label: str  # its name in an explanation
+    pattern: Pattern
+    weight: float
+    bonus: float = 0.0  # for having the pattern at all
+
+
+class Neighbours(NamedTuple):
+    """Two terms that are better found together."""
+
+    first: str
+    second: str
+    distance: int  # between them in the query
+    weight: float
+
+
+class Mark(NamedTuple):
+    """What to highlight."""
+
+    pattern: Pattern
+    width: int  # in positions
+    weight: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Model
+    clause: Clause
+    fields: tuple[Field, ...]
+    totals: Totals
+    words: tuple[tuple[str, Pattern], ...] = ()  # "every word", as typed
+    features: tuple[Feature, ...] = ()
+    neighbours: tuple[Neighbours, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    link_weight: float = 0.0
+    addresses: tuple[int, ...] = ()
+    prefer: tuple[str, ...] = ()
+    lift: float = 0.0
+    min_score: float | None = None

@@ -1,0 +1,67 @@
+"""What a search gives back."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+Span = tuple[int, int]  # code-point offsets: the start, and one past the end
+
+
+@dataclass(frozen=True)
+class Hit:
+    url: str
+    title: str
+    snippet: str
+    highlights: list[Span]
+    score: float
+    pagerank: float
+    missing: list[str]  # the query's words that the page lacks, as they were typed
+    category: str | None
+    date: str | None
+    title_highlights: list[Span]
+    explanation: dict[str, float] | None = None  # parts that add up to the score
+
+
+@dataclass(frozen=True)
+class Facets:
+    """How many hits each category and site has, the most first."""
+
+    category: dict[str, int]
+    site: dict[str, int]
+
+    def __getitem__(self, name: str) -> dict[str, int]:
+        counts: dict[str, int] = vars(self)[name]
+        return counts
+
+
+@dataclass(frozen=True)
+class Results:
+    query: str
+    total: int
+    total_full: int
+    incomplete: bool
+    took_ms: float
+    suggestion: str | None
+    facets: Facets
+    hits: list[Hit]
+
+    def as_json(self) -> dict[str, Any]:
+        hits = [
+            {name: value for name, value in vars(hit).items() if name != "explanation" or value is not None}
+            for hit in self.hits
+        ]
+        return vars(self) | {"facets": asdict(self.facets), "hits": hits}
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    url: str
+    title: str
+    text: str
+    category: str | None
+    date: str | None
+
+
+class LinkedPage(NamedTuple):
+    url: str
+    title: str
+    pagerank: float

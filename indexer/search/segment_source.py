@@ -1,0 +1,131 @@
+"""One segment answering one query."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.search.cosine import Dimensions, dimensions_of, vector_lengths
+from indexer.search.lists import Lists
+from indexer.search.matching import matching
+from indexer.search.plan import Plan, Totals
+from indexer.search.results import Hit, LinkedPage, StoredPage
+from indexer.search.scoring import Scorer
+from indexer.search.snippets import Highlighter
+from indexer.search.sources import Likeness, Ranked, Scored
+from indexer.search.tables import Tables
+from indexer.search.words import Pattern
+from indexer.text.analysis import Analysis
+
+
+class SegmentSource:
+    """It keeps the lists that it has decoded, so make one for each query."""
+
+    def __init__(self, tables: Tables, analysis: Analysis, version: str) -> None:
+        self._tables, self._analysis, self._version = tables, analysis, version
+        self._part, self._segment = tables.part, tables.part.segment
+        self._lists = Lists(tables.part)
+        self._ranked: dict[int, int] = {}  # the page of each id that `rank` gave out
+
+    def totals(self) -> Totals:
+        return Totals(*self._tables.sizes, self._version)
+
+    def frequencies(self, patterns: Sequence[Pattern], fields: tuple[int, ...]) -> Array:
+        return self._lists.frequencies(patterns, fields)
+
+    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
+        fields, segment = tuple(field.field for field in plan.fields), self._segment
+        mask = matching(self._lists, plan.clause, fields) & self._part.live
+        hits = np.flatnonzero(mask)
+        pages, scores = hits[:0], np.zeros(0)
+        if len(hits) and (best or plan.min_score is not None):
+            prune = segment.compiled and plan.min_score is None
+            pages, scores = Scorer(self._lists, self._tables, plan).scores(hits, best if prune else None)
+        if plan.min_score is not None:
+            mask[pages[scores < plan.min_score]] = False
+            hits = pages = pages[scores >= plan.min_score]
+            scores = scores[scores >= plan.min_score]
+        first = self._first(pages, scores, best)
+        if not count:
+            return Ranked(first, len(hits), 0, {}, {})
+        for _, pattern in plan.words:
+            mask &= self._lists.mask(pattern, fields)
+        full = int(np.count_nonzero(mask))
+        return Ranked(first, len(hits), full, self._facet("category", hits), self._facet("site", hits))
+
+    def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
+        scores = {page: hit.score for hit in hits if (page := self._page_of(hit.id)) is not None}
+        if not scores:
+            return []
+        pages, fields = np.array(sorted(scores)), tuple(field.field for field in plan.fields)
+        has = [(typed, self._lists.mask(pattern, fields)[pages].tolist()) for typed, pattern in plan.words]
+        parts = Scorer(self._lists, self._tables, plan).parts(pages) if explain else {}
+        highlighter = Highlighter(self._lists, self._analysis, plan, pages)
+        described = []
+        for row, page in enumerate(pages.tolist()):
+            stored = self._segment.stored.page(page)
+            title, snippet = highlighter.of(row, stored)
+            hit = Hit(
+                stored.url,
+                title.text,
+                snippet.text,
+                snippet.highlights,
+                scores[page],
+                float(self._part.pagerank[page]),
+                [typed for typed, held in has if not held[row]],
+                *self._category_and_date(page),
+                title.highlights,
+                {name: float(part[row]) for name, part in parts.items() if part[row]} if explain else None,
+            )
+            described.append(hit)
+        return described
+
+    def pages(self, ids: Sequence[int]) -> list[StoredPage]:
+        found = [(page, self._segment.stored.page(page)) for page in map(self._page_of, ids) if page is not None]
+        return [StoredPage(each.url, each.title, each.text, *self._category_and_date(page)) for page, each in found]
+
+    def most_linked(self, limit: int) -> list[LinkedPage]:
+        live = np.flatnonzero(self._part.live)
+        best = self._first(live, self._part.pagerank[live], limit)
+        return [LinkedPage(url, self._segment.stored.page(self._ranked[id_]).title, rank) for rank, id_, url in best]
+
+    def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
+        spellings = self._tables.spellings
+        return spellings.near(text) if likeness == "near" else spellings.beginning(text)
+
+    def has_norms(self, version: str) -> bool:
+        return self._tables.norms[0] == version
+
+    def dimensions(self) -> Dimensions:
+        return dimensions_of(self._part, self._analysis)
+
+    def set_norms(self, totals: Totals, collection: Dimensions) -> None:
+        self._tables.norms = totals.version, vector_lengths(self._part, self._analysis, collection, totals.pages)
+
+    def _first(self, pages: Array, scores: Array, best: int) -> list[Scored]:
+        if 0 < best < len(pages):
+            kept = scores >= -np.partition(-scores, best - 1)[best - 1]
+            pages, scores = pages[kept], scores[kept]
+        ids = self._segment.ids[pages]
+        order = np.lexsort((ids, -scores))[:best]
+        found, their_ids = pages[order].tolist(), ids[order].tolist()
+        self._ranked.update(zip(their_ids, found, strict=True))
+        return list(map(Scored, scores[order].tolist(), their_ids, map(self._segment.stored.url, found)))
+
+    def _page_of(self, page_id: int) -> int | None:
+        if page_id in self._ranked:
+            return self._ranked[page_id]
+        order = self._tables.by_id
+        at = int(self._segment.ids.searchsorted(page_id, sorter=order))
+        page = int(order[min(at, len(order) - 1)])
+        return page if self._segment.ids[page] == page_id and self._part.live[page] else None
+
+    def _facet(self, column: str, hits: Array) -> dict[str, int]:
+        labels = self._segment.columns.labels[column]
+        counts = np.bincount(self._segment.columns[column][hits]).tolist() if len(labels) > 1 else [len(hits)]
+        return {label: count for label, count in zip(labels, counts, strict=False) if count and label}
+
+    def _category_and_date(self, page: int) -> tuple[str | None, str | None]:
+        date = f"{int(self._segment.columns['date'][page]):08d}"
+        category = self._segment.columns.label("category", page)
+        return category or None, f"{date[:4]}-{date[4:6]}-{date[6:]}" if int(date) else None

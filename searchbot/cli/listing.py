@@ -1,0 +1,59 @@
+"""Results as a person reads them in a terminal. `click.echo` drops the colours anywhere else."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+from unicodedata import east_asian_width
+
+import click
+
+from indexer import Hit, QueryError, Results
+from searchbot.console import printable
+
+_AROUND = 36  # characters of a query shown on each side of a fault
+
+
+def _styled(text: str, **style: Any) -> str:
+    return click.style(text, **style) if text and not os.environ.get("NO_COLOR") else text
+
+
+def _marked(text: str, highlights: Sequence[tuple[int, int]], *, bold: bool = False) -> str:
+    text, pieces, done = printable(text), [], 0
+    for start, end in [*highlights, (len(text), len(text))]:
+        pieces += [_styled(text[done:start], bold=True) if bold else text[done:start]]
+        pieces += [_styled(text[start:end], fg="red", bold=True)]
+        done = end
+    return "".join(pieces)
+
+
+def _lines(rank: int, hit: Hit) -> list[str]:
+    facts = printable("".join(f"  {fact}" for fact in (hit.date, hit.category) if fact))
+    lines = [_styled(printable(hit.url), fg="green") + _styled(facts, dim=True), _marked(hit.snippet, hit.highlights)]
+    if hit.missing:
+        lines.append(_styled(printable(f"Missing: {', '.join(hit.missing)}"), dim=True))
+    if hit.explanation is not None:
+        lines += [f"{part:10.4f}  {printable(name)}" for name, part in hit.explanation.items()]
+        lines.append(f"{hit.score:10.4f}  score")
+    title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
+    return [f"{rank:2}. {title}", *(f"    {line}" for line in lines if line), ""]
+
+
+def listing(results: Results, offset: int = 0) -> str:
+    lines = [line for rank, hit in enumerate(results.hits, offset + 1) for line in _lines(rank, hit)]
+    count = {0: "No hits", 1: "1 hit"}.get(results.total, f"{results.total:,} hits")
+    full = f", {results.total_full:,} with every word" if results.total_full < results.total else ""
+    lines.append(f"{count}{full} ({results.took_ms:.0f} ms).")
+    if results.incomplete:
+        lines.append("A shard did not answer, so these results are incomplete.")
+    if results.suggestion:
+        lines.append(f"Did you mean: {_styled(printable(results.suggestion), bold=True)}")
+    return "\n".join(lines)
+
+
+def pointing(error: QueryError, query: str) -> str:
+    """The message, and the query with a caret under the fault."""
+    if error.position is None:
+        return str(error)
+    before = printable(query[max(error.position - _AROUND, 0) : error.position])
+    width = sum(2 if east_asian_width(character) in "WF" else 1 for character in before)
+    return f"{error}\n  {before}{printable(query[error.position :][:_AROUND])}\n  {' ' * width}^"

@@ -1,0 +1,104 @@
+import json
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from indexer.errors import QueryError, UsageError
+from searchbot.cli.options import Invocation, subcommand
+
+if TYPE_CHECKING:
+    from indexer import Searcher
+
+
+@subcommand("search", "vacuum full", "'\"write-ahead log\" site:example.com' -n 3", "软件包管理 --json")
+@click.argument("query", nargs=-1)
+@click.option("-n", "limit", type=click.IntRange(0), default=10, metavar="N", help="Hits to show.  [default: 10]")
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Hits to skip.")
+@click.option("--model", type=click.Choice(["web", "bm25", "cosine", "tfidf"]), default="web", show_default=True)
+@click.option(
+    "--match", type=click.Choice(["any", "all"]), default="any", help="Which words a hit needs.  [default: any]"
+)
+@click.option("--min-score", type=float, metavar="X", help="Drop hits below this score.")
+@click.option("--prefer", multiple=True, metavar="CATEGORY", help="Lift this category. Repeatable.")
+@click.option(
+    "--like", multiple=True, metavar="URL", help="Move toward this page; alone, find similar ones. Repeatable."
+)
+@click.option("--explain", is_flag=True, help="Show each score's parts.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result object.")
+@click.option(
+    "--batch",
+    type=click.Path(path_type=Path, dir_okay=False, readable=False),
+    metavar="FILE",
+    help='Read {"_id", "text"} lines as plain words, and print a TREC run.',
+)
+def command(run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, **options: Any) -> int:
+    """Search the index. With no query, prompt for one after another.
+
+    \b
+    Syntax: words, "a phrase", +must, -not, prefix*, AND, OR, NOT, (groups),
+    title:, site:, category:, lang:, filetype:, after:YYYY-MM-DD, before:YYYY-MM-DD.
+    Put -- before a query that looks like an option.
+    """
+    from indexer import Searcher
+
+    if batch and query:
+        raise UsageError("--batch takes its queries from the file. Leave out the query.")
+    with Searcher(run.folder, compiled=bool(batch)) as searcher:
+        if batch:
+            from searchbot.cli.trec import run_batch
+
+            return run_batch(searcher, batch, options, run.console)
+        if query or options["like"]:
+            _answer(searcher, " ".join(query).strip(), options, as_json)
+            return 0
+        return _prompt(run, searcher, options, as_json)
+
+
+def _parse_args(context: click.Context, arguments: list[str]) -> list[str]:
+    """`-1` and `"-draft plans"` are queries, not options: a space in front hides their dash from click."""
+    hidden = [f" {each}" if re.match(r"-\d|-[^=\s]*\s", each) else each for each in arguments]
+    return click.Command.parse_args(command, context, hidden)
+
+
+command.parse_args = _parse_args  # type: ignore[assignment]
+
+
+def _answer(searcher: "Searcher", query: str, options: dict[str, Any], as_json: bool) -> None:
+    from searchbot.cli.listing import listing, pointing
+
+    # Bytes that are not text in the terminal's encoding arrive as lone surrogates, which cannot be printed.
+    query = query.encode(errors="replace").decode()
+    try:
+        results = searcher.search(query, **options)
+    except QueryError as error:
+        raise QueryError(pointing(error, query)) from None
+    if as_json:
+        click.echo(json.dumps(results.as_json(), ensure_ascii=False).translate(_ESCAPES))
+    else:
+        click.echo(listing(results, options["offset"]))
+
+
+# JSON lets these through, and a terminal would obey them.
+_ESCAPES = {point: f"\\u{point:04x}" for point in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
+
+
+def _prompt(run: Invocation, searcher: "Searcher", options: dict[str, Any], as_json: bool) -> int:
+    on_terminal, status = sys.stdin.isatty(), 0
+    if on_terminal:
+        import readline  # noqa: F401 (it gives `input` editing and history)
+
+        run.console.note("Type a query. Ctrl-D ends.")
+    while True:
+        try:
+            query = input("search> " if on_terminal else "")
+        except (EOFError, KeyboardInterrupt):
+            return 0 if on_terminal else status
+        try:
+            if query.strip():
+                _answer(searcher, query, options, as_json)
+        except QueryError as error:
+            run.console.error(str(error))
+            status = 2

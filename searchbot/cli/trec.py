@@ -1,0 +1,58 @@
+"""`search --batch`: queries in JSON Lines, hits as a TREC run."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from indexer import QueryError, Searcher
+from indexer.plaintext import decode_plain
+from searchbot.console import Console
+
+_STEP = 1e-6
+_BREAKS_A_COLUMN = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
+
+
+def _column(text: str) -> str:
+    return _BREAKS_A_COLUMN.sub(lambda found: quote(found[0]), text.encode(errors="replace").decode())
+
+
+def run_batch(searcher: Searcher, path: Path, options: dict[str, Any], console: Console) -> int:
+    """A bad line is reported and the rest are run. Returns the exit status."""
+    lines = [each for each in enumerate(decode_plain(path.read_bytes()).split("\n"), 1) if each[1].strip()]
+    status = 0
+    bare = not (options["prefer"] or options["like"] or options["offset"] or options["min_score"] is not None)
+    for done, (number, line) in enumerate(lines):
+        console.progress("Searching", done, len(lines))
+        try:
+            name, text = _query(line)
+            if bare:
+                hits = searcher.top(
+                    text, options["limit"], model=options["model"], match=options["match"], literal=True
+                )
+            else:
+                hits = [(hit.url, hit.score) for hit in searcher.search(text, literal=True, **options).hits]
+        except QueryError as error:
+            console.error(f"{path}, line {number}: {error}")
+            status = 1
+            continue
+        # Evaluation tools order by score, so a tie must not be left for them to break.
+        last = math.inf
+        for rank, (url, score) in enumerate(hits, options["offset"] + 1):
+            last = min(round(score, 6), last - _STEP)
+            click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {last:.6f} searchbot")
+    return status
+
+
+def _query(line: str) -> tuple[str, str]:
+    try:
+        record = json.loads(line)
+        if isinstance(record["_id"], str | int) and record["_id"] != "" and isinstance(record["text"], str):
+            return str(record["_id"]), record["text"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise QueryError('This is not a query. Write each as {"_id": "1", "text": "some words"} on one line.')
