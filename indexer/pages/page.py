@@ -19,7 +19,7 @@ class Page:
     headings: str = ""  # one a line
     text: str = ""  # the main text
     other: str = ""  # visible text that is neither main nor navigation
-    summary: str = ""
+    summary: str = ""  # empty for imported text that gave none, whose opening serves
     date: str | None = None  # YYYY-MM-DD
     language: str = ""  # a primary subtag, such as `zh`
     filetype: str = "html"

@@ -40,7 +40,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
         "url": page.url,
         "title": page.title,
         "text": page.text,
-        "summary": page.summary,
+        "summary": page.summary or summary_of(page.text),
         "date": page.date,
         "language": page.language,
         "category": page.category,
@@ -59,7 +59,7 @@ def from_object(record: object, apart: bool, now: float) -> Entry:
         raise RecordError('it has neither "text" nor "html"; add one')
     title, text = _string(record, "title"), _string(record, "text")
     if record.keys() <= _BARE:
-        return Entry(Page(url, title, "", text, "", summary_of(text), None, language_of(text or title)), apart=apart)
+        return Entry(Page(url, title, text=text, language=language_of(text or title)), apart=apart)
     stated = _stated(record, url)
     category, depth = one_line(_string(record, "category")) or None, depth_in(record)
     apart = apart or record.get("no_dedup") is True
@@ -67,8 +67,6 @@ def from_object(record: object, apart: bool, now: float) -> Entry:
         stated |= {"title": title} if title else {}
         raw = Raw(html.encode(), _HTML, now, stated=orjson.dumps(stated, default=tuple).decode() if stated else "")
         return Entry(Page(url, category=category), raw, depth, apart)
-    if record.get("summary") is None:
-        stated["summary"] = summary_of(text)
     if record.get("language") is None:
         stated["language"] = language_of(text or title)
     return Entry(Page(url, title, text=text, category=category, **stated), None, depth, apart)
