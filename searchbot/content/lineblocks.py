@@ -108,9 +108,10 @@ def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None,
 def _holder(document: Document, region: list[int], mass: list[int]) -> int:
     """The smallest element that holds most of the region, and is more than a paragraph or a list."""
     first, last = region[0], region[-1] + 1
-    sums = [0, *accumulate(weight if first <= number < last else 0 for number, weight in enumerate(mass))]
+    sums = [0, *accumulate([0] * first + mass[first:last] + [0] * (len(mass) - last))]
     boxes = document.boxes
-    holder = max(index for index, box in enumerate(boxes) if sums[box.end] - sums[box.start] >= _HELD * sums[-1])
+    least = _HELD * sums[-1]
+    holder = max([index for index, box in enumerate(boxes) if sums[box.end] - sums[box.start] >= least])
     while holder and boxes[holder].role != Role.ARTICLE and _is_part(boxes[holder]):
         holder = boxes[holder].parent
     return holder
@@ -126,7 +127,8 @@ def _widen(document: Document, holder: int, mass: list[int], headline: int | Non
     sums = [0, *accumulate(mass)]
     alike: Counter[tuple[int, str, str]] = Counter()
     for box in boxes[1:]:
-        alike[_shape(box)] += sums[box.end] - sums[box.start]
+        if sums[box.end] > sums[box.start]:
+            alike[_shape(box)] += sums[box.end] - sums[box.start]
     index = holder
     while index:
         box, held = boxes[index], sums[boxes[holder].end] - sums[boxes[holder].start]

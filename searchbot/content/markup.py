@@ -32,18 +32,19 @@ _TAGS = {
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
 _PREFORMATTED = frozenset(["pre", "xmp", "listing", "plaintext"])
 _ANCHOR_PARTS = 64
+_NO_ATTRIBUTES: Mapping[str, str] = {}  # lxml's own empty mapping is slow to ask
 
 
 @dataclass(slots=True)
 class Box:
-    """A block element. Its lines are `lines[start:end]`."""
+    """A block element that holds text. Its lines are `lines[start:end]`."""
 
     tag: str
-    classes: str
-    role: Role
     parent: int
     start: int
     end: int = 0
+    classes: str = ""
+    role: Role = Role.PLAIN
 
 
 @dataclass(slots=True)
@@ -96,7 +97,9 @@ def parse(html: str) -> Document:
 
 class _Builder:
     def __init__(self) -> None:
-        self._document = Document(boxes=[Box("", "", Role.PLAIN, 0, 0)])
+        self._document = Document(boxes=[Box("", 0, 0)])
+        self._lines, self._boxes = self._document.lines, self._document.boxes
+        self._attributes: list[Mapping[str, str]] = []  # of each open box
         self._parts: list[str] = []
         self.data = self._parts.append  # lxml calls this for each run of text
         self._open: list[int] = []  # the kind of each open element
@@ -107,7 +110,7 @@ class _Builder:
         self._link_start: int | None = None
         self._link_end = -1
         self._anchors: list[tuple[Element, int]] = []
-        self._muted: list[tuple[Element, int]] = []
+        self._muted: list[tuple[str, Mapping[str, str], int]] = []
         self._preformatted = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -116,18 +119,22 @@ class _Builder:
             raise UnreadableError(f"its elements are nested more than {MAX_DEPTH:,} deep")
         if self._elements > MAX_ELEMENTS:
             raise UnreadableError(f"it has more than {MAX_ELEMENTS:,} elements")
+        attributes = attributes or _NO_ATTRIBUTES
         kind = _KINDS.get(tag, _INLINE)
         if kind == _INLINE:
-            if attributes and is_hidden(attributes):
+            if attributes and not self._muted and is_hidden(attributes):
                 kind = _MUTE if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
-            elif tag == "sup":
-                self._link_end = len(self._parts)  # a link here is a footnote mark, not a word's ending
+            else:
+                if tag == "sup":
+                    self._link_end = len(self._parts)  # a link here is a footnote mark, not a word's ending
+                self._open.append(kind)
+                return
         if kind == _BLOCK:
-            kind = self._open_box(tag, attributes)
+            kind = _INLINE if self._muted else self._open_box(tag, attributes)
         elif kind == _ANCHOR:
             kind = self._open_anchor(attributes)
         elif kind == _MUTE:
-            self._muted.append((Element(tag, attributes), len(self._parts)))
+            self._muted.append((tag, attributes, len(self._parts)))
         elif kind == _BREAK:
             if self._preformatted:
                 self.data("\n")
@@ -137,8 +144,8 @@ class _Builder:
             self.data(" ")
             if self._anchors and tag == "img":
                 self._anchors[-1][0].text = attributes.get("alt", "")
-        elif kind == _DECLARATION:
-            element = Element(tag, attributes, attributes.get("alt", ""), len(self._document.lines))
+        else:
+            element = Element(tag, attributes, attributes.get("alt", ""), len(self._lines))
             (self._document.anchors if tag in ("frame", "area") else self._document.declarations).append(element)
         self._open.append(kind)
 
@@ -147,10 +154,18 @@ class _Builder:
         if kind == _INLINE:
             return
         if kind == _BLOCK:
-            self._end_line()
-            box = self._document.boxes[self._box]
-            box.end, self._box = len(self._document.lines), box.parent
-            self._preformatted -= box.tag in _PREFORMATTED
+            if self._parts:
+                self._end_line()
+            box = self._boxes[self._box]
+            box.end, self._box = len(self._lines), box.parent
+            attributes = self._attributes.pop()
+            if self._preformatted:
+                self._preformatted -= box.tag in _PREFORMATTED
+            if box.start == box.end:  # so were those inside it, which leaves it last
+                self._boxes.pop()
+            else:
+                box.classes = attributes.get("class", "")
+                box.role = role_of(box.tag, attributes)
         elif kind == _ANCHOR:
             self._close_anchor()
         elif kind == _MUTE:
@@ -165,20 +180,19 @@ class _Builder:
         while self._open:
             self.end("")
         self._end_line()
-        self._document.boxes[0].end = len(self._document.lines)
+        self._boxes[0].end = len(self._lines)
         return self._document
 
     def _open_box(self, tag: str, attributes: Mapping[str, str]) -> int:
-        if self._muted:
-            return _INLINE
-        self._end_line()
-        document = self._document
-        role = role_of(tag, attributes)
-        document.boxes.append(Box(tag, attributes.get("class", ""), role, self._box, len(document.lines)))
-        self._box = len(document.boxes) - 1
-        self._preformatted += tag in _PREFORMATTED
-        if tag == "html":
-            document.declarations.append(Element(tag, attributes))
+        if self._parts:
+            self._end_line()
+        self._boxes.append(Box(tag, self._box, len(self._lines)))
+        self._attributes.append(attributes)
+        self._box = len(self._boxes) - 1
+        if tag in _PREFORMATTED:
+            self._preformatted += 1
+        elif tag == "html":
+            self._document.declarations.append(Element(tag, attributes))
         return _BLOCK
 
     def _open_anchor(self, attributes: Mapping[str, str]) -> int:
@@ -189,7 +203,7 @@ class _Builder:
         if self._muted:
             return _INLINE
         if is_hidden(attributes):
-            self._muted.append((element, len(self._parts)))
+            self._muted.append(("a", attributes, len(self._parts)))
             return _MUTE
         if self._link_end == len(self._parts) and not self._preformatted:  # links side by side are spaced by style
             self.data(" ")
@@ -202,41 +216,40 @@ class _Builder:
         element, start = self._anchors.pop()
         text = one_line("".join(self._parts[start : start + _ANCHOR_PARTS])[:2000])
         element.text = text or one_line(element.text)
-        if not self._anchors:
+        if not self._anchors and self._link_start is not None:
             # A heading that links to its own place is still a heading.
-            if not (element.attributes["href"].startswith("#") and self._document.boxes[self._box].tag in HEADINGS):
-                self._count_link()
+            if not (self._boxes[self._box].tag in HEADINGS and element.attributes["href"].startswith("#")):
+                self._linked += self._weight_from(self._link_start)
             self._link_start = None
             if text in ("¶", "#", "§", "🔗") and start >= self._line_start:  # a heading's link to itself
                 del self._parts[start:]
                 element.text = ""
         self._link_end = len(self._parts) if element.text else -1
 
-    def _count_link(self) -> None:
-        if self._link_start is not None:
-            self._linked += weight("".join("".join(self._parts[self._link_start :]).split()))
+    def _weight_from(self, start: int) -> int:
+        return len("".join("".join(self._parts[start:]).split()).encode())
 
     def _close_muted(self) -> None:
-        element, start = self._muted.pop()
-        if element.tag == "iframe":
-            self._document.anchors.append(element)
-        elif (element.tag == "title" and not self._muted) or "ld+json" in element.attributes.get("type", ""):
-            element.text = "".join(self._parts[start:])
-            self._document.declarations.append(element)
+        tag, attributes, start = self._muted.pop()
+        if tag == "iframe":
+            self._document.anchors.append(Element(tag, attributes))
+        elif (tag == "title" and not self._muted) or "ld+json" in attributes.get("type", ""):
+            self._document.declarations.append(Element(tag, attributes, "".join(self._parts[start:])))
         del self._parts[start:]
-        if element.tag in ("button", "select", "textarea", "svg", "iframe"):
+        if tag in ("button", "select", "textarea", "svg", "iframe"):
             self.data(" ")
 
     def _end_line(self) -> None:
         parts = self._parts
         if len(parts) == self._line_start or self._muted:
             return
-        source = "".join(parts[self._line_start :])
+        source = "".join(parts[self._line_start :] if self._line_start else parts)
         if not source.isspace() and (text := preformatted(source) if self._preformatted else one_line(source)):
-            self._count_link()
+            if self._link_start is not None:
+                self._linked += self._weight_from(self._link_start)
             size = weight(text)
-            linked = min(self._linked, size)
-            self._document.lines.append(Line(text, size, linked, self._box, size - linked < min(0.4 * size, 60)))
+            plain = size - self._linked if size > self._linked else 0
+            self._lines.append(Line(text, size, size - plain, self._box, plain < 60 and plain < 0.4 * size))
         self._linked, self._link_end = 0, -1
         if self._anchors:  # its text goes on
             parts.append(" ")

@@ -50,6 +50,9 @@ _HIDING_CLASSES = _roles(
 _QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
 # The footer of one of these is not the site's.
 _PIECES = frozenset(["article", "post", "entry", "card", "panel", "figure", "table", "blockquote"])
+_TELLING = frozenset(["style", "hidden", "role", "itemprop", "id"])  # beside `class`
+_UNNAMED = ("pre", "dt")  # their names are those of what they define
+_PLAIN = Role.PLAIN  # Python 3.11 is slow to look up a member
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SHOWING_CLASS = re.compile(r"(?:^|\s)(?:\w+:|d-\w\w-)(?:block|flex|grid|inline|table)")
@@ -64,39 +67,50 @@ def is_hidden(attributes: Mapping[str, str]) -> bool:
 
 
 def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
-    role = _TAGS.get(tag, Role.PLAIN)
     if not attributes or tag in ("html", "body"):
-        return role
+        return _TAGS.get(tag, _PLAIN)
+    if _TELLING.isdisjoint(attributes):
+        return _classed(tag, attributes.get("class", ""))
     if is_hidden(attributes):
         return Role.HIDDEN
-    if "role" in attributes:
-        role = _ARIA.get(attributes["role"], role)
     if attributes.get("itemprop") == "articleBody":
         return Role.ARTICLE
-    if role or tag in ("pre", "dt"):
-        return role
-    role = _named(attributes.get("class", "")[:300])
+    role = _ARIA.get(attributes.get("role", "")) or _classed(tag, attributes.get("class", ""))
     # A section's id is made from its heading, and so tells its topic.
-    if not role and "id" in attributes and not _is_section(tag, attributes):
-        role = _named(attributes["id"][:100])
+    if not role and "id" in attributes and tag not in _UNNAMED and not _is_section(tag, attributes):
+        return _named(attributes["id"][:100])
     return role
+
+
+@lru_cache(maxsize=4096)
+def _classed(tag: str, classes: str) -> Role:
+    if _hides(classes):
+        return Role.HIDDEN
+    return _TAGS.get(tag) or (_PLAIN if tag in _UNNAMED else _named(classes[:300]))
 
 
 def _is_section(tag: str, attributes: Mapping[str, str]) -> bool:
     return tag not in ("div", "ul", "ol", "table", "td", "form", "header") or "sect" in attributes.get("class", "")
 
 
-@lru_cache(maxsize=4096)
 def _hides(classes: str) -> bool:
     return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWING_CLASS.search(classes)
 
 
-@lru_cache(maxsize=4096)
 def _named(names: str) -> Role:
-    role = Role.PLAIN
+    role = _PLAIN
     for name in names.split():
-        words = list(takewhile(lambda word: word not in _QUALIFIERS, map(str.lower, _WORD.findall(name))))
-        if "footer" in words and not _PIECES.isdisjoint(words):
-            words = ["caption"]
-        role = max([role, *(_WORDS.get(word, Role.PLAIN) for word in words)])
+        if (found := _name(name)) > role:
+            role = found
     return role
+
+
+@lru_cache(maxsize=16384)
+def _name(name: str) -> Role:
+    words = " ".join(_WORD.findall(name)).lower().split()
+    if _WORDS.keys().isdisjoint(words):
+        return _PLAIN
+    words = list(takewhile(lambda word: word not in _QUALIFIERS, words))
+    if "footer" in words and not _PIECES.isdisjoint(words):
+        return Role.ASIDE
+    return max((_WORDS[word] for word in words if word in _WORDS), default=_PLAIN)

@@ -11,6 +11,8 @@ _PARAGRAPH = 150
 _TEASER_LINES = 8
 _TEASER_WEIGHT = 900
 _HEADLINE_WEIGHT = 25
+_ZONES = {role: role for role in Role} | {Role.ARTICLE: Role.PLAIN}
+_CERTAIN = ("nav", "footer")
 
 
 def zones_of(document: Document, headline: int | None) -> list[Role]:
@@ -18,7 +20,7 @@ def zones_of(document: Document, headline: int | None) -> list[Role]:
     boxes, lines = document.boxes, document.lines
     plain = [0, *accumulate(line.weight - line.linked for line in lines)]
     linked = [0, *accumulate(line.linked for line in lines)]
-    roles: list[Role] = [Role.PLAIN if box.role == Role.ARTICLE else box.role for box in boxes]
+    roles = [_ZONES[box.role] for box in boxes]
     for index in _teasers(document, plain):
         roles[index] = max(roles[index], Role.ASIDE)
     marked = [index for index, role in enumerate(roles) if role]
@@ -51,9 +53,6 @@ def _rescue(document: Document, roles: list[Role], marked: list[int], plain: lis
             return zones
         roles[largest] = Role.PLAIN
     return _inherit(document, roles)
-
-
-_CERTAIN = ("nav", "footer")
 
 
 def _inherit(document: Document, roles: list[Role]) -> list[Role]:
