@@ -1,0 +1,1 @@
+"""How `searchbot serve` stands up to many clients while the index changes."""

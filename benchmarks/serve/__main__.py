@@ -1,0 +1,127 @@
+"""python -m benchmarks.serve DATA [--queries FILE...]
+
+DATA is an indexed data folder. It is copied first, since pages are revised and indexed all through the run.
+"""
+
+import argparse
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+
+import orjson
+
+from benchmarks.serve.clients import load
+from benchmarks.speed.corpora import read_queries
+from benchmarks.speed.timing import searchbot
+from indexer import Searcher
+
+_TITLE_QUERIES = 300
+_REVISED_PAGES = 20
+
+
+def title_queries(searcher: Searcher) -> list[str]:
+    """Up to three words from the titles of random pages, so that there are queries in each of the sites' languages."""
+    titles = [title for _, title, _ in sorted(searcher.most_linked(1_000_000))]
+    chosen = Random(0).choices(titles, k=_TITLE_QUERIES)
+    return [query for title in chosen if (query := " ".join(re.findall(r"\w+", title.lower())[:3]))]
+
+
+def plain_loop(searcher: Searcher, queries: Sequence[str], seconds: float) -> float:
+    """Queries a second."""
+    start, done = time.perf_counter(), 0
+    while (taken := time.perf_counter() - start) < seconds:
+        searcher.search(queries[done % len(queries)])
+        done += 1
+    return done / taken
+
+
+@contextmanager
+def committing(folder: Path, queries: Sequence[str], pause: float) -> Iterator[list[float]]:
+    """Revise some pages and run `searchbot index`, over and over. Gives the times of the commits."""
+    commits: list[float] = []
+    stop, changes, random = threading.Event(), folder.with_name("changes.jsonl"), Random(time.time())
+
+    def revise() -> None:
+        while True:
+            pages = [
+                {"url": f"https://revised.example/{number}", "text": " ".join(random.choices(queries, k=200))}
+                for number in range(_REVISED_PAGES)
+            ]
+            changes.write_bytes(b"\n".join(map(orjson.dumps, pages)))
+            searchbot("import", folder, changes)
+            searchbot("index", folder)
+            commits.append(time.time())
+            if stop.wait(pause):
+                break
+
+    with ThreadPoolExecutor(1) as thread:
+        writer = thread.submit(revise)
+        try:
+            yield commits
+        finally:
+            stop.set()
+        writer.result()
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[int]:
+    """Gives the port."""
+    command = [sys.executable, "-m", "searchbot", "serve", "--data", str(folder), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        assert server.stderr
+        try:
+            port = int(re.findall(r":(\d+)/", server.stderr.readline())[0])
+            threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
+            yield port
+        finally:
+            server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--queries", type=Path, nargs="*", default=[], help="one a line, besides those from titles")
+    parser.add_argument("--clients", type=int, default=32)
+    parser.add_argument("--seconds", type=float, default=60, help="of load; each plain loop takes a quarter of that")
+    parser.add_argument("--pause", type=float, default=0, help="seconds between a commit and the next revision")
+    parser.add_argument("--path", default="/api/search", help="/ for the results page")
+    options = parser.parse_args()
+
+    with TemporaryDirectory() as scratch:
+        folder = shutil.copytree(options.data, Path(scratch, "data"))
+        with Searcher(folder) as searcher, serving(folder) as port:
+            queries = title_queries(searcher) + read_queries(options.queries)
+            Random(0).shuffle(queries)
+            paths = [f"{options.path}?{urlencode({'q': query})}" for query in queries]
+            searcher.warm()
+            for query in queries:
+                searcher.search(query)
+            idle = plain_loop(searcher, queries, options.seconds / 4)
+            with committing(folder, queries, options.pause) as commits:
+                disturbed = plain_loop(searcher, queries, options.seconds / 4)
+                before = len(commits)
+                tally = load(port, paths, options.clients, options.seconds)
+                during = len(commits) - before
+
+    served, cuts = len(tally.latencies) / tally.seconds, statistics.quantiles(tally.latencies, n=100)
+    print(f"{len(queries)} queries, {options.clients} clients, {tally.seconds:.0f} s, {during} commits")
+    print(f"Requests: {len(tally.latencies):,} answered, {tally.failures} failed, {served:.0f} a second")
+    print(f"Latency: p50 {cuts[49] * 1e3:.0f} ms, p99 {cuts[98] * 1e3:.0f} ms")
+    print(f"Plain loop on an idle machine: {idle:.0f} a second; the server does {served / idle:.0%} of that")
+    print(f"Plain loop while index commits: {disturbed:.0f} a second; the server does {served / disturbed:.0%} of that")
+    sys.exit(1 if tally.failures else 0)
+
+
+if __name__ == "__main__":
+    main()

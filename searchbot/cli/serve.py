@@ -1,0 +1,31 @@
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import click
+
+from indexer.errors import UsageError
+from searchbot.cli.options import Invocation, subcommand
+
+
+@subcommand("serve", "", "--host 0.0.0.0 --port 8080", "--public-url https://example.com/search/")
+@click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535), metavar="N", help="0: any.")
+@click.option("--public-url", metavar="URL", help="Where visitors find the page, when a proxy is in front.")
+@click.option("--cors", "cors_origins", multiple=True, metavar="ORIGIN", help="Let its pages use the API. Repeatable.")
+@click.option("--status-page/--no-status-page", default=None, help="[default: for this machine's visitors only]")
+def command(run: Invocation, host: str, port: int, **flags: Any) -> None:
+    """Serve the search page and the JSON API.
+
+    New commits of the index show up by themselves. The flags override [serve] in searchbot.toml.
+    """
+    from indexer import Searcher
+    from searchbot.reports.status import read_status
+    from searchbot.web.server import listen, serve
+
+    try:
+        settings = replace(run.config.serve, **{name: flag for name, flag in flags.items() if flag not in (None, ())})
+    except ValueError as error:
+        raise UsageError(f"Cannot serve: {error}.") from None
+    status = partial(read_status, run.folder, run.config.words)
+    serve(listen(host, port), partial(Searcher, run.folder), status, settings, run.console)

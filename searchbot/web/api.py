@@ -1,0 +1,47 @@
+"""The JSON API."""
+
+from typing import Any
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from indexer import NoIndexError, UsageError
+from searchbot.web.engine import Engine
+from searchbot.web.failures import Failure
+from searchbot.web.inquiry import Inquiry
+
+COMPLETIONS = 8
+
+
+class Json(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content)
+
+
+def refusal(failure: Failure) -> Response:
+    position = {} if failure.position is None else {"position": failure.position}
+    return Json({"error": failure.message, **position}, failure.status)
+
+
+class Api:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    async def search(self, request: Request) -> Response:
+        inquiry = Inquiry.parse(request.query_params)
+        if inquiry.blank and "q" not in request.query_params:
+            raise UsageError("There is no query. Give it as the parameter q.")
+        return Json((await self._engine.ask(inquiry.run)).as_json())
+
+    async def suggest(self, request: Request) -> Response:
+        """In the form of OpenSearch Suggestions, which a browser's address bar reads."""
+        typed = request.query_params.get("q", "")
+        return Json([typed, await self._engine.ask(lambda searcher: searcher.complete(typed, COMPLETIONS))])
+
+    async def health(self, request: Request) -> Response:
+        try:
+            await self._engine.check()
+        except NoIndexError:
+            return Json({"status": "no index"})
+        return Json({"status": "ok"})

@@ -1,0 +1,72 @@
+"""The routes, and what stands around them."""
+
+from collections.abc import Callable, Sequence
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from indexer import SearchbotError
+from searchbot.config.serve import Serve
+from searchbot.reports.status import Status
+from searchbot.web.api import Api, refusal
+from searchbot.web.engine import Engine
+from searchbot.web.failures import failure_of
+from searchbot.web.headers import ResponseHeaders
+from searchbot.web.pages import Pages
+from searchbot.web.proxy import PathPrefix
+from searchbot.web.rendering import STATIC, Renderer
+from searchbot.web.status import StatusPage
+from searchbot.web.visitor import remember
+
+
+def create_app(
+    engine: Engine, read_status: Callable[[], Status], settings: Serve, routes: Sequence[BaseRoute] = ()
+) -> ASGIApp:
+    """The whole site. `routes` are served beside its own; those under /api/ fail in JSON, as the API does."""
+    renderer = Renderer(settings)
+    api, pages = Api(engine), Pages(engine, renderer, settings)
+
+    async def fail(request: Request, error: Exception) -> Response:
+        failure = failure_of(error)
+        for_programs = request.scope["path"].startswith(("/api/", "/healthz"))
+        response = refusal(failure) if for_programs else pages.failure(request, failure)
+        response.headers.update(getattr(error, "headers", None) or {})
+        return response
+
+    site = Starlette(
+        routes=[
+            Route("/api/search", api.search),
+            Route("/api/suggest", api.suggest),
+            Route("/healthz", api.health),
+            Route("/", pages.search),
+            Route("/text", pages.stored_text),
+            Route("/help", pages.help),
+            Route("/status", StatusPage(read_status, engine, renderer, settings).show),
+            Route("/remember", remember, methods=["POST"]),
+            Route("/opensearch.xml", pages.opensearch),
+            Route("/robots.txt", pages.robots),
+            Mount("/static", StaticFiles(directory=STATIC)),
+            *routes,
+        ],
+        exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError), fail),
+    )
+    site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
+    return PathPrefix(ResponseHeaders(_sharing_search(site, settings.cors_origins)), settings.public_url or "")
+
+
+def _sharing_search(site: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    """Let pages of these origins read searches and completions, and nothing else."""
+    if not origins:
+        return site
+    shared = CORSMiddleware(site, allow_origins=[origin.rstrip("/").lower() for origin in origins])
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await (shared if scope.get("path") in ("/api/search", "/api/suggest") else site)(scope, receive, send)
+
+    return app

@@ -1,0 +1,70 @@
+"""What the server asks of a searcher, and the threads on which it asks."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+from indexer import LinkedPage, Results, StoredPage
+from indexer.search.plan import Model
+from indexer.search.query import Match
+
+Answer = TypeVar("Answer")
+
+
+class Searching(Protocol):
+    """The part of `indexer.Searcher` that the server uses. Any number of threads may call it at once."""
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int,
+        offset: int,
+        model: Model,
+        match: Match,
+        prefer: Sequence[str],
+        like: Sequence[str],
+    ) -> Results: ...
+
+    def complete(self, prefix: str, limit: int) -> list[str]: ...
+
+    def page(self, url: str) -> StoredPage | None: ...
+
+    def most_linked(self, limit: int) -> list[LinkedPage]: ...
+
+    def warm(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Engine:
+    """Opens its searcher when there first is an index, so that the server may start before one exists."""
+
+    def __init__(self, open_searcher: Callable[[], Searching]) -> None:
+        self._open_searcher = open_searcher
+        self._searcher: Searching | None = None
+        self._opening = threading.Lock()
+        self._threads = ThreadPoolExecutor(8)
+
+    def searcher(self) -> Searching:
+        """The warm searcher. Raises NoIndexError until there is something to search."""
+        with self._opening:
+            if self._searcher is None:
+                searcher = self._open_searcher()
+                searcher.warm()
+                self._searcher = searcher
+            return self._searcher
+
+    async def ask(self, question: Callable[[Searching], Answer]) -> Answer:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: question(self.searcher()))
+
+    async def check(self) -> None:
+        """Raises what a search would, if there is no searcher to be had."""
+        await self.ask(lambda searcher: None)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        if self._searcher:
+            self._searcher.close()

@@ -1,0 +1,28 @@
+"""The headers that every response carries."""
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_ALWAYS = [
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),  # the sites that a visitor opens do not learn the query
+]
+_KEEP = (b"cache-control", b"public, max-age=31536000, immutable")
+
+
+class ResponseHeaders:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def adding(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                lasting = message["status"] == 200 and scope["path"].startswith("/static/")
+                message["headers"] = [*message["headers"], *_ALWAYS, *[_KEEP] * lasting]
+            await send(message)
+
+        await self._app(scope, receive, adding)

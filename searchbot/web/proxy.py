@@ -1,0 +1,43 @@
+"""Standing behind a reverse proxy: the path prefix, and telling this machine's visitors from the world's."""
+
+from ipaddress import ip_address
+from urllib.parse import unquote, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from searchbot.config.serve import Serve
+
+_FORWARDING = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def may_see_status(request: Request, settings: Serve) -> bool:
+    """A proxy connects from loopback too, and so does a foreign page whose name was rebound to it."""
+    if settings.status_page is not None:
+        return settings.status_page
+    proxied = settings.public_url or any(header in request.headers for header in _FORWARDING)
+    return not proxied and is_loopback(request.url.hostname or "")
+
+
+class PathPrefix:
+    """Takes the public URL's path off each request, for proxies that pass it on."""
+
+    def __init__(self, app: ASGIApp, public_url: str) -> None:
+        self._app = app
+        self._prefix = unquote(urlsplit(public_url).path).rstrip("/")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path, app = scope.get("path", ""), self._app
+        if path.startswith(f"{self._prefix}/"):
+            scope = {**scope, "path": path.removeprefix(self._prefix)}
+        elif path and path == self._prefix:  # relative links need the closing slash
+            app = RedirectResponse(f"{path}/?{scope['query_string'].decode('latin-1')}".removesuffix("?"))
+        await app(scope, receive, send)

@@ -1,0 +1,68 @@
+"""Running the site on a port."""
+
+import contextlib
+import errno
+import socket
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import uvicorn
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp
+
+from indexer import NoIndexError, SearchbotError
+from searchbot.config.serve import Serve
+from searchbot.console import Console
+from searchbot.reports.status import Status
+from searchbot.web.app import create_app
+from searchbot.web.engine import Engine, Searching
+from searchbot.web.proxy import is_loopback
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes a free one."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:  # a name that cannot be encoded is a TypeError
+        code = getattr(error, "errno", None)
+        if code in (errno.EADDRINUSE, errno.EACCES):
+            cause = "is in use" if code == errno.EADDRINUSE else "needs privileges"
+            raise SearchbotError(f"Port {port} of {host} {cause}. Choose another with --port.") from None
+        raise SearchbotError(f"{host} is not an address of this machine. Give --host one that is.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio leaves a socket that it is given as it is
+    return listener
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def http_server(app: ASGIApp) -> uvicorn.Server:
+    """There is no access log: it would hold what visitors searched for."""
+    options = uvicorn.Config(
+        app, log_config=None, log_level="error", access_log=False, server_header=False, lifespan="off", ws="none"
+    )
+    options.timeout_graceful_shutdown = 10
+    return uvicorn.Server(options)
+
+
+def serve(
+    listener: socket.socket,
+    open_searcher: Callable[[], Searching],
+    read_status: Callable[[], Status],
+    settings: Serve,
+    console: Console,
+    routes: Sequence[BaseRoute] = (),
+) -> None:
+    """Serve until interrupted. Requests that come while the kernels are loading wait for them."""
+    if settings.status_page is None and not is_loopback(listener.getsockname()[0]):
+        settings = replace(settings, status_page=False)
+    with listener, contextlib.closing(Engine(open_searcher)) as engine, contextlib.suppress(KeyboardInterrupt):
+        try:
+            engine.searcher()
+        except NoIndexError:
+            console.note("There is no index yet. Search will work as soon as `searchbot index` has made one.")
+        server = http_server(create_app(engine, read_status, settings, routes))
+        console.note(f"Searchbot is serving at {address_of(listener)} (Ctrl+C stops it).")
+        server.run([listener])

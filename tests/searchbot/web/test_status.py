@@ -1,0 +1,49 @@
+import pytest
+
+from indexer.build.update import update_index
+from searchbot.config import Config
+from searchbot.crawling.launch import crawl
+from searchbot.frontier.options import CrawlOptions, Seed
+from searchbot.reports.status import Sample
+from searchbot.web.status import Chart, chart_of
+from tests.loopback import Site, page
+from tests.serving import parsed, serving, texts
+
+
+def test_the_page_reports_a_real_crawl(tmp_path):
+    routes = {"/": page("Home", "/a", "/b", "/lost"), "/a": page("A", "/b"), "/b": page("Much linked")}
+    with Site(routes) as site, serving(tmp_path) as client:
+        assert texts(client.get("/status"), "h1") == ["Nothing to search yet"]
+        crawl(tmp_path, Config(), CrawlOptions.of(seeds=(Seed(site.url()),), delay=0))
+        assert texts(client.get("/status"), "#unindexed dd") == ["3"]
+    update_index(tmp_path, Config())
+    with serving(tmp_path) as client:
+        status = client.get("/status")
+        assert texts(status, "#indexed dd, #unindexed dd") == ["3", "0"]
+        assert texts(status, "#hosts td")[:2] == [site.host, "3"]
+        assert texts(status, "#errors td")[1:] == [f"{site.host}/lost", "1"]
+        assert texts(status, "#top_pages bdi")[0] == "Much linked"
+        assert parsed(status).cssselect("#progress polyline")
+        assert texts(client.get("/status", headers={"Accept-Language": "zh"}), "#runs td")[1] == "已完成"
+
+
+def test_the_chart_scales_time_and_counts():
+    chart = chart_of([Sample(11, 100, 250), Sample(14, 330, 0)], 10)
+    assert chart == Chart("0.00,100.00 25.00,75.00 100.00,17.50", "0.00,100.00 25.00,37.50 100.00,100.00", 400, 10, 14)
+
+
+@pytest.mark.parametrize(
+    ("settings", "headers", "shown"),
+    [
+        ({}, {}, True),
+        ({}, {"X-Forwarded-For": "192.0.2.1"}, False),
+        ({}, {"Host": "rebound.example"}, False),
+        ({"public_url": "https://example.com/"}, {}, False),
+        ({"public_url": "https://example.com/", "status_page": True}, {}, True),
+        ({"status_page": False}, {}, False),
+    ],
+)
+def test_by_default_only_this_machine_sees_it(folder, settings, headers, shown):
+    with serving(folder, **settings) as client:
+        assert client.get("/status", headers=headers).status_code == (200 if shown else 404)
+        assert ("Status" in texts(client.get("/help", headers=headers), "footer a")) == shown

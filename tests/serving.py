@@ -1,0 +1,77 @@
+"""The search server on loopback, and pages for it to serve."""
+
+import threading
+from contextlib import closing, contextmanager
+from functools import partial
+
+import httpx
+import lxml.html
+
+from indexer import Searcher
+from indexer.config import Words
+from indexer.pages.page import Link, Page
+from searchbot.config.serve import Serve
+from searchbot.reports.status import read_status
+from searchbot.web.app import create_app
+from searchbot.web.engine import Engine
+from searchbot.web.server import address_of, http_server, listen
+
+MARKUP = "<img src=x onerror=\"document.title='broken'\"></a></title><script>document.title='broken'</script>"
+HOSTILE = Page(
+    "javascript:document.title='broken'",
+    title=f"hostile {MARKUP} \u202egpj.exe \x1b[31m",
+    text=f"😀😀 {MARKUP} hostile {{{{ 7 * 7 }}}} &amp;",
+    category=f"'>{MARKUP}",
+)
+GREEN = Page(
+    "https://tea.example/green",
+    title="Green tea",
+    text="Green tea is steamed or fired.\nIts temperature matters; so does the teapot.",
+    category="Kinds of tea",
+    date="2025-03-28",
+)
+PAGES = [
+    HOSTILE,
+    GREEN,
+    Page(
+        "https://tea.example/black", title="Black tea", text="Black tea is fired.", links=(Link(GREEN.url, "", True),)
+    ),
+    Page("https://tea.example/%E4%B9%8C%E9%BE%99", title="乌龙茶", text="乌龙茶是半发酵茶。", category="茶类"),
+    *(
+        Page(
+            f"https://{'shop' if number < 20 else 'blog'}.example/{number}",
+            title=f"Kettle {number}",
+            text=f"A kettle boils water. {'It is a good one. ' * (number // 5)}",
+            category="reviews" if number < 20 else "news",
+        )
+        for number in range(25)
+    ),
+]
+
+
+@contextmanager
+def serving(folder, open_searcher=None, routes=(), **settings):
+    """Gives an httpx client of the server. Its searcher runs interpreted, which spares the tests a compilation."""
+    engine = Engine(open_searcher or partial(Searcher, folder, compiled=False))
+    server = http_server(create_app(engine, partial(read_status, folder, Words()), Serve(**settings), routes))
+    with listen("127.0.0.1", 0) as listener, closing(engine):
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=address_of(listener), trust_env=False, timeout=120) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def parsed(response):
+    return lxml.html.fromstring(response.text)
+
+
+def texts(response, selector):
+    return [" ".join(element.text_content().split()) for element in parsed(response).cssselect(selector)]
+
+
+def href(response, selector):
+    return parsed(response).cssselect(selector)[0].get("href")
