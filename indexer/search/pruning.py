@@ -151,7 +151,8 @@ def _top_phrase(
             if _score(weight, fewest, length, norm) >= floor:
                 if 2 * most > len(scratch):
                     scratch = np.empty(2 * most, np.int64)
-                if frequency := count_in_a_row(cursors, offsets, scratch):
+                frequency = count_in_a_row(cursors, offsets, scratch)
+                if frequency > 0:
                     _offer(best, _score(weight, frequency, length, norm), pages.ids[page], base | page)
                     floor = _floor(best)
         advance(cursors, 0)

@@ -1,0 +1,1 @@
+"""nDCG@10 of Searchbot and its peers on judged collections."""
