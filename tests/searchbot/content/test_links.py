@@ -1,0 +1,44 @@
+import pytest
+
+from indexer.pages.page import Link
+from tests.documents import read, reading
+
+
+def test_links_are_resolved_once_each_with_their_text():
+    page = read(
+        '<base href="/v2/"><a href="a.html#top">First <b>one</b></a><a href="a.html">First one</a>'
+        '<a href="#here">here</a><a href="mailto:a@example.com">mail</a><a href="javascript:go()">go</a>'
+        '<a href="/logo"><img alt="Home"></a><a rel="ugc noopener" href="//other.example">Other</a>'
+        '<iframe src="frame"></iframe>'
+    )
+    assert page.links == (
+        Link("https://example.com/v2/a.html", "First one"),
+        Link("https://example.com/logo", "Home"),
+        Link("https://other.example/", "Other", follow=False),
+        Link("https://example.com/v2/frame"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("meta", "header", "noindex", "nofollow"),
+    [
+        ('name="ROBOTS" content="NoIndex, follow"', "", True, False),
+        ('name="searchbot" content="none"', "", True, True),
+        ('name="otherbot" content="noindex"', "otherbot: noindex, nofollow", False, False),
+        ('name="robots" content="max-image-preview: none"', "searchbot: nofollow", False, True),
+    ],
+)
+def test_only_directives_for_this_robot_count(meta, header, noindex, nofollow):
+    found = reading(f'<meta {meta}><a href="/a">a</a>', headers=[("X-Robots-Tag", header)])
+    assert (found.noindex, found.nofollow, found.page.links[0].follow) == (noindex, nofollow, not nofollow)
+
+
+def test_canonical_and_refresh_come_from_markup_or_headers():
+    found = reading('<link rel="canonical" href="/c"><meta http-equiv="Refresh" content="0; URL=\'next\'">')
+    assert (found.page.canonical, found.refresh) == ("https://example.com/c", "https://example.com/docs/next")
+    assert read("text", "text/plain", headers=[("Link", '</c>; rel="canonical"')]).canonical == "https://example.com/c"
+
+
+def test_a_hundred_thousand_links_are_all_kept():
+    links = read("".join(f'<a href="/{number}">{number}</a>' for number in range(100_000))).links
+    assert (len(links), links[-1]) == (100_000, Link("https://example.com/99999", "99999"))

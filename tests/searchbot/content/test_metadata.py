@@ -1,0 +1,81 @@
+import pytest
+
+from searchbot.content.dates import parse_date
+from searchbot.content.language import language_of
+from tests.documents import CHINESE, prose, read
+
+TEXT = f"<p>{prose(1)}</p><p>{prose(2)}</p>"
+
+
+@pytest.mark.parametrize(
+    ("markup", "title"),
+    [
+        ("<title>Tides | Harbour News</title><h1>Tides</h1>", "Tides"),
+        ('<title>Tides - Harbour</title><meta property="og:site_name" content="Harbour">', "Tides"),
+        ('<title>Harbour: x | Tides</title><meta property="og:site_name" content="Harbour: x">', "Tides"),
+        ("<title>潮汐预报_海港新闻网</title><h1>潮汐预报</h1>", "潮汐预报"),
+        ("<title>os — Interfaces — Manual</title><h1>os — Interfaces</h1>", "os — Interfaces"),
+        ("<title>Paris - London</title><h1>Timetable</h1>", "Paris - London"),
+        ("<title>Fish &amp;\n chips</title><svg><title>icon</title></svg>", "Fish & chips"),
+        ("<h1>Only a heading</h1>", "Only a heading"),
+    ],
+)
+def test_the_site_s_name_leaves_the_title_only_where_that_is_clear(markup, title):
+    assert read(markup + TEXT).title == title
+
+
+def test_the_summary_is_the_description_or_else_whole_opening_sentences():
+    assert read(f'<meta name="Description" content=" About  tides ">{TEXT}').summary == "About tides"
+    assert read(f"<p>{prose(1, 20)} {prose(2, 20)}</p>").summary == prose(1, 20)
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<meta property="article:published_time" content="2024-03-05T23:30:00-08:00">',
+        '<meta property="article:modified_time" content="2025-01-01"><meta name="DC.date" content="20240305">',
+        '<script type="application/ld+json">{"dateModified":"2025-01-01","datePublished":"2024-03-05"}</script>',
+        '<h1>Tides</h1><time datetime="2024-03-05">Tuesday</time>',
+        "<h1>潮汐</h1><div>2024年3月5日 10:20 来源：本站</div>",
+        "<h1>Tides</h1><div>Posted March 5th, 2024, updated 1 June 2025</div>",
+    ],
+)
+def test_the_publication_date_is_found(markup):
+    assert read(markup + TEXT).date == "2024-03-05"
+
+
+def test_a_date_in_the_address_is_the_last_resort():
+    assert read(TEXT, url="https://example.com/2024/03/05/tides").date == "2024-03-05"
+
+
+def test_a_date_in_a_sentence_is_not_the_page_s():
+    assert read(f"<h1>Tides</h1><p>The pier fell on 5 March 2024.</p>{TEXT}").date is None
+
+
+@pytest.mark.parametrize("text", ["2024/3/5", "2024.03.05", "5 Mar 2024", "二〇二四年三月五日", "２０２４年３月５日"])
+def test_dates_are_read_as_people_write_them(text):
+    assert parse_date(text) == "2024-03-05"
+
+
+@pytest.mark.parametrize("text", ["03/05/2024", "2023-02-29", "version 1.2024.3.5", "2024-13-01", ""])
+def test_what_is_ambiguous_or_impossible_is_no_date(text):
+    assert parse_date(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "language"),
+    [
+        (CHINESE, "en", "zh"),
+        ("これは検索エンジンの説明です。", "", "ja"),
+        ("이것은 검색 엔진입니다", "", "ko"),
+        ("Это поисковая система", "en", "ru"),
+        ("Це пошукова система", "uk", "uk"),
+        ("This is the part of the manual that is not translated, and it will be.", "zh-CN", "en"),
+        ("Das ist nicht der Weg und die Zeit.", "", "de"),
+        ("The café is open — come in.", "", "en"),
+        ("Bonjour", "fr-CA", "fr"),
+        ("", "", ""),
+    ],
+)
+def test_the_text_s_script_outranks_the_declared_language(text, declared, language):
+    assert language_of(text, declared) == language
