@@ -36,7 +36,7 @@ class Chart:
 def chart_of(samples: Sequence[Sample], started: float) -> Chart:
     samples = [Sample(started, 0, 0), *samples]
     end, most = samples[-1].time, max(max(each.fetched, each.queued) for each in samples)
-    unit = max(10 ** (len(str(most)) - 1), 2)
+    unit = max(10 ** (len(str(most)) - 1), 2)  # even, so that the middle of the scale is whole
     top = (most // unit + 1) * unit
 
     def line(count: Callable[[Sample], int]) -> str:

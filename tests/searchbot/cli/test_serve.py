@@ -1,0 +1,65 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from searchbot.cli import main
+from searchbot.sample import SITE
+from searchbot.web.server import listen
+from tests.corpus import index
+from tests.serving import GREEN, texts
+
+
+@contextmanager
+def running(*arguments, **options):
+    """Gives the process, and a client of the address that it announces."""
+    command = [sys.executable, "-m", "searchbot", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            address = next(found[1] for line in process.stderr if (found := re.search(r"serving at (\S+)", line)))
+            with httpx.Client(base_url=address, trust_env=False, timeout=300) as client:
+                yield process, client
+        finally:
+            process.kill()
+
+
+def test_serve_takes_its_settings_from_the_file_then_the_flags_and_stops_cleanly(tmp_path):
+    index(tmp_path, [GREEN])
+    (tmp_path / "searchbot.toml").write_text('[serve]\ntitle = "茶"\nstatus_page = true')
+    with running("serve", "--data", tmp_path, "--port", 0, "--no-status-page") as (process, client):
+        assert texts(client.get("/?q=tea"), "title, .hit h2") == ["tea – 茶", "Green tea"]
+        assert client.get("/status").status_code == 404
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == ("", "")
+        assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "cause"),
+    [([], 1, "is in use"), (["--public-url", "example.com"], 2, "public URL"), (["--cors", "a.example"], 2, "CORS")],
+)
+def test_serve_refuses_in_a_sentence(tmp_path, capsys, flags, status, cause):
+    with listen("127.0.0.1", 0) as taken, pytest.raises(SystemExit) as stop:
+        main(["serve", "--data", str(tmp_path), "--port", str(taken.getsockname()[1]), *flags])
+    [sentence] = capsys.readouterr().err.splitlines()
+    assert (stop.value.code, cause in sentence) == (status, True)
+
+
+def test_the_demo_finds_every_sample_page_and_leaves_nothing_behind(tmp_path):
+    with running("demo", "--serve", cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}) as (process, client):
+        status = client.get("/status")
+        assert texts(status, "#indexed dd") == [str(len(list(SITE.rglob("*.html"))))]
+        assert not texts(status, "#errors")
+        [hit] = client.get("/api/search?q=title:台湾").json()["hits"]
+        assert (hit["category"], hit["date"]) == ("产区", "2025-11-20")
+        assert hit["title"] in client.get(hit["url"]).text
+        process.terminate()
+        shown = process.communicate()[0]
+    assert "/teas/green.html" in shown
+    assert "/zh/teas/oolong.html" in shown
+    assert list(tmp_path.iterdir()) == []
