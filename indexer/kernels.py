@@ -23,11 +23,18 @@ _STEPS_WORTH_COMPILING = 400_000
 _OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 _lock = threading.RLock()
 _registered: set[FunctionType] = set()
+_unchecked: set[object] = set()
 
 
 def wide(value: Any) -> int:
     """An array's element as a signed 64-bit integer. numba's `int` keeps it unsigned, which mixes into floats."""
     return int(value)
+
+
+def unchecked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a kernel's callee without bounds checks. It must have proved each of its own indexes."""
+    _unchecked.add(function)
+    return function
 
 
 def cache_folder() -> Path:
@@ -85,7 +92,7 @@ def _compile(function: FunctionType) -> Any:
     callees = _callees(function)
     for callee in callees - _registered:
         # Without numba's runtime, passing an array costs no atomic reference count.
-        register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(callee)
+        register_jitable(_nrt=False, forceinline=True, **_OPTIONS | {"boundscheck": callee not in _unchecked})(callee)
     _registered.update(callees)
     # numba notices changes to the kernel's own file alone, so the folder is named after its callees' files.
     sources = sorted({callee.__code__.co_filename for callee in callees} - {function.__code__.co_filename})

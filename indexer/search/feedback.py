@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from indexer.search.models import Planner, Sought, bm25_idf
+from indexer.search.models import Planner, Sought
+from indexer.search.plan import bm25_idf
 from indexer.search.results import StoredPage
 from indexer.search.words import Language, Pattern
 from indexer.segments.terms import TERM, WORD

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.config import Ranking
-from indexer.search.plan import B, Feature, Field, Mark, Model, Neighbours, Plan, Totals
+from indexer.search.plan import B, Feature, Field, Mark, Model, Neighbours, Plan, Totals, bm25_idf, classic_idf
 from indexer.search.query import Query
 from indexer.search.sources import Source
 from indexer.search.words import Language, Pattern, Word, in_a_row, pairs_of, runs, telling
@@ -27,14 +27,6 @@ class Sought(NamedTuple):
     weight: float = 1.0
     bonus: float = 0.0
     rated_as: tuple[Pattern, ...] = ()  # its IDF is the sum of theirs, if there are any
-
-
-def bm25_idf(pages: int, having: int) -> float:
-    return math.log(1 + (pages - having + 0.5) / (having + 0.5))
-
-
-def classic_idf(pages: int, having: int) -> float:
-    return math.log2(pages / having) if having else 0.0
 
 
 def field_of(field: int, weight: float, totals: Totals, b: float = B) -> Field:

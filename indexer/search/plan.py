@@ -1,5 +1,6 @@
 """A query weighed against the whole collection: all that a segment needs to match, score and describe its pages."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,14 @@ Model = Literal["web", "bm25", "cosine", "tfidf"]
 MODELS = ("web", "bm25", "cosine", "tfidf")
 K1, B = 1.2, 0.75
 DECIMALS = 9  # scores are rounded to these, so that the order of additions cannot break a tie
+
+
+def bm25_idf(pages: int, having: int) -> float:
+    return math.log(1 + (pages - having + 0.5) / (having + 0.5))
+
+
+def classic_idf(pages: int, having: int) -> float:
+    return math.log2(pages / having)
 
 
 class Totals(NamedTuple):

@@ -8,154 +8,187 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
-from indexer.search.plan import DECIMALS, K1
+from indexer.kernels import Kernel, unchecked, wide
+from indexer.search.plan import DECIMALS, K1, bm25_idf
 from indexer.segments.cursors import (
     CURSOR,
     END,
     PAGE,
     Cursors,
-    advance,
-    align,
     block_bounds,
     block_count,
     count,
     count_in_a_row,
-    current_block,
+    count_range,
     load,
+    reach,
+    read_block,
     seek,
     start,
+    start_in_order,
+    state,
 )
 from indexer.segments.lexicon import PAGES
-from indexer.segments.postings import Streams
+from indexer.segments.postings import BLOCK
 
 _SCALE = 10.0**DECIMALS
+# The hits so far are rows of i64, best first. An empty row is all zeros.
+POINTS, _ID, PLACE = range(3)  # 1 + the score in units of its last decimal; the page's id; base | page
 
 
-class Pages(NamedTuple):
+class Target(NamedTuple):
+    """A segment, and the statistics of the collection that it is part of."""
+
+    postings: Array
+    positions: Array
     lengths: Array
     live: Array
     ids: Array
-
-
-class Best(NamedTuple):
-    """The hits so far, best first; an empty place scores -1."""
-
-    scores: Array
-    ids: Array
-    places: Array  # the segment's number << 32 | page
-
-
-class Norm(NamedTuple):
+    base: int
+    pages: int
     flat: float
     slope: float
 
 
-def _score(weight: float, frequency: int, length: int, norm: Norm) -> float:
-    return weight * (K1 + 1) * frequency / (frequency + K1 * (norm.flat + norm.slope * length))
+class _Batch(NamedTuple):
+    """The pages of one block that may still get in."""
+
+    pages: Array
+    counts: Array
+    norms: Array
+    scores: Array
 
 
-def _block_bound(cursors: Cursors, c: int, block: int, weight: float, norm: Norm) -> float:
+def score_of(points: int) -> float:
+    return (points - 1) / _SCALE
+
+
+def _norm(target: Target, length: int) -> float:
+    return K1 * (target.flat + target.slope * length)
+
+
+def _score(weight: float, frequency: int, norm: float) -> float:
+    return weight * (K1 + 1) * frequency / (frequency + norm)
+
+
+def _block_bound(target: Target, cursors: Cursors, c: int, block: int, weight: float) -> float:
     frequency, length = block_bounds(cursors, c, block)
-    return _score(weight, frequency, length, norm)
+    return _score(weight, frequency, _norm(target, length))
 
 
-def _floor(best: Best) -> float:
+def _floor(best: Array) -> float:
     """A page that scores less cannot get in, not even by a tie."""
-    return float(best.scores[-1] - 2 / _SCALE)
+    return score_of(best[-1, POINTS] - 2)
 
 
-def _offer(best: Best, score: float, page_id: int, place: int) -> None:
-    score = np.rint(score * _SCALE) / _SCALE
-    at = len(best.scores)
-    while at and (score > best.scores[at - 1] or (score == best.scores[at - 1] and page_id < best.ids[at - 1])):
-        at -= 1
-        if at + 1 < len(best.scores):
-            best.scores[at + 1], best.ids[at + 1], best.places[at + 1] = best.scores[at], best.ids[at], best.places[at]
-    if at < len(best.scores):
-        best.scores[at], best.ids[at], best.places[at] = score, page_id, place
+def _offer(target: Target, best: Array, page: int, score: float) -> None:
+    points, page_id, at = wide(np.rint(score * _SCALE)) + 1, target.ids[page], 0
+    while at < len(best) and (best[at, POINTS] > points or (best[at, POINTS] == points and best[at, _ID] <= page_id)):
+        if best[at, _ID] == page_id:  # met before, under a rarer term
+            return
+        at += 1
+    if at < len(best) and target.live[page]:
+        for row in range(len(best) - 1, at, -1):
+            for column in range(3):
+                best[row, column] = best[row - 1, column]
+        best[at, POINTS], best[at, _ID], best[at, PLACE] = points, page_id, target.base | page
 
 
-def _skip_blocks(cursors: Cursors, weight: float, needed: float, norm: Norm) -> None:
-    """Move the first cursor past the blocks in which its term cannot score `needed`."""
-    block = first = current_block(cursors, 0)
-    while block < block_count(cursors, 0) and _block_bound(cursors, 0, block, weight, norm) < needed:
-        block += 1
-    if block != first:
-        load(cursors, 0, block)
+@unchecked
+def _lead(target: Target, batch: _Batch, size: int, weight: float, needed: float) -> int:
+    """Score a block, and keep the pages that reach `needed`."""
+    if size and batch.pages[size - 1] >= len(target.lengths):
+        raise IndexError("a list names a page that the segment lacks")
+    kept = np.uint64(0)
+    for at in range(size):
+        page = batch.pages[np.uint64(at)]
+        norm = _norm(target, target.lengths[np.uint64(page)])
+        score = _score(weight, batch.counts[np.uint64(at)], norm)
+        batch.pages[kept], batch.norms[kept], batch.scores[kept] = page, norm, score
+        kept += np.uint64(score >= needed)
+    return wide(kept)
 
 
-def _top_words(
-    streams: Streams, pages: Pages, entries: Array, weights: Array, required: int, norm: Norm, base: int, best: Best
-) -> None:
-    """The first `required` terms must all be in a page. Give those, and then the others, the rarest first."""
+@unchecked
+def _follow(cursors: Cursors, c: int, batch: _Batch, size: int, weight: float, required: bool, needed: float) -> int:
+    """Add one more term's scores, and keep the pages that reach `needed`."""
+    kept = np.uint64(0)
+    for at in range(size):
+        page, norm, score = batch.pages[np.uint64(at)], batch.norms[np.uint64(at)], batch.scores[np.uint64(at)]
+        if seek(cursors, c, page) == page:
+            score += _score(weight, count(cursors, c), norm)
+        elif required:
+            continue
+        batch.pages[kept], batch.norms[kept], batch.scores[kept] = page, norm, score
+        kept += np.uint64(score >= needed)
+    return wide(kept)
+
+
+def _top_words(target: Target, entries: Array, having: Array, repeats: Array, required: int, best: Array) -> None:
+    """A page must have all of the first `required` terms, or with none, any term.
+
+    Each term in turn leads, the rarest first, and its pages are looked up in the lists after it. A page
+    that an earlier term has too then scores less than it did, so it cannot get in a second time.
+    """
     terms = len(entries)
-    cursors = Cursors(np.empty((terms, CURSOR), np.int64), streams.postings, streams.positions)
-    rest = np.zeros(terms + 1)  # the most that each term and those after it can add
-    for c in range(terms - 1, -1, -1):
-        start(cursors, c, entries[c])
-        for block in range(block_count(cursors, c)):
-            rest[c] = max(rest[c], _block_bound(cursors, c, block, weights[c], norm))
-        rest[c] += rest[c + 1]
-    leading, floor, checked = 1 if required else terms, _floor(best), -1
-    while rest[0] >= floor:
-        while rest[leading - 1] < floor:  # a page that has only the later terms cannot get in
-            leading -= 1
-        if leading == 1 and current_block(cursors, 0) != checked:
-            _skip_blocks(cursors, weights[0], floor - rest[1], norm)
-            checked = current_block(cursors, 0)
-        page = END
-        for c in range(leading):
-            page = min(page, cursors.rows[c, PAGE])
-        if page == END:
-            break
-        length, score, onward = wide(pages.lengths[page]), 0.0, 0
-        for c in range(leading):
-            if cursors.rows[c, PAGE] == page:
-                score += _score(weights[c], count(cursors, c), length, norm)
-                advance(cursors, c)
-        for c in range(leading, terms):
-            if score + rest[c] < floor:
-                break
-            if seek(cursors, c, page) == page:
-                score += _score(weights[c], count(cursors, c), length, norm)
-            elif c < required:
-                onward = cursors.rows[c, PAGE]
-                break
-        if onward:
-            seek(cursors, 0, onward)
-        elif score >= floor and pages.live[page]:
-            _offer(best, score, pages.ids[page], base | page)
+    order, weights, rest = np.empty(terms, np.int64), np.empty(terms), np.zeros(terms + 1)
+    for term in range(terms):
+        at = term
+        while at > (0 if term < required else required) and having[order[at - 1]] > having[term]:
+            order[at] = order[at - 1]
+            at -= 1
+        order[at] = term
+    cursors = Cursors(np.empty(CURSOR * terms, np.int64), target.postings, target.positions)
+    for term in range(terms - 1, -1, -1):  # rest is the most that each term and those after it can add
+        if term < required and not entries[order[term], PAGES]:
+            return
+        weights[term] = repeats[order[term]] * bm25_idf(target.pages, having[order[term]])
+        start(cursors, CURSOR * term, entries[order[term]])
+        for block in range(block_count(cursors, CURSOR * term)):
+            rest[term] = max(rest[term], _block_bound(target, cursors, CURSOR * term, block, weights[term]))
+        rest[term] += rest[term + 1]
+    batch = _Batch(np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(BLOCK), np.empty(BLOCK))
+    for lead in range(1 if required else terms):
+        for term in range(lead + 1, terms):
+            load(cursors, CURSOR * term, 0)
+        for block in range(block_count(cursors, CURSOR * lead) if rest[lead] >= _floor(best) else 0):
             floor = _floor(best)
-
-
-def _top_phrase(
-    streams: Streams, pages: Pages, entries: Array, offsets: Array, weight: float, norm: Norm, base: int, best: Best
-) -> None:
-    order = np.argsort(entries[:, PAGES])
-    offsets = offsets[order]
-    cursors = Cursors(np.empty((len(entries), CURSOR), np.int64), streams.postings, streams.positions)
-    for c in range(len(entries)):
-        start(cursors, c, entries[order[c]])
-    scratch, floor = np.empty(1 << 10, np.int64), _floor(best)
-    while cursors.rows[0, PAGE] != END:
-        page = cursors.rows[0, PAGE]
-        length = wide(pages.lengths[page])
-        # The phrase is no more frequent than any of its terms.
-        if _score(weight, count(cursors, 0), length, norm) >= floor and pages.live[page]:
-            if align(cursors) != page:
+            if _block_bound(target, cursors, CURSOR * lead, block, weights[lead]) + rest[lead + 1] < floor:
                 continue
-            fewest, most = END, 0
-            for c in range(len(entries)):
-                fewest, most = min(fewest, count(cursors, c)), max(most, count(cursors, c))
-            if _score(weight, fewest, length, norm) >= floor:
-                if 2 * most > len(scratch):
-                    scratch = np.empty(2 * most, np.int64)
-                frequency = count_in_a_row(cursors, offsets, scratch)
-                if frequency > 0:
-                    _offer(best, _score(weight, frequency, length, norm), pages.ids[page], base | page)
-                    floor = _floor(best)
-        advance(cursors, 0)
+            load(cursors, CURSOR * lead, block)
+            size = read_block(cursors, CURSOR * lead, batch.pages, batch.counts, 0)
+            size = _lead(target, batch, size, weights[lead], floor - rest[lead + 1])
+            for term in range(lead + 1, terms):
+                needed = floor - rest[term + 1]
+                size = _follow(cursors, CURSOR * term, batch, size, weights[term], term < required, needed)
+            for at in range(size):
+                if batch.scores[at] >= _floor(best):
+                    _offer(target, best, batch.pages[at], batch.scores[at])
+
+
+def _top_phrase(target: Target, entries: Array, offsets: Array, weight: float, best: Array) -> None:
+    """A phrase is no more frequent than any of its terms, so most pages' positions are never read."""
+    cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), target.postings, target.positions)
+    order = np.empty(len(entries), np.int64)
+    start_in_order(cursors, entries, order)
+    offsets, scratch, floor, onward = offsets[order], np.empty(1 << 10, np.int64), _floor(best), 0
+    while seek(cursors, 0, onward) != END:
+        page = state(cursors, 0, PAGE)
+        norm, onward = _norm(target, target.lengths[page]), page + 1
+        if _score(weight, count(cursors, 0), norm) < floor:
+            continue
+        found = reach(cursors, page)
+        if found != page:
+            onward = found
+            continue
+        least, greatest = count_range(cursors)
+        if _score(weight, least, norm) >= floor:
+            if 2 * greatest > len(scratch):
+                scratch = np.empty(2 * greatest, np.int64)
+            frequency = count_in_a_row(cursors, offsets, scratch)
+            if frequency > 0 and _score(weight, frequency, norm) >= floor:
+                _offer(target, best, page, _score(weight, frequency, norm))
+                floor = _floor(best)
 
 
 top_words = Kernel(_top_words)

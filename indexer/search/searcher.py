@@ -13,6 +13,7 @@ from indexer.search.engine import Engine, Request, check, page_at, read_query
 from indexer.search.plan import Model
 from indexer.search.query import Match
 from indexer.search.results import LinkedPage, Results, StoredPage
+from indexer.search.shortcut import MOST_HITS
 from indexer.search.view import View
 from indexer.search.warming import warm_up
 from indexer.search.words import Language
@@ -77,8 +78,10 @@ class Searcher:
         check(model, match, limit)
         _, view, language, weights = self._current()
         with distrusting():
-            if model == "bm25" and self._compiled:
-                found = view.shortcut.top(read_query(query, language, model, match, literal), limit)
+            if model == "bm25" and self._compiled and 0 < limit <= MOST_HITS:
+                found = view.shortcut.bare(query, language, match, literal, limit)
+                if found is None:
+                    found = view.shortcut.parsed(read_query(query, language, model, match, literal), limit)
                 if found is not None:
                     return found
             request = Request(query, limit, model=model, match=match, literal=literal)

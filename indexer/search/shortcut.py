@@ -1,96 +1,118 @@
-"""Taking the queries that pruning can answer straight to its kernels."""
+"""Taking the queries that pruning can answer straight to its kernels.
 
+Such a query takes a few dozen microseconds there, so each object made on the way counts.
+"""
+
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.search.models import bm25_idf, field_of
-from indexer.search.plan import Totals
-from indexer.search.pruning import Best, Norm, Pages, top_phrase, top_words
-from indexer.search.query import Has, Join, Query
+from indexer.search.models import field_of
+from indexer.search.plan import Totals, bm25_idf
+from indexer.search.pruning import Target, score_of, top_phrase, top_words
+from indexer.search.query import Has, Join, Match, Query
 from indexer.search.tables import Tables
-from indexer.search.words import Pattern
+from indexer.search.words import Language, Pattern
 from indexer.segments.lexicon import PAGES
 from indexer.segments.postings import BLOCK
 from indexer.segments.terms import BODY, TAGS, TERM
+from indexer.text.stemming import stem
+from indexer.text.tokens import LONGEST_TOKEN
 
-_MOST_HITS = 1000  # they are kept sorted by insertion
+Pairs = list[tuple[str, float]]
+
+MOST_HITS = 1000  # they are kept sorted by insertion
 _TAG = TAGS[TERM][BODY]
+# Text in which the parser would find nothing but words, or nothing but one phrase.
+_BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?){{1,32}}+\1')
+
+
+class Shortcut:
+    def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
+        self._tables, self._pages = tables, totals.pages
+        self._segments = [each.part.segment for each in tables]
+        self._urls = [segment.stored.url for segment in self._segments]
+        statistics = totals.pages, *field_of(BODY, 1.0, totals)[2:]
+        self._targets = [
+            Target(*segment.streams, each.lengths[BODY], each.part.live, segment.ids, number << 32, *statistics)
+            for number, (segment, each) in enumerate(zip(self._segments, tables, strict=True))
+        ]
+
+    def bare(self, text: str, language: Language, match: Match, literal: bool, limit: int) -> Pairs | None:
+        """The best BM25 hits, or None if the text needs the parser."""
+        if not _BARE.fullmatch(text):
+            return None
+        words = text.strip('"').lower().split()
+        terms = list(map(stem, words))
+        if text[0] == '"' and not literal:
+            return self._phrase(terms, range(len(terms)), terms, limit)
+        if match == "any":
+            return self._words(terms, (), limit)
+        required = [term for word, term in zip(words, terms, strict=True) if word not in language.stop_words]
+        return self._words(terms, required or terms, limit)
+
+    def parsed(self, query: Query, limit: int) -> Pairs | None:
+        """The best BM25 hits, or None if the query is more than words of one term each, or one phrase of them."""
+        clause, quoted = query.clause, [passage.quoted for passage in query.passages]
+        terms = [word.pattern.texts[0] for word in query.words if _is_term(word.pattern)]
+        if not terms or len(terms) < len(query.words):
+            return None
+        if isinstance(clause, Has) and not clause.in_title and quoted == [True]:
+            return self._phrase(*clause.pattern[:2], terms, limit)
+        if isinstance(clause, Join) and True not in quoted:
+            named = [each.pattern.texts[0] for each in clause.clauses if isinstance(each, Has) and not each.in_title]
+            if len(named) == len(clause.clauses) and (
+                clause.operator == "and" or (clause.operator, named) == ("or", terms)
+            ):
+                return self._words(terms, named if clause.operator == "and" else (), limit)
+        return None
+
+    def _words(self, terms: list[str], required: Sequence[str], limit: int) -> Pairs:
+        distinct = list(dict.fromkeys([*required, *terms]))
+        found, having = self._look_up(distinct)
+        repeats, best = np.array(list(map(terms.count, distinct))), np.zeros((limit, 3), np.int64)
+        for target, entries in zip(self._targets, found, strict=True):
+            top_words.compiled(target, entries, having, repeats, len(set(required)), best)
+        return self._pairs(best)
+
+    def _phrase(self, terms: Sequence[str], offsets: Sequence[int], words: list[str], limit: int) -> Pairs:
+        """A Chinese phrase's terms are more than its words: they include the pairs that span two."""
+        found, having = self._look_up(words if terms is words else [*terms, *words])
+        counts, best = having.tolist(), np.zeros((limit, 3), np.int64)
+        if all(counts):
+            weight = sum([bm25_idf(self._pages, count) for count in counts[-len(words) :]])
+            for target, entries in zip(self._targets, found, strict=True):
+                top_phrase.compiled(target, entries[: len(terms)], np.array(offsets), weight, best)
+        return self._pairs(best)
+
+    def _look_up(self, terms: Sequence[str]) -> tuple[list[Array], Array]:
+        """Each segment's entries, and how many live pages have each term."""
+        keys = [_TAG + term.encode() for term in terms]
+        found, having = [], np.zeros(len(keys), np.int64)
+        for tables in self._tables:
+            entries = tables.part.segment.lexicon.find(keys)
+            having += _live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES]
+            found.append(entries)
+        return found, having
+
+    def _pairs(self, best: Array) -> Pairs:
+        urls = self._urls
+        return [
+            (urls[place >> 32](place & 0xFFFFFFFF), score_of(points)) for points, _, place in best.tolist() if points
+        ]
 
 
 def _is_term(pattern: Pattern) -> bool:
     return len(pattern.texts) == 1 and not pattern.prefix
 
 
-class Shortcut:
-    def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
-        self._tables, self._pages = tables, totals.pages
-        self._norm = Norm(*field_of(BODY, 1.0, totals)[2:])
-        self._segments = [each.part.segment for each in tables]
-        self._columns = [Pages(each.lengths[BODY], each.part.live, each.part.segment.ids) for each in tables]
-
-    def top(self, query: Query, limit: int) -> list[tuple[str, float]] | None:
-        """The best BM25 hits, or None if the query is more than plain words or one phrase."""
-        clause = query.clause
-        texts = [word.pattern.texts[0] for word in query.words if _is_term(word.pattern)]
-        if not 0 < limit <= _MOST_HITS or not texts or len(texts) < len(query.words):
-            return None
-        best = Best(np.full(limit, -1.0), np.empty(limit, np.int64), np.empty(limit, np.int64))
-        quoted = [passage.quoted for passage in query.passages]
-        if isinstance(clause, Has) and not clause.in_title and quoted == [True]:
-            self._phrase(texts, clause, best)
-        elif isinstance(clause, Join) and clause.operator != "none" and True not in quoted:
-            named = [each.pattern.texts[0] for each in clause.clauses if isinstance(each, Has) and not each.in_title]
-            if len(named) < len(clause.clauses) or (clause.operator == "or" and named != texts):
-                return None
-            self._words(texts, set(named) if clause.operator == "and" else set(), best)
-        else:
-            return None
-        segments = self._segments
-        return [
-            (segments[place >> 32].stored.url(place & 0xFFFFFFFF), score)
-            for score, place in zip(best.scores.tolist(), best.places.tolist(), strict=True)
-            if score >= 0
-        ]
-
-    def _look_up(self, texts: Sequence[str]) -> tuple[list[Array], list[int]]:
-        """Each segment's entries, and how many live pages have each term."""
-        keys = [_TAG + text.encode() for text in texts]
-        found = [segment.lexicon.find(keys) for segment in self._segments]
-        having = [0] * len(keys)
-        for tables, entries in zip(self._tables, found, strict=True):
-            for term, size in enumerate(entries[:, PAGES].tolist()):
-                if size and tables.part.has_deletions:
-                    live = tables.live_counts.get(keys[term]) or int(
-                        tables.part.frequencies(entries[term : term + 1])[0]
-                    )
-                    if size > 8 * BLOCK:
-                        tables.live_counts[keys[term]] = live
-                    size = live
-                having[term] += size
-        return found, having
-
-    def _words(self, texts: list[str], required: set[str], best: Best) -> None:
-        distinct = list(dict.fromkeys(texts))
-        found, having = self._look_up(distinct)
-        terms = sorted([(text not in required, having[term], term) for term, text in enumerate(distinct)])
-        if required and not terms[0][1]:
-            return
-        order = [term for _, _, term in terms]
-        weights = np.array([texts.count(distinct[term]) * bm25_idf(self._pages, having[term]) for term in order])
-        for number, (segment, entries) in enumerate(zip(self._segments, found, strict=True)):
-            pages, entries = self._columns[number], entries.take(order, axis=0)
-            top_words.compiled(segment.streams, pages, entries, weights, len(required), self._norm, number << 32, best)
-
-    def _phrase(self, texts: list[str], clause: Has, best: Best) -> None:
-        terms, offsets = clause.pattern[:2]
-        same = tuple(texts) == terms  # but a Chinese phrase also has the pairs that span two words
-        found, having = self._look_up(terms if same else [*terms, *texts])
-        if all(having):
-            weight = sum([bm25_idf(self._pages, count) for count in having[-len(texts) :]])
-            for number, (segment, entries) in enumerate(zip(self._segments, found, strict=True)):
-                pages, entries = self._columns[number], entries[: len(terms)]
-                top_phrase.compiled(
-                    segment.streams, pages, entries, np.array(offsets), weight, self._norm, number << 32, best
-                )
+def _live_counts(tables: Tables, keys: list[bytes], entries: Array) -> list[int]:
+    """Counting decodes the whole list, which would undo the pruning, so long lists' counts are remembered."""
+    counts = []
+    for term, key in enumerate(keys):
+        counts.append(tables.live_counts.get(key) or int(tables.part.frequencies(entries[term : term + 1])[0]))
+        if counts[-1] > 8 * BLOCK:
+            tables.live_counts[key] = counts[-1]
+    return counts

@@ -22,4 +22,4 @@ def warm_up(view: View, language: Language, weights: Ranking) -> None:
             opening = " ".join(word.typed for word in language.words(page.text[:60])[:3])
             for text in f"{opening} zzxqy", f'"{opening}"':
                 Engine(view.source(), language, weights, Request(text)).results()
-                view.shortcut.top(read_query(text, language, "bm25", "any", False), 1)
+                view.shortcut.parsed(read_query(text, language, "bm25", "any", False), 1)

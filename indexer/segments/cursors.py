@@ -1,6 +1,7 @@
-"""Reading postings with numba: cursors that decode one block at a time, and the primitives built on them.
+"""Reading postings with numba: cursors that decode no more than they pass, and the primitives built on them.
 
-The primitives mean just what those of `postings` mean, and are tested against them.
+The primitives mean just what those of `postings` mean, and are tested against them. No offset from
+disk is trusted: `load` proves a whole block's extent, and the loops within it then go unchecked.
 """
 
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, unchecked, wide
 from indexer.segments.lexicon import PAGES, POSITIONS, POSTINGS
 from indexer.segments.postings import (
     BLOCK,
@@ -26,25 +27,27 @@ from indexer.segments.postings import (
 
 END = 1 << 62  # the page of a cursor that has run out
 
-# A cursor is a row of i64: these fields, then the pages of its block, then END.
+# A cursor is CURSOR i64 in `rows`, and goes by the index of the first.
 (
     PAGE,  # the current one
     _AT,  # its place in the block
     _SIZE,  # of the block
-    _BLOCK,  # the block's number
+    _BLOCK,
+    _LAST,  # no page of the block is greater
     _PAGES,  # of the whole list
     _POSTINGS,  # the list's first bit in each stream
     _POSITIONS,
-    _COUNTS,  # the bit at which the block's counts start
+    _GAPS,  # the bit at which the block's gaps start
+    _GAP_WIDTH,
+    _COUNTS,
     _COUNT_WIDTH,
     _SUMMED,  # postings whose counts are added up in _BEFORE; -1 until positions are first asked for
     _BEFORE,
     _RUN,  # the bit of the block's first chunk width
     _CHUNK,  # a chunk at or before the next one wanted, and its bit
     _CHUNK_BIT,
-    _DECODED,
-) = range(15)
-CURSOR = _DECODED + BLOCK + 1
+    CURSOR,
+) = range(18)
 
 
 class Cursors(NamedTuple):
@@ -53,208 +56,278 @@ class Cursors(NamedTuple):
     positions: Array
 
 
-def _get(words: Array, bit: int, width: int) -> int:
-    word = np.uint64(bit >> 5)  # unsigned, or numba tests for an index from the end
+def _require(words: Array, bit: int, bits: int) -> None:
+    if bit < 0 or bit >= END or (bit + bits >> 5) + 1 >= len(words):
+        raise IndexError("a list runs past the end of its file")
+
+
+@unchecked
+def _peek(words: Array, bit: int, width: int) -> int:
+    word = np.uint64(bit) >> np.uint64(5)  # unsigned, or numba tests for an index from the end
     return (wide(words[word]) | wide(words[word + np.uint64(1)]) << 32) >> (bit & 31) & (1 << width) - 1
 
 
+def _get(words: Array, bit: int, width: int) -> int:
+    _require(words, bit, 0)
+    return _peek(words, bit, width)
+
+
+@unchecked
+def state(cursors: Cursors, c: int, field: int) -> int:
+    return wide(cursors.rows[np.uint64(c + field)])
+
+
+@unchecked
+def _set(cursors: Cursors, c: int, field: int, value: int) -> None:
+    cursors.rows[np.uint64(c + field)] = value
+
+
 def block_count(cursors: Cursors, c: int) -> int:
-    return (wide(cursors.rows[c, _PAGES]) + BLOCK - 1) // BLOCK
+    return (state(cursors, c, _PAGES) + BLOCK - 1) // BLOCK
 
 
 def _skip(cursors: Cursors, c: int, block: int, column: int) -> int:
-    return wide(cursors.postings[(pad(cursors.rows[c, _POSTINGS]) >> 5) + SKIP * block + column])
+    return wide(cursors.postings[np.uint64((pad(state(cursors, c, _POSTINGS)) >> 5) + SKIP * block + column)])
 
 
 def block_bounds(cursors: Cursors, c: int, block: int) -> tuple[int, int]:
     """No page of the block has a greater count or a lesser length."""
-    bounds = _skip(cursors, c, block, BOUNDS) if cursors.rows[c, _PAGES] > BLOCK else BOUND_LIMIT
+    bounds = _skip(cursors, c, block, BOUNDS) if state(cursors, c, _PAGES) > BLOCK else BOUND_LIMIT
     return END if bounds & BOUND_LIMIT == BOUND_LIMIT else bounds & BOUND_LIMIT, bounds >> 16
-
-
-def current_block(cursors: Cursors, c: int) -> int:
-    return wide(cursors.rows[c, _BLOCK])
 
 
 def load(cursors: Cursors, c: int, block: int) -> None:
     """Stand at the first page of a block."""
-    row, words = cursors.rows[c], cursors.postings
-    row[_BLOCK], row[_AT], row[_SUMMED] = block, 0, -1
-    size = row[_SIZE] = max(0, min(BLOCK, row[_PAGES] - BLOCK * block))
+    words, size = cursors.postings, max(0, min(BLOCK, state(cursors, c, _PAGES) - BLOCK * block))
+    page = last = END
     if size:
-        bit, page = row[_POSTINGS], -1
-        if row[_PAGES] > BLOCK:
+        bit, page = state(cursors, c, _POSTINGS), -1
+        if state(cursors, c, _PAGES) > BLOCK:
             bit = pad(bit) + 32 * _skip(cursors, c, block, POSTINGS_WORD)
             page = _skip(cursors, c, block - 1, LAST_PAGE) if block else -1
-        width, row[_COUNT_WIDTH] = _get(words, bit, WIDTH_BITS), _get(words, bit + WIDTH_BITS, WIDTH_BITS)
+            last = _skip(cursors, c, block, LAST_PAGE)
+        count_width, gap_width = divmod(_get(words, bit, 2 * WIDTH_BITS), 1 << WIDTH_BITS)
         bit += 2 * WIDTH_BITS
-        for at in range(_DECODED, _DECODED + size):
-            page += _get(words, bit, width) + 1
-            row[np.uint64(at)] = page
-            bit += width
-        row[_COUNTS] = bit
-    row[_DECODED + size] = END
-    row[PAGE] = row[_DECODED]
+        _require(words, bit, size * (gap_width + count_width))
+        page += _peek(words, bit, gap_width) + 1
+        _set(cursors, c, _GAPS, bit)
+        _set(cursors, c, _GAP_WIDTH, gap_width)
+        _set(cursors, c, _COUNTS, bit + size * gap_width)
+        _set(cursors, c, _COUNT_WIDTH, count_width)
+    _set(cursors, c, PAGE, page)
+    _set(cursors, c, _AT, 0)
+    _set(cursors, c, _SIZE, size)
+    _set(cursors, c, _BLOCK, block)
+    _set(cursors, c, _LAST, last)
+    _set(cursors, c, _SUMMED, -1)
 
 
 def start(cursors: Cursors, c: int, entry: Array) -> None:
-    row = cursors.rows[c]
-    row[_PAGES], row[_POSTINGS], row[_POSITIONS] = entry[PAGES], entry[POSTINGS], entry[POSITIONS]
+    _set(cursors, c, _PAGES, entry[PAGES])
+    _set(cursors, c, _POSTINGS, entry[POSTINGS])
+    _set(cursors, c, _POSITIONS, entry[POSITIONS])
     load(cursors, c, 0)
-
-
-def advance(cursors: Cursors, c: int) -> None:
-    row = cursors.rows[c]
-    row[_AT] += 1
-    row[PAGE] = row[_DECODED + row[_AT]]
-    if row[PAGE] == END:
-        load(cursors, c, row[_BLOCK] + 1)
 
 
 def seek(cursors: Cursors, c: int, target: int) -> int:
     """Move to the first page at or after `target`, and return it."""
-    row = cursors.rows[c]
-    if row[PAGE] >= target:
-        return wide(row[PAGE])
-    if row[_DECODED + row[_SIZE] - 1] < target:
-        block, blocks = row[_BLOCK] + 1, block_count(cursors, c)
-        while block < blocks and _skip(cursors, c, block, LAST_PAGE) < target:
-            block += 1
+    while state(cursors, c, PAGE) < target:
+        block = state(cursors, c, _BLOCK) + 1
+        if state(cursors, c, _LAST) < target:
+            while block < block_count(cursors, c) and _skip(cursors, c, block, LAST_PAGE) < target:
+                block += 1
+        else:
+            page, at, width = state(cursors, c, PAGE), state(cursors, c, _AT), state(cursors, c, _GAP_WIDTH)
+            bit, final = state(cursors, c, _GAPS) + at * width, state(cursors, c, _SIZE) - 1
+            while page < target and at < final:
+                at, bit = at + 1, bit + width
+                page += _peek(cursors.postings, bit, width) + 1
+            if page >= target:
+                _set(cursors, c, PAGE, page)
+                _set(cursors, c, _AT, at)
+                break
         load(cursors, c, block)
-    at = _DECODED + row[_AT]
-    while row[np.uint64(at)] < target:
-        at += 1
-    row[_AT], row[PAGE] = at - _DECODED, row[at]
-    return wide(row[at])
-
-
-def _count_at(cursors: Cursors, c: int, at: int) -> int:
-    width = cursors.rows[c, _COUNT_WIDTH]
-    return _get(cursors.postings, cursors.rows[c, _COUNTS] + at * width, width) + 1
+    return state(cursors, c, PAGE)
 
 
 def count(cursors: Cursors, c: int) -> int:
-    return _count_at(cursors, c, cursors.rows[c, _AT])
+    """In the current page, which must not be END."""
+    width = state(cursors, c, _COUNT_WIDTH)
+    return _peek(cursors.postings, state(cursors, c, _COUNTS) + state(cursors, c, _AT) * width, width) + 1
+
+
+@unchecked
+def read_block(cursors: Cursors, c: int, pages: Array, counts: Array, filled: int) -> int:
+    """Append the block at whose first page the cursor stands, and return how full the arrays now are."""
+    size, page = state(cursors, c, _SIZE), state(cursors, c, PAGE)
+    if filled + size > min(len(pages), len(counts)):
+        raise IndexError("a list is longer than its entry says")
+    gaps, gap_width = state(cursors, c, _GAPS), state(cursors, c, _GAP_WIDTH)
+    bit, width = state(cursors, c, _COUNTS), state(cursors, c, _COUNT_WIDTH)
+    for at in range(filled, filled + size):
+        pages[np.uint64(at)], counts[np.uint64(at)] = page, _peek(cursors.postings, bit, width) + 1
+        gaps, bit = gaps + gap_width, bit + width
+        page += _peek(cursors.postings, gaps, gap_width) + 1
+    return filled + size
+
+
+def _counts_between(cursors: Cursors, c: int, first: int, stop: int) -> int:
+    width, total = state(cursors, c, _COUNT_WIDTH), stop - first
+    bit = state(cursors, c, _COUNTS) + first * width
+    for _ in range(stop - first if width else 0):
+        total += _peek(cursors.postings, bit, width)
+        bit += width
+    return total
 
 
 def _open_run(cursors: Cursors, c: int) -> None:
-    row = cursors.rows[c]
-    total = 0
-    for at in range(row[_SIZE]):
-        total += _count_at(cursors, c, at)
-    row[_RUN] = row[_POSITIONS]
-    if row[_PAGES] > BLOCK:
-        row[_RUN] = pad(row[_POSITIONS]) + 32 * _skip(cursors, c, row[_BLOCK], POSITIONS_WORD)
-    row[_SUMMED] = row[_BEFORE] = row[_CHUNK] = 0
-    row[_CHUNK_BIT] = row[_RUN] + WIDTH_BITS * ((total + CHUNK - 1) // CHUNK)
+    run = state(cursors, c, _POSITIONS)
+    if state(cursors, c, _PAGES) > BLOCK:
+        run = pad(run) + 32 * _skip(cursors, c, state(cursors, c, _BLOCK), POSITIONS_WORD)
+    at = state(cursors, c, _AT)
+    before = _counts_between(cursors, c, 0, at)
+    chunks = (before + _counts_between(cursors, c, at, state(cursors, c, _SIZE)) + CHUNK - 1) // CHUNK
+    _require(cursors.positions, run, WIDTH_BITS * chunks)
+    _set(cursors, c, _RUN, run)
+    _set(cursors, c, _SUMMED, at)
+    _set(cursors, c, _BEFORE, before)
+    _set(cursors, c, _CHUNK, 0)
+    _set(cursors, c, _CHUNK_BIT, run + WIDTH_BITS * chunks)
 
 
+@unchecked
 def read_positions(cursors: Cursors, c: int, out: Array, filled: int, base: int) -> int:
     """Append `base` plus each position in the current page, once, and return how full `out` now is."""
-    row, words = cursors.rows[c], cursors.positions
-    if row[_SUMMED] < 0:
+    if state(cursors, c, _SUMMED) < 0:
         _open_run(cursors, c)
-    value = row[_BEFORE]
-    for at in range(row[_SUMMED], row[_AT]):
-        value += _count_at(cursors, c, at)
-    row[_SUMMED], row[_BEFORE] = row[_AT], value
+    words, at = cursors.positions, state(cursors, c, _AT)
+    value = state(cursors, c, _BEFORE) + _counts_between(cursors, c, state(cursors, c, _SUMMED), at)
     stop = value + count(cursors, c)
-    chunk, chunk_bit = row[_CHUNK], row[_CHUNK_BIT]
+    if filled + stop - value > len(out):
+        raise IndexError("a page has more positions than were expected")
+    chunk, chunk_bit = state(cursors, c, _CHUNK), state(cursors, c, _CHUNK_BIT)
     while value < stop:
-        width = _get(words, row[_RUN] + WIDTH_BITS * chunk, WIDTH_BITS)
-        if value >= CHUNK * (chunk + 1):
+        width = _peek(words, state(cursors, c, _RUN) + WIDTH_BITS * chunk, WIDTH_BITS)
+        size = min(stop, CHUNK * (chunk + 1)) - value
+        if size <= 0:
             chunk, chunk_bit = chunk + 1, chunk_bit + CHUNK * width
             continue
         bit = chunk_bit + (value - CHUNK * chunk) * width
-        for _ in range(value, min(stop, CHUNK * (chunk + 1))):
-            base += _get(words, bit, width)
-            out[np.uint64(filled)] = base
-            filled += 1
+        _require(words, bit, size * width)
+        for place in range(filled, filled + size):
+            base += _peek(words, bit, width)
+            out[np.uint64(place)] = base
             bit += width
-        value = min(stop, CHUNK * (chunk + 1))
-    row[_CHUNK], row[_CHUNK_BIT] = chunk, chunk_bit
+        value, filled = value + size, filled + size
+    _set(cursors, c, _SUMMED, at + 1)
+    _set(cursors, c, _BEFORE, stop)
+    _set(cursors, c, _CHUNK, chunk)
+    _set(cursors, c, _CHUNK_BIT, chunk_bit)
     return filled
 
 
-def align(cursors: Cursors) -> int:
-    """Move every cursor to the first page that they all have, and return it."""
-    page, c = wide(cursors.rows[0, PAGE]), 1
-    while c < len(cursors.rows) and page != END:
+def reach(cursors: Cursors, page: int) -> int:
+    """Move the cursors after the first toward `page`. Returns it if all have it, else a later one that they may."""
+    for c in range(CURSOR, len(cursors.rows), CURSOR):
         found = seek(cursors, c, page)
-        page, c = (page, c + 1) if found == page else (seek(cursors, 0, found), 1)
+        if found != page:
+            return found
     return page
 
 
+@unchecked
+def _common(values: Array, split: int, end: int) -> int:
+    """Keep, at the front, the sorted values before `split` that are also among the sorted ones after it."""
+    first, second, kept = np.uint64(0), np.uint64(split), np.uint64(0)
+    while first < split and second < end:  # with no branches, which could not be predicted
+        one, other = values[first], values[second]
+        values[kept] = one
+        kept += np.uint64(one == other)
+        first += np.uint64(one <= other)
+        second += np.uint64(one >= other)
+    return wide(kept)
+
+
 def count_in_a_row(cursors: Cursors, offsets: Array, scratch: Array) -> int:
-    """How often the aligned cursors' terms stand at these offsets. `scratch` holds twice the greatest count."""
+    """How often the terms stand at these offsets in the cursors' page. `scratch` holds twice the greatest count."""
     kept = read_positions(cursors, 0, scratch, 0, -offsets[0])
-    for c in range(1, len(offsets)):
-        starts = other = kept
-        end, kept = read_positions(cursors, c, scratch, starts, -offsets[c]), 0
-        for at in range(starts):
-            while other < end and scratch[other] < scratch[at]:
-                other += 1
-            if other < end and scratch[other] == scratch[at]:
-                scratch[kept] = scratch[at]
-                kept += 1
-        if not kept:
-            break
+    for term in range(1, len(offsets)):
+        if kept:
+            kept = _common(scratch, kept, read_positions(cursors, CURSOR * term, scratch, kept, -offsets[term]))
     return kept
+
+
+def count_range(cursors: Cursors) -> tuple[int, int]:
+    """The least and greatest count in the cursors' page."""
+    least, greatest = END, 0
+    for c in range(0, len(cursors.rows), CURSOR):
+        least, greatest = min(least, count(cursors, c)), max(greatest, count(cursors, c))
+    if greatest > 32 * len(cursors.positions):
+        raise IndexError("a page has more positions than its file")
+    return least, greatest
+
+
+def start_in_order(cursors: Cursors, entries: Array, order: Array) -> None:
+    """Start a cursor for each entry, the shortest list first, and write down which is which."""
+    for term in range(len(entries)):
+        at = term
+        while at and entries[order[at - 1], PAGES] > entries[term, PAGES]:
+            order[at] = order[at - 1]
+            at -= 1
+        order[at] = term
+    for term in range(len(entries)):
+        start(cursors, CURSOR * term, entries[order[term]])
 
 
 def _in_a_row(streams: Streams, entries: Array, offsets: Array) -> tuple[Array, Array]:
     """The pages that have the terms at these offsets, and how often."""
-    order = np.argsort(entries[:, PAGES])
-    offsets = offsets[order]
-    cursors = Cursors(np.empty((len(entries), CURSOR), np.int64), streams.postings, streams.positions)
-    for c in range(len(entries)):
-        start(cursors, c, entries[order[c]])
-    pages, counts = np.empty(entries[order[0], PAGES], np.int64), np.empty(entries[order[0], PAGES], np.int64)
-    scratch, filled = np.empty(1 << 10, np.int64), 0
-    while align(cursors) != END:
-        for c in range(len(entries)):
-            if 2 * count(cursors, c) > len(scratch):
-                scratch = np.empty(2 * count(cursors, c), np.int64)
-        pages[filled], counts[filled] = cursors.rows[0, PAGE], count_in_a_row(cursors, offsets, scratch)
-        filled += counts[filled] > 0
-        advance(cursors, 0)
+    cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), streams.postings, streams.positions)
+    order = np.empty(len(entries), np.int64)
+    start_in_order(cursors, entries, order)
+    offsets, room = offsets[order], state(cursors, 0, _PAGES)
+    pages, counts, scratch = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(1 << 10, np.int64)
+    filled = target = 0
+    while seek(cursors, 0, target) != END:
+        page = state(cursors, 0, PAGE)
+        target = reach(cursors, page)
+        if target == page:
+            greatest = count_range(cursors)[1]
+            if 2 * greatest > len(scratch):
+                scratch = np.empty(2 * greatest, np.int64)
+            pages[filled], counts[filled] = page, count_in_a_row(cursors, offsets, scratch)
+            filled += counts[filled] > 0
+            target += 1
     return pages[:filled], counts[:filled]
 
 
 def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
-    cursors = Cursors(np.empty((1, CURSOR), np.int64), streams.postings, streams.positions)
-    pages, counts = np.empty(entries[:, PAGES].sum(), np.int64), np.empty(entries[:, PAGES].sum(), np.int64)
-    row = cursors.rows[0]
-    filled = 0
+    cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
+    room = filled = 0
+    for entry in entries:
+        room += entry[PAGES]
+    pages, counts = np.empty(room, np.int64), np.empty(room, np.int64)
     for entry in entries:
         start(cursors, 0, entry)
-        while row[_SIZE]:
-            for at in range(row[_SIZE]):
-                pages[filled + at], counts[filled + at] = row[_DECODED + at], _count_at(cursors, 0, at)
-            filled += row[_SIZE]
-            load(cursors, 0, row[_BLOCK] + 1)
+        for block in range(block_count(cursors, 0)):
+            filled = read_block(cursors, 0, pages, counts, filled)
+            load(cursors, 0, block + 1)
     return pages, counts
 
 
 def _occurrences(streams: Streams, entries: Array, wanted: Array) -> Array:
-    cursors = Cursors(np.empty((1, CURSOR), np.int64), streams.postings, streams.positions)
-    row = cursors.rows[0]
-    found = np.empty(1 << 12, np.int64)
+    cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
+    pages, counts, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
     filled = 0
     for entry in entries:
         start(cursors, 0, entry)
-        while row[_SIZE]:
-            needed = filled
-            for at in range(row[_SIZE]):
-                if wanted[row[_DECODED + at]]:
-                    needed += _count_at(cursors, 0, at)
-            if needed > len(found):
-                found = np.concatenate((found[:filled], np.empty(needed, np.int64)))
-            for at in range(row[_SIZE] if needed > filled else 0):
-                if wanted[row[_DECODED + at]]:
-                    row[_AT] = at
-                    filled = read_positions(cursors, 0, found, filled, row[_DECODED + at] << 32)
-            load(cursors, 0, row[_BLOCK] + 1)
+        for block in range(block_count(cursors, 0)):
+            for at in range(read_block(cursors, 0, pages, counts, 0)):
+                if wanted[np.uint64(pages[at])]:
+                    _set(cursors, 0, _AT, at)
+                    if filled + counts[at] > len(found):
+                        found = np.concatenate((found[:filled], np.empty(filled + count_range(cursors)[1], np.int64)))
+                    filled = read_positions(cursors, 0, found, filled, pages[at] << 32)
+            load(cursors, 0, block + 1)
     return found[:filled]
 
 
