@@ -8,7 +8,9 @@ import os
 import threading
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -99,9 +101,31 @@ def _compile(function: FunctionType) -> Any:
     digest = zlib.crc32(b"".join(Path(source).read_bytes() for source in sources))
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{digest:08x}"))
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
     try:
-        return numba.njit(function, cache=True, nogil=True, **_OPTIONS)
+        compiled._cache = _forgiving_cache(function)  # as `cache=True` would set numba's own
     except RuntimeError:  # there is nowhere to write
-        return numba.njit(function, nogil=True, **_OPTIONS)
+        pass
     finally:
         numba.config.CACHE_DIR = chosen
+    return compiled
+
+
+def _forgiving_cache(function: FunctionType) -> Any:
+    """numba's own fails for good on a file that a power cut left empty, and on a full disk."""
+    from numba.core.caching import FunctionCache
+
+    class Cache(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            try:
+                return super().load_overload(signature, context)
+            except (EOFError, OSError, UnpicklingError):
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+        def save_overload(self, signature: Any, result: Any) -> None:
+            with suppress(EOFError, OSError, UnpicklingError):
+                super().save_overload(signature, result)
+
+    return Cache(function)

@@ -2,29 +2,27 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from urllib.parse import unquote
 
 import numpy as np
-import zstandard
 
 from indexer.arrayfile import Array
 from indexer.build.anchors import AnchorFields
 from indexer.build.categories import Categorizer
-from indexer.build.inversion import invert
+from indexer.build.inversion import Inverted
 from indexer.build.source import Row
-from indexer.build.token_stream import Texts, TokenStream
-from indexer.errors import SearchbotError
+from indexer.build.token_stream import Scanned, Texts, TokenStream
 from indexer.hosts import host_of
 from indexer.segments.columns import LENGTHS, PageTable
-from indexer.segments.segment import SegmentWriter
+from indexer.segments.writer import SegmentWriter
 from indexer.text.analysis import Analysis
 
-# Inversion takes about 15 bytes for each token and 150 for each distinct spelling.
+# Inversion takes about 14 bytes for each token and 250 for each distinct spelling.
 MOST_TOKENS = 30_000_000
-MOST_SPELLINGS = 1_500_000
+MOST_SPELLINGS = 1_000_000
 MOST_PAGES = 500_000
 
 # Not the host, the extension or `index`: every page of a site would have those words.
@@ -47,17 +45,12 @@ def _address_words(url: str) -> str:
 def prepare(rows: list[Row], analysis: Analysis, anchors: AnchorFields, categorize: Categorizer) -> Batch:
     ids = np.array([row.id for row in rows], np.int64)
     fields, signatures = anchors.of(ids)
-    decompress = zstandard.ZstdDecompressor().decompress
     contents, cuts, categories = [], [], []
     for row, field in zip(rows, fields, strict=True):
-        try:
-            content = decompress(row.fields)
-        except zstandard.ZstdError:
-            raise SearchbotError(f"The stored text of {row.url} is damaged. Run `searchbot check`.") from None
         outside = f"\0{field}\0{_address_words(row.url)}"
-        contents.append(content + outside.encode())
+        contents.append(row.content + outside.encode())
         cuts.append(row.cuts + analysis.cut(outside))
-        categories.append(categorize(row.url, row.category, content))
+        categories.append(categorize(row.url, row.category, row.content))
     dates = np.array([int(row.date.replace("-", "")) if row.date else 0 for row in rows], np.int64)
     labels = {
         "site": [host_of(row.url) for row in rows],
@@ -70,29 +63,32 @@ def prepare(rows: list[Row], analysis: Analysis, anchors: AnchorFields, categori
 
 def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: Analysis) -> Batch | None:
     """Write one segment, and return the batch that did not fit."""
-    stream = TokenStream(analysis.alphabet)
+    stream = TokenStream(analysis.alphabet, 4 * MOST_TOKENS)
     tables: list[PageTable] = []
     batch: Batch | None = first
-    pages = 0
+    # The kernel holds no lock, so while it scans one batch, the last is stored and the next is read.
     with ThreadPoolExecutor(1) as scanner:
-        while (
-            batch
-            and len(stream.entries) < MOST_TOKENS
-            and stream.spelling_count < MOST_SPELLINGS
-            and pages < MOST_PAGES
-        ):
-            # The kernel holds no lock, so the next batch is read meanwhile.
-            scanning, following = scanner.submit(stream.add, batch.texts), next(rest, None)
-            scanned = scanning.result()
-            marks = scanned.marks[: scanned.mark_ends[-1]].tobytes()
-            bounds = pairwise([0, *(4 * scanned.mark_ends).tolist()])
-            writer.stored.add(
-                [(row.url.encode(), marks[a:b], row.fields) for row, (a, b) in zip(batch.rows, bounds, strict=True)]
-            )
-            tables.append(PageTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels))
-            pages += len(batch.rows)
+        scanning: Future[Scanned] | None = scanner.submit(stream.add, first.texts)
+        while batch and scanning:
+            following, scanned = next(rest, None), scanning.result()
+            scanning = scanner.submit(stream.add, following.texts) if following and not _is_full(stream) else None
+            tables.append(_store(writer, batch, scanned))
             batch = following
     writer.set_pages(PageTable.joined(tables))
-    for keys, written, lists in invert(stream):
-        writer.add_keys(keys, written, lists)
+    inverted = Inverted(stream)
+    del stream, tables
+    writer.add_keys(inverted)
     return batch
+
+
+def _is_full(stream: TokenStream) -> bool:
+    return len(stream.entries) >= MOST_TOKENS or stream.spelling_count >= MOST_SPELLINGS or stream.pages >= MOST_PAGES
+
+
+def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> PageTable:
+    marks = scanned.marks[: scanned.mark_ends[-1]].tobytes()
+    bounds = pairwise([0, *(4 * scanned.mark_ends).tolist()])
+    writer.stored.add(
+        [(row.url.encode(), marks[start:end], row.fields) for row, (start, end) in zip(batch.rows, bounds, strict=True)]
+    )
+    return PageTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)

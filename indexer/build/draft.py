@@ -13,19 +13,20 @@ from indexer.build.merging import merge
 from indexer.progress import Progress
 from indexer.segments.columns import LENGTHS
 from indexer.segments.manifest import Manifest, durable, new_name
-from indexer.segments.segment import Segment, SegmentWriter, writing_segment
+from indexer.segments.segment import Segment
 from indexer.segments.snapshot import Part, Snapshot, state_arrays
+from indexer.segments.writer import SegmentWriter, writing_segment
 from indexer.text.analysis import Analysis
 
 
 class Draft:
-    def __init__(self, index: Path, base: Manifest | None, generation: int, analysis: Analysis) -> None:
+    def __init__(self, index: Path, base: Snapshot | None, generation: int, analysis: Analysis) -> None:
         self._index = index
-        self._base = base
+        self._base = base.manifest if base else None
         self._generation = generation
-        self._seals: dict[str, Seal] = dict(base.files) if base else {}
+        self._seals: dict[str, Seal] = dict(base.manifest.files) if base else {}
         self.analysis = analysis
-        self.parts = Snapshot(index, base, compiled=True).parts if base else []
+        self.parts = base.parts if base else []
 
     def column(self, name: str) -> Array:
         """Of the live pages."""
@@ -58,7 +59,7 @@ class Draft:
         self.parts = [part for part in self.parts if part not in parts]
         self._adopt(writer)
 
-    def seal(self, ids: Array, ranks: Array, *, store: str, change: int, rules: str) -> Manifest:
+    def seal(self, ids: Array, ranks: Array, *, store: str, change: int, witness: int, rules: str) -> Manifest:
         """Write what the commit still needs. `ranks` is the PageRank of the sorted `ids`."""
         for part in self.parts:
             places = locate(ids, part.segment.ids)
@@ -73,6 +74,7 @@ class Draft:
             committed=time.time(),
             store=store,
             change=change,
+            witness=witness,
             rules=rules,
             recipe=self.analysis.recipe,
             pages=sum(int(part.live.sum()) for part in self.parts),

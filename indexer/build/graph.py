@@ -9,8 +9,6 @@ import numpy as np
 
 from indexer.arrayfile import Array
 
-_LONGEST_CHAIN = 64  # of redirects and duplicates; past it, a loop
-
 
 def locate(sorted_ids: Array, ids: Array) -> Array:
     """The place of each id, or -1."""
@@ -38,14 +36,14 @@ class Directory:
 
     @cached_property
     def _resolved(self) -> tuple[Array, Array]:
-        names, behind = self.aliases[np.argsort(self.aliases[:, 0])].T
-        ends = behind.copy()
-        for _ in range(_LONGEST_CHAIN):
+        names, ends = self.aliases[np.argsort(self.aliases[:, 0])].T.copy()
+        # Each round doubles the hops taken, so these reach the end of any chain. A loop ends on no page.
+        for _ in range(len(names).bit_length()):
             further = locate(names, ends)
             if (further < 0).all():
                 break
-            ends[further >= 0] = behind[further[further >= 0]]
-        return np.ascontiguousarray(names), np.append(locate(self.ids, ends), -1)
+            ends[further >= 0] = ends[further[further >= 0]]
+        return names, np.append(locate(self.ids, ends), -1)
 
     def nodes(self, ids: Array) -> Array:
         """The node that a link to each id counts for, or -1."""

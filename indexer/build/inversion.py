@@ -1,6 +1,8 @@
 """The second half of inversion: spellings become keys, and the stream is sorted by key, by counting."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +12,12 @@ from indexer.build.token_stream import TokenStream
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets, slices
 from indexer.segments.postings import Lists
-from indexer.segments.terms import FIRST_TAG, FORM, TAGS_PER_KIND, TERM
+from indexer.segments.terms import FIRST_TAG, FORM, PAST_TERMS, TAGS_PER_KIND, TERM
+from indexer.segments.writer import Portion
 from indexer.text.stemming import stem_all
 
 _STEMS_AT_ONCE = 1 << 16
-_VALUES_AT_ONCE = 1 << 22
-# A key's tally: one row, so that a token touches one cache line.
-_LAST_PAGE, _POSTINGS, _POSITIONS = range(3)
+_VALUES_AT_ONCE = 1 << 20
 
 
 class _Keys(NamedTuple):
@@ -57,52 +58,84 @@ def _keys(spellings: Strings) -> _Keys:
     return _Keys(candidates.take(firsts), written, of_spelling)
 
 
-def _distribute(entries: Array, page_ends: Array, of_spelling: Array, tallies: Array, out: Lists) -> None:
-    """Run once with empty lists to count each key's postings and positions, and again to put them in place."""
-    placing = len(out.pages) > 0
-    start = position = 0
-    for page in range(len(page_ends)):
-        for entry in entries[start : page_ends[page]]:
+class _Half(NamedTuple):
+    """Half of the stream's pages, which one thread sorts."""
+
+    entries: Array
+    page_bounds: Array
+    first_page: int
+
+
+def _count_into(half: _Half, of_spelling: Array, totals: Array) -> None:
+    counts = np.zeros(len(of_spelling), np.int32)
+    for entry in half.entries[half.page_bounds[0] : half.page_bounds[-1]]:
+        if entry >= 0:
+            counts[np.uint64(entry >> 1)] += 1
+    for spelling in range(len(counts)):
+        for key in of_spelling[spelling]:
+            if key >= 0:
+                totals[key] += counts[spelling]
+
+
+def _scatter_into(half: _Half, of_spelling: Array, cursors: Array, occurrences: Array) -> None:
+    for page in range(len(half.page_bounds) - 1):
+        occurrence = base = half.first_page + page << 32
+        for entry in half.entries[half.page_bounds[page] : half.page_bounds[page + 1]]:
             if entry < 0:
-                position = -1 - entry
+                occurrence = base - 2 - entry
                 continue
-            position += entry & 1
+            occurrence += entry & 1
             for column in range(2):
-                key = of_spelling[entry >> 1, column]
-                if key < 0:
-                    continue
-                tally = tallies[key]
-                tally[_POSTINGS] += tally[_LAST_PAGE] != page
-                tally[_LAST_PAGE] = page
-                if placing:
-                    out.pages[tally[_POSTINGS] - 1] = page
-                    out.counts[tally[_POSTINGS] - 1] += 1
-                    if column == 0:
-                        out.positions[tally[_POSITIONS]] = position
-                tally[_POSITIONS] += column == 0
-        start = page_ends[page]
+                key = of_spelling[np.uint64(entry >> 1), column]
+                if key >= 0:
+                    occurrences[cursors[key]] = occurrence
+                    cursors[key] += 1
 
 
-_counting_sort = Kernel(_distribute)
+def _group_into(occurrences: Array, bounds: Array, out: Lists) -> int:
+    """Each key's occurrences become postings. Returns how many there are."""
+    filled = 0
+    for key in range(len(out.sizes)):
+        first, last_page, count = filled, -1, 0
+        for occurrence in occurrences[bounds[key] : bounds[key + 1]]:
+            page = occurrence >> 32
+            filled += page != last_page
+            count = count + 1 if page == last_page else 1
+            out.pages[np.uint64(filled - 1)] = last_page = page
+            out.counts[np.uint64(filled - 1)] = count
+        out.sizes[key] = filled - first
+    return filled
 
 
-def invert(stream: TokenStream) -> Iterator[tuple[Strings, Array, Lists]]:
-    """Keys in order, some at a time, with their `written` flags and their postings."""
-    keys, written, of_spelling = _keys(stream.spellings)
-    tallies = np.zeros((len(written), 4), np.int32)
-    tallies[:, _LAST_PAGE] = -1
-    nothing = np.zeros(0, np.int32)
-    _counting_sort.compiled(stream.entries, stream.page_ends, of_spelling, tallies, Lists(*[nothing] * 4))
-    sizes = tallies[:, _POSTINGS].copy()
-    postings, positions = offsets(sizes), offsets(tallies[:, _POSITIONS])
-    tallies[:, _LAST_PAGE], tallies[:, _POSTINGS], tallies[:, _POSITIONS] = -1, postings[:-1], positions[:-1]
-    lists = Lists(sizes, *(np.zeros(size, np.int32) for size in (postings[-1], postings[-1], positions[-1])))
-    _counting_sort.compiled(stream.entries, stream.page_ends, of_spelling, tallies, lists)
-    for some in slices(np.diff(postings + positions) + 16, _VALUES_AT_ONCE):
-        theirs = slice(postings[some.start], postings[some.stop])
-        their_positions = lists.positions[positions[some.start] : positions[some.stop]]
-        yield (
-            keys.take(some),
-            written[some],
-            Lists(sizes[some], lists.pages[theirs], lists.counts[theirs], their_positions),
-        )
+_count = Kernel(_count_into)
+_scatter = Kernel(_scatter_into)
+_group = Kernel(_group_into)
+
+
+class Inverted:
+    """A stream sorted by key. It keeps no hold on the stream."""
+
+    def __init__(self, stream: TokenStream) -> None:
+        self._keys, self._written, of_spelling = _keys(stream.spellings)
+        bounds = stream.page_bounds
+        middle = int(np.searchsorted(bounds, bounds[-1] // 2))
+        halves = _Half(stream.entries, bounds[: middle + 1], 0), _Half(stream.entries, bounds[middle:], middle)
+        totals = np.zeros((2, len(self._written)), np.int64)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(_count.compiled, halves, repeat(of_spelling), totals))
+            self._bounds = offsets(totals.sum(axis=0))
+            self._occurrences = np.empty(self._bounds[-1], np.int64)  # page << 32 | position
+            cursors = np.array([self._bounds[:-1], self._bounds[:-1] + totals[0]], np.uint32)
+            list(pool.map(_scatter.compiled, halves, repeat(of_spelling), cursors, repeat(self._occurrences)))
+
+    def __iter__(self) -> Iterator[Portion]:
+        for some in slices(np.diff(self._bounds) + 16, _VALUES_AT_ONCE):
+            keys, bounds = self._keys.take(some), self._bounds[some.start : some.stop + 1]
+            placed = int((keys.data[keys.starts] < PAST_TERMS).sum())
+            positions = self._occurrences[bounds[0] : bounds[placed]].astype(np.int32)
+            sizes, (pages, counts) = (
+                np.empty(len(bounds) - 1, np.int32),
+                np.empty((2, bounds[-1] - bounds[0]), np.int32),
+            )
+            filled = _group.compiled(self._occurrences, bounds, Lists(sizes, pages, counts, positions))
+            yield Portion(keys, self._written[some], Lists(sizes, pages[:filled], counts[:filled], positions))

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from indexer.ragged import Strings, offsets, slices, spans, sums
 from indexer.segments.columns import PageTable
 from indexer.segments.lexicon import PAGES, WRITTEN
 from indexer.segments.postings import Lists
-from indexer.segments.segment import SegmentWriter
 from indexer.segments.snapshot import Part
 from indexer.segments.terms import PAST_TERMS
+from indexer.segments.writer import Portion, SegmentWriter
 
 SEGMENTS_PER_TIER = 10
 MOST_DELETED = 0.2
@@ -52,10 +52,14 @@ def merge(parts: Sequence[Part], writer: SegmentWriter, progress: Progress) -> N
     writer.set_pages(PageTable.joined([part.segment.columns.table(np.flatnonzero(part.live)) for part in parts]))
     bases = offsets([int(part.live.sum()) for part in parts])
     numbers = [(base - 1 + np.cumsum(part.live)).astype(np.int32) for part, base in zip(parts, bases, strict=False)]
+    writer.add_keys(_portions(parts, numbers, progress))
+
+
+def _portions(parts: Sequence[Part], numbers: Sequence[Array], progress: Progress) -> Iterator[Portion]:
     edges = _range_edges(parts)
     for done, (low, high) in enumerate(itertools.pairwise(edges)):
         progress("Merging", done, len(edges) - 1)
-        writer.add_keys(*_interleave([_read(*each, low, high) for each in zip(parts, numbers, strict=True)]))
+        yield _interleave([_read(*each, low, high) for each in zip(parts, numbers, strict=True)])
 
 
 def _range_edges(parts: Sequence[Part]) -> list[bytes]:
@@ -71,7 +75,7 @@ def _range_edges(parts: Sequence[Part]) -> list[bytes]:
     return sorted({b"\x01", *(samples[some.start][0] for some in ranges), b"\xff"})
 
 
-def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> tuple[Strings, Array, Lists]:
+def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> Portion:
     """The keys of a range that live pages have, with the pages' new numbers."""
     keys, entries = part.segment.lexicon.between(low, high)
     pages, counts = part.segment.decode(entries)
@@ -80,13 +84,14 @@ def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> tuple[Strings,
     live = part.live[pages]
     sizes = sums(live, entries[:, PAGES])
     kept = sizes > 0
-    return keys.take(kept), entries[kept, WRITTEN], Lists(sizes[kept], numbers[pages[live]], counts[live], positions)
+    lists = Lists(sizes[kept], numbers[pages[live]], counts[live], positions)
+    return Portion(keys.take(kept), entries[kept, WRITTEN], lists)
 
 
-def _interleave(pieces: Sequence[tuple[Strings, Array, Lists]]) -> tuple[Strings, Array, Lists]:
-    keys = Strings.joined([piece[0] for piece in pieces])
-    written = np.concatenate([piece[1] for piece in pieces])
-    sizes, pages, counts, positions = map(np.concatenate, zip(*(piece[2] for piece in pieces), strict=True))
+def _interleave(pieces: Sequence[Portion]) -> Portion:
+    keys = Strings.joined([piece.keys for piece in pieces])
+    written = np.concatenate([piece.written for piece in pieces])
+    sizes, pages, counts, positions = map(np.concatenate, zip(*(piece.lists for piece in pieces), strict=True))
     ranks, firsts = keys.ranks()
     order = np.argsort(ranks, kind="stable")  # so that each key's pages stay in order
     postings = spans(offsets(sizes)[order], sizes[order])
@@ -97,4 +102,4 @@ def _interleave(pieces: Sequence[tuple[Strings, Array, Lists]]) -> tuple[Strings
         counts[postings].astype(np.int32),
         positions[spans(offsets(totals)[order], totals[order])],
     )
-    return keys.take(firsts), np.bincount(ranks, written) > 0, lists
+    return Portion(keys.take(firsts), np.bincount(ranks, written) > 0, lists)

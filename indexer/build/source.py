@@ -2,12 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.pages.frames import decompress
 from indexer.pages.links import EDGE, anchor_id, unpack_links
 from indexer.pages.page_schema import SEARCHABLE
 
@@ -26,6 +27,7 @@ class Row(NamedTuple):
     category: str | None
     cuts: bytes
     fields: bytes
+    content: bytes  # `fields`, decompressed
 
 
 class Source:
@@ -35,6 +37,12 @@ class Source:
     def last_change(self) -> int:
         change: int = self._db.execute("SELECT coalesce(max(change), 0) FROM pages").fetchone()[0]
         return change
+
+    def has_seen(self, change: int, page: int) -> bool:
+        """Whether that page had that change, as far as can still be told. Not after a return to a backup."""
+        holder = self._db.execute("SELECT id FROM pages WHERE change = ?", (change,)).fetchone()
+        moved_on = self._db.execute("SELECT 1 FROM pages WHERE id = ? AND change > ?", (page, change)).fetchone()
+        return bool(holder[0] == page if holder else moved_on or not change)
 
     def changes(self, after: int) -> tuple[Array, Array, int]:
         """The ids of the pages changed since, those of them that are searchable, and the last change seen."""
@@ -55,21 +63,23 @@ class Source:
     def pages(self, ids: Array) -> Iterator[list[Row]]:
         """Those that are still searchable, in batches of bounded size."""
         query = (
-            f"SELECT {', '.join(f'pages.{name}' for name in Row._fields)} FROM json_each(?) AS wanted "
+            f"SELECT {', '.join(f'pages.{name}' for name in Row._fields[:-1])} FROM json_each(?) AS wanted "
             f"CROSS JOIN pages ON pages.id = wanted.value WHERE {SEARCHABLE}"
         )
         start = 0
         while start < len(ids):
             wanted = ids[start : start + _PAGES_AT_ONCE].tolist()
-            rows, cut_short = self._some(query, (json.dumps(wanted),))
+            rows, cut_short = self._some(
+                query, (json.dumps(wanted),), lambda row: Row._make((*row, decompress(row[-1])))
+            )
             start += wanted.index(rows[-1][0]) + 1 if cut_short else len(wanted)
             if rows:
-                yield list(map(Row._make, rows))
+                yield rows
 
     def links(self) -> Iterator[tuple[Array, Array]]:
         least, cut_short = _LEAST_ID, True
         while cut_short:
-            rows, cut_short = self._some("SELECT id, edges FROM links WHERE id >= ? ORDER BY id", (least,))
+            rows, cut_short = self._some("SELECT id, edges FROM links WHERE id >= ? ORDER BY id", (least,), tuple)
             if rows:
                 ids, edges = zip(*rows, strict=True)
                 yield (
@@ -90,11 +100,11 @@ class Source:
                     found[key] = link.text.replace("\0", " ")
         return found
 
-    def _some(self, query: str, parameters: Sequence[Any]) -> tuple[list[Any], bool]:
+    def _some(self, query: str, parameters: Sequence[Any], make: Callable[[Any], Any]) -> tuple[list[Any], bool]:
         """Rows until their last column adds up to _BYTES_AT_ONCE, and whether that came before the end."""
         cursor = self._db.execute(query, parameters)
         rows, size = [], 0
-        for row in cursor:
+        for row in map(make, cursor):
             rows.append(row)
             size += len(row[-1])
             if size >= _BYTES_AT_ONCE:

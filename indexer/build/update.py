@@ -25,8 +25,8 @@ from indexer.pages.analysis import stored_analysis
 from indexer.pages.database import connect
 from indexer.pages.store import PageStore
 from indexer.progress import Progress, silent
-from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
-from indexer.segments.snapshot import Part, distrusting
+from indexer.segments.manifest import FOLDER, MANIFEST, Manifest, commit, read_manifest, record_check, sweep
+from indexer.segments.snapshot import Part, Snapshot, distrusting
 
 
 @dataclass(frozen=True)
@@ -46,23 +46,28 @@ class Update:
         self.source = Source(store.db)
         try:
             self.last = read_manifest(index)
-            sweep(index, self.last)
         except DamagedIndexError:
             if not rebuild:
                 raise
             self.last = None
+        if self.last is None:
+            (index / MANIFEST).unlink(missing_ok=True)
+            record_check(index, 0)
+        sweep(index, self.last)
         self._identity, self._rules = store.meta("identity"), digest_of(config.categories)
         self._base = self.last if self.last and not rebuild and self._can_grow(self.last) else None
 
     def _can_grow(self, last: Manifest) -> bool:
         """Not if the store is another or an older one, or its words or categories are now decided otherwise."""
         same = (last.store, last.recipe, last.rules) == (self._identity, self._store.meta("recipe"), self._rules)
-        return same and last.change <= self.source.last_change()
+        return same and self.source.has_seen(last.change, last.witness)
 
     @cached_property
     def draft(self) -> Draft:
         generation = self.last.generation + 1 if self.last else 1
-        return Draft(self._index, self._base, generation, stored_analysis(self._store, self._config.words))
+        base = self._base and Snapshot(self._index, self._base, compiled=True)
+        analysis = base.analysis if base else stored_analysis(self._store, self._config.words)
+        return Draft(self._index, base, generation, analysis)
 
     def is_current(self) -> bool:
         return self._base is not None and self._base.change == self.source.last_change()
@@ -71,6 +76,7 @@ class Update:
         """The pages that the commit will hold, and the PageRank that each had."""
         self._before = self.draft.column("id")
         changed, self._fresh, self._change = self.source.changes(self._base.change if self._base else 0)
+        self._witness = int(changed[-1]) if len(changed) else self._base.witness if self._base else 0
         ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._fresh]))
         ranks = self.draft.pageranks(ids)
         self.draft.delete(changed)
@@ -107,7 +113,9 @@ class Update:
         return next_merge(parts, 0 if everything or purge else MOST_DELETED)
 
     def seal(self, ids: Array, ranks: Array) -> Manifest:
-        return self.draft.seal(ids, ranks, store=self._identity, change=self._change, rules=self._rules)
+        return self.draft.seal(
+            ids, ranks, store=self._identity, change=self._change, witness=self._witness, rules=self._rules
+        )
 
 
 @contextmanager

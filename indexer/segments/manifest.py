@@ -1,6 +1,8 @@
 """The manifest: the one file that says which others make up the index.
 
-    manifest := JSON of Manifest, newline, CRC-32 of that JSON as 8 hex digits, newline
+    manifest := sealed(JSON of Manifest)
+    checked  := sealed(Unix time of the last good run, or 0 while the first has not committed)
+    sealed   := text, newline, CRC-32 of that text as 8 hex digits, newline
 
 Beside the segments it names the analysis, and a state file that holds for each segment
 `NAME.deleted`, a bitmap, and `NAME.pagerank`.
@@ -21,6 +23,7 @@ from indexer.errors import DamagedIndexError, FormatError
 
 FOLDER = "index"
 MANIFEST = "manifest"
+CHECKED = "checked"
 SEGMENT_FILES = ("lexicon", "postings", "positions", "pages", "text")
 _OURS = re.compile(rf"\d+-[0-9a-f]+\.(?:{'|'.join(SEGMENT_FILES)}|state|analysis|draft)")
 
@@ -39,6 +42,7 @@ class Manifest:
     analysis: str
     state: str
     files: dict[str, Seal]
+    witness: int = 0  # the id of the page that had `change`, if any did: it tells a store that was set back
 
 
 def new_name(generation: int) -> str:
@@ -50,8 +54,8 @@ def read_manifest(index: Path) -> Manifest | None:
     try:
         data = (index / MANIFEST).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
-        # A first build writes segments before it has a manifest; only a commit is followed by this file.
-        if (index / "checked").exists() and not (index / MANIFEST).exists():
+        # A first build writes segments before it has a manifest; only a commit is followed by a time.
+        if last_check(index) and not (index / MANIFEST).exists():
             raise DamagedIndexError(f"{MANIFEST} is missing") from None
         return None
     version = re.match(rb'\{"format": (\d+)', data)
@@ -115,11 +119,13 @@ def sweep(index: Path, manifest: Manifest | None) -> None:
 
 def record_check(index: Path, now: float) -> None:
     """Note that the index was up to date at this time, which a run with nothing to commit also proves."""
-    replace_file(index / "checked", b"%f\n" % now)
+    replace_file(index / CHECKED, _sealed(b"%f" % now))
 
 
-def last_check(index: Path) -> float:
+def last_check(index: Path) -> float | None:
+    """None if the record is missing or damaged, which the next run mends."""
     try:
-        return float((index / "checked").read_bytes())
-    except (FileNotFoundError, ValueError):
-        return 0.0
+        data = (index / CHECKED).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return float(data[:-10]) if data == _sealed(data[:-10]) else None

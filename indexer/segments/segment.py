@@ -1,29 +1,23 @@
-"""One immutable segment: reading its five files, and writing them."""
+"""One immutable segment, open for reading."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from indexer.arrayfile import Array, ArrayFile, ArrayWriter, Seal
-from indexer.ragged import Strings
+from indexer.arrayfile import Array, ArrayFile, Seal
 from indexer.segments import cursors, postings
-from indexer.segments.columns import LENGTHS, Columns, PageTable
+from indexer.segments.columns import LENGTHS, Columns
 from indexer.segments.lexicon import (
     PAGES,
     POSITIONS,
-    POSITIONS_END,
     POSTINGS,
-    POSTINGS_END,
-    WRITTEN,
     Lexicon,
-    LexiconWriter,
 )
-from indexer.segments.manifest import SEGMENT_FILES, durable
-from indexer.segments.postings import Lists, Streams
-from indexer.segments.stored import Stored, StoredWriter
+from indexer.segments.manifest import SEGMENT_FILES
+from indexer.segments.postings import Streams
+from indexer.segments.stored import Stored
 from indexer.segments.terms import BODY
 
 
@@ -78,46 +72,3 @@ class Segment:
                 file.verify("words", first << 13, last + 1 << 13)
         if len(entries) and entries[:, PAGES].max() > self.size:
             raise IndexError("a key is in more pages than there are")
-
-
-class SegmentWriter:
-    """Give it the stored text, then the columns, then the keys in order."""
-
-    def __init__(self, name: str, writers: Mapping[str, ArrayWriter]) -> None:
-        self.name = name
-        self.stored = StoredWriter(writers["text"])
-        self.seals: dict[str, Seal] = {}
-        self._writers = writers
-        self._lexicon = LexiconWriter()
-        self._bits = np.zeros(2, np.int64)
-
-    def set_pages(self, table: PageTable) -> None:
-        self._lengths = table.numbers[LENGTHS[BODY]].astype(np.int32)
-        arrays, labels = table.encoded()
-        self.seals[f"{self.name}.pages"] = self._writers["pages"].finish(arrays, size=len(self._lengths), labels=labels)
-
-    def add_keys(self, keys: Strings, written: Array, lists: Lists) -> None:
-        if not len(written):
-            return
-        streams, entries = postings.encode(lists, self._lengths)
-        entries[:, WRITTEN] = written
-        entries[:, [POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END]] += np.repeat(self._bits, 2)
-        self._lexicon.add(keys, entries)
-        self._writers["postings"].append("words", streams.postings)
-        self._writers["positions"].append("words", streams.positions)
-        self._bits += 32 * len(streams.postings), 32 * len(streams.positions)
-
-    def finish(self) -> None:
-        self.seals[f"{self.name}.text"] = self.stored.finish()
-        self.seals[f"{self.name}.lexicon"] = self._writers["lexicon"].finish(self._lexicon.arrays())
-        for kind in "postings", "positions":
-            self.seals[f"{self.name}.{kind}"] = self._writers[kind].finish({"words": postings.SPARE})
-
-
-@contextmanager
-def writing_segment(index: Path, name: str) -> Iterator[SegmentWriter]:
-    with ExitStack() as stack:
-        files = {kind: stack.enter_context(durable(index / f"{name}.{kind}")) for kind in SEGMENT_FILES}
-        writer = SegmentWriter(name, {kind: ArrayWriter(file) for kind, file in files.items()})
-        yield writer
-        writer.finish()

@@ -26,7 +26,7 @@ def summarize(folder: Path) -> IndexSummary | None:
         return None
     text = sum(seal.size for name, seal in manifest.files.items() if name.endswith(".text"))
     rest = sum(seal.size for seal in manifest.files.values()) - text
-    checked = max(manifest.committed, last_check(folder / FOLDER))
+    checked = max(manifest.committed, last_check(folder / FOLDER) or 0)
     return IndexSummary(
         manifest.pages, len(manifest.segments), rest, text, manifest.committed, checked, manifest.change
     )

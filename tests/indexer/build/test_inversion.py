@@ -109,6 +109,15 @@ def test_extreme_texts_are_indexed_and_merged(tmp_path, text):
     assert_holds(tmp_path, pages)
 
 
+def test_text_is_read_in_runs_that_no_token_reaches_across(tmp_path):
+    random = Random(2)
+    pieces = [*"aB1._+#é中" * 8, "net", "c", *map(chr, range(1, 128))]
+    texts = ["".join(random.choices(pieces, k=3000)) for _ in range(5)]
+    pages = [Page(f"http://a.example/{n}", text=text * 2, headings=text[:99]) for n, text in enumerate(texts)]
+    index(tmp_path, pages)
+    assert_holds(tmp_path, pages)
+
+
 def test_a_stem_is_written_only_if_a_page_spells_it_so(tmp_path):
     index(tmp_path, [Page("1", text="running libraries")])
     index(tmp_path, [Page("2", text="run")], merge=True)

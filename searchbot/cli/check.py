@@ -1,0 +1,42 @@
+"""`searchbot check`."""
+
+from indexer.errors import SearchbotError
+from searchbot.cli.options import Invocation, subcommand
+
+
+def _store(run: Invocation) -> str | None:
+    from indexer.pages.checker import verify_store
+    from indexer.pages.database import FILE_NAME
+
+    if not (run.folder / FILE_NAME).exists():  # the index alone may have been copied here
+        return None
+    return f"The page store is sound: pages {verify_store(run.folder, run.console.progress):,}."
+
+
+def _index(run: Invocation) -> str | None:
+    from indexer.segments.checker import verify_index
+
+    verified = verify_index(run.folder, run.console.progress)
+    return f"The index is sound: pages {verified.pages:,}, files {verified.files}." if verified else None
+
+
+@subcommand("check", "", "--quiet --data /srv/search")
+def command(run: Invocation) -> int:
+    """Verify the page store and every byte of the index.
+
+    If anything is damaged, it names the file and exits 1. It changes nothing, and can run during a crawl or an
+    index run.
+    """
+    status = absent = 0
+    for name, verify in ("page store", _store), ("index", _index):
+        try:
+            verdict = verify(run)
+        except SearchbotError as error:  # go on: a rebuild mends the index only if the store is sound
+            run.console.error(str(error))
+            status = 1
+            continue
+        absent += verdict is None
+        run.console.note(verdict or f"There is no {name}.")
+    if absent == 2:
+        raise SearchbotError(f"There is nothing to check in {run.folder}. Pass the data folder with --data DIR.")
+    return status
