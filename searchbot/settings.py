@@ -33,6 +33,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
 }
 DOWNLOADER_MIDDLEWARES = {
     "searchbot.middlewares.robots.RobotsMiddleware": 100,
+    "searchbot.middlewares.rendering.RenderingMiddleware": 150,
     "searchbot.middlewares.revalidation.RevalidationMiddleware": 200,
     "searchbot.middlewares.credentials.CredentialsMiddleware": 300,
     "searchbot.middlewares.retry.RetryMiddleware": 550,

@@ -74,6 +74,7 @@ class Site:
         self.routes = dict(routes or {})
         self.fallback = fallback
         self.hits = []
+        self.connections = 0
         self.stopped = threading.Event()
         self._server = _Server((address, port), _Handler)
         self._server.site = self
@@ -125,6 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
+        self.server.site.connections += 1
         with contextlib.suppress(OSError):  # clients hang up, and are killed
             super().handle()
 

@@ -13,7 +13,7 @@ from searchbot.cli.options import Invocation, subcommand
 @click.option("--prefix", is_flag=True, help="Take every URL that starts with one of these.")
 @click.option("--undo", is_flag=True, help="Let the pages back in.")
 @click.option("--purge", is_flag=True, help="Erase their bytes too, from the store and the index.")
-def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> None:
+def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> int:
     """Take pages out of search at once, and keep them out.
 
     It can run during a crawl. A page that has not been crawled yet is kept out too.
@@ -37,10 +37,12 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
             update_index(run.folder, run.config, wait=True, purge=purge, progress=run.console.progress)
         if purge:
             erase_remnants(store)
-        for url, count in zip(meant, counts, strict=True):
-            if undo and store.is_removed(url):
-                run.console.error(f"{url} is still kept out by a wider rule. Undo that one, with --prefix.")
-            elif not count and not undo:
-                run.console.note(f"No stored page is at {url}; any that comes will be kept out.")
+        still_out = [url for url in meant if undo and store.is_removed(url)]
+    for url, count in zip(meant, counts, strict=True):
+        if url in still_out:
+            run.console.error(f"{url} is still kept out by a wider rule. Undo that one, with --prefix.")
+        elif not count and not undo:
+            run.console.note(f"No stored page is at {url}; any that comes will be kept out.")
     total = sum(counts)
     run.console.note(f"{'Restored' if undo else 'Purged' if purge else 'Removed'} {total:,} page{'s' * (total != 1)}.")
+    return 1 if still_out else 0

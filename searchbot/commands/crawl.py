@@ -1,4 +1,4 @@
-"""`scrapy crawl`, with the options and the exit status of `searchbot crawl`. Scrapy's own exits 0 after most failures."""
+"""`scrapy crawl` with the options and exit status of `searchbot crawl`. Scrapy's own exits 0 after most failures."""
 
 import argparse
 import re

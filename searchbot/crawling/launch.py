@@ -25,8 +25,9 @@ def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progres
         from scrapy.crawler import AsyncCrawlerProcess  # once the lock is ours: a refusal should be quick
         from scrapy.settings import Settings
 
-        settings = Settings({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
-        settings.setmodule("searchbot.settings", "default")
+        settings = Settings()
+        settings.setmodule("searchbot.settings")
+        settings.setdict({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
         process = AsyncCrawlerProcess(settings)
         logging.getLogger("scrapy").setLevel(logging.CRITICAL)  # the run records each failure, or raises it
         return drive(process, run)

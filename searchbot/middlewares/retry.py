@@ -36,6 +36,7 @@ class RetryMiddleware(Component):
         # A URL that failed last time too says nothing about its host, and must not hold up the pages after it.
         known_bad = visit is not None and visit.record.failures > 1
         worthwhile = invited or (not known_bad and pace.failures < _TROUBLED * weight)
+        worthwhile &= pace.demanded() <= self.run.config.crawl.max_wait
         if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
             pace.pause(min(self.run.config.crawl.retry_pause * 2**tries, self.run.config.crawl.max_wait))
             self.crawler.stats.inc_value("retry/count")

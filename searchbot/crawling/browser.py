@@ -1,0 +1,131 @@
+"""Chromium with no network of its own: the crawler fetches whatever a page asks for, under the crawler's rules.
+
+Left to itself, a browser follows a redirect without asking, and resolves names where no rule can see.
+"""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from scrapy.http import Response
+
+from indexer.errors import SearchbotError
+
+if TYPE_CHECKING:
+    from playwright import async_api as playwright
+
+Loader = Callable[["playwright.Request"], Awaitable[Response | None]]
+
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_OFFLINE = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",  # addresses too
+    "--proxy-server=http://offline.invalid:1",
+    "--proxy-bypass-list=<-loopback>",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+]
+_SETTLING = 10_000  # milliseconds to wait for a page that never stops asking
+_AS_SENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+
+
+class RenderError(Exception):
+    """The browser failed on one page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    html: str
+    moved_to: str | None  # where its scripts tried to go
+
+
+def find_chromium() -> str:
+    if find_spec("playwright") is None:
+        raise SearchbotError("--render needs Playwright. Run `pip install 'searchbot[render]'`.")
+    if program := next(filter(None, map(shutil.which, _PROGRAMS)), None):
+        return program
+    raise SearchbotError("--render needs Chromium on the PATH. Install it; on Debian, `apt install chromium`.")
+
+
+class Browser:
+    """Started on first use, and again after a crash. It ends when its pipe to this process closes."""
+
+    def __init__(self, user_agent: str) -> None:
+        self._user_agent = user_agent
+        self._driver: playwright.Playwright | None = None
+        self._browser: playwright.Browser | None = None
+        self._starting = asyncio.Lock()
+
+    async def start(self) -> None:
+        from playwright.async_api import Error, async_playwright
+
+        async with self._starting:
+            if self._browser and self._browser.is_connected():
+                return
+            self._driver = self._driver or await async_playwright().start()
+            program = find_chromium()
+            for sandbox in (False,) if os.geteuid() == 0 else (True, False):  # root, and many containers, have none
+                with suppress(Error):
+                    self._browser = await self._driver.chromium.launch(
+                        executable_path=program, args=_OFFLINE, chromium_sandbox=sandbox, handle_sigint=False
+                    )
+                    return
+            raise SearchbotError(f"{program} does not start. Run it with --headless to see why.")
+
+    async def close(self) -> None:
+        if self._browser:
+            await self._browser.close()
+        if self._driver:
+            await self._driver.stop()
+
+    async def render(self, document: Response, load: Loader) -> Rendering:
+        """In a context of its own, so that no page sees what another has left."""
+        from playwright.async_api import Error
+
+        assert self._browser
+        destinations: list[str] = []
+
+        async def answer(route: "playwright.Route") -> None:
+            request = route.request
+            with suppress(Error):  # the page may have closed meanwhile
+                if not request.is_navigation_request():
+                    await _fulfil(route, await load(request))
+                elif request.frame != page.main_frame:
+                    await route.abort()
+                else:
+                    destinations.append(request.url)
+                    await _fulfil(route, document if len(destinations) == 1 else Response(request.url, 204))
+
+        try:
+            context = await self._browser.new_context(
+                user_agent=self._user_agent, service_workers="block", accept_downloads=False
+            )
+            try:
+                page = await context.new_page()
+                await context.route("**/*", answer)
+                await page.goto(document.url, wait_until="commit", timeout=0)
+                # Not by Playwright's load states, which a page that tries to leave never reaches.
+                await page.wait_for_function("document.readyState == 'complete'", polling=50, timeout=0)
+                if len(destinations) == 1:
+                    with suppress(Error):
+                        await page.wait_for_load_state("networkidle", timeout=_SETTLING)
+                return Rendering(await page.content(), destinations[1] if len(destinations) > 1 else None)
+            finally:
+                await context.close()
+        except Error as error:
+            raise RenderError from error
+
+
+async def _fulfil(route: "playwright.Route", response: Response | None) -> None:
+    if response is None:
+        await route.abort()
+        return
+    pairs = response.headers.items()
+    headers = {name.decode("latin-1").lower(): b",".join(values).decode("latin-1") for name, values in pairs}
+    headers.setdefault("access-control-allow-origin", "none")  # or Playwright lets every origin read it
+    kept = {name: value for name, value in headers.items() if name not in _AS_SENT}
+    await route.fulfill(status=response.status, headers=kept, body=response.body)

@@ -1,0 +1,121 @@
+"""With --render, a page's body is what its scripts make of it."""
+
+import asyncio
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from indexer.hosts import host_of
+from searchbot.content.reading import filetype_of
+from searchbot.crawling.browser import Browser, RenderError
+from searchbot.crawling.component import Component
+from searchbot.crawling.errors import FetchError, StoppedError, TransientError
+from searchbot.crawling.redirects import location_of
+from searchbot.frontier.history import Answer
+from searchbot.middlewares.retry import may_pass
+from searchbot.urls import canonical
+
+if TYPE_CHECKING:
+    from playwright import async_api as playwright
+
+_TABS = 4
+_MAX_LOADS = 200  # for one page
+_MAX_REDIRECTS = 5
+_KEPT_BYTES = 32 << 20
+_OURS = ("user-agent", "accept-encoding", "content-length", "cookie", "host")
+
+
+class RenderingMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not any(territory.options.render for territory in self.run.territories):
+            raise NotConfigured
+        self._browser = Browser(crawler.settings["USER_AGENT"])
+        self._tabs = asyncio.Semaphore(_TABS)
+        self._scripts: dict[tuple[str, str], Response] = {}  # a site's pages share them
+        crawler.signals.connect(self._browser.close, signals.spider_closed)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        visit, kind = request.meta.get("visit"), (response.headers.get("Content-Type") or b"").decode("latin-1")
+        if not visit or not visit.territory.options.render or visit.record.sitemap:
+            return response
+        if response.status != 200 or not response.body or filetype_of(kind, response.body) != "html":
+            return response
+        loads, timeout = _Loads(self, request, self._scripts), self.crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        async with self._tabs:
+            await self._browser.start()
+            try:
+                async with self.run.deadline(timeout):
+                    rendering = await self._browser.render(response, loads.load)
+            except (TimeoutError, RenderError) as error:
+                late = f"rendering it took longer than {timeout:g} seconds"
+                loads.fault = TransientError(late if isinstance(error, TimeoutError) else "it crashed the browser")
+        if loads.fault:  # half a page must not replace a whole one
+            raise StoppedError if self.run.ending else loads.fault
+        body, headers = rendering.html.encode(errors="replace"), response.headers.copy()
+        if 0 < self.crawler.settings.getint("DOWNLOAD_MAXSIZE") < len(body):
+            raise FetchError(Answer("failed", "its scripts make it larger than crawl.max_page_mb"))
+        headers["Content-Type"] = "text/html; charset=utf-8"
+        if rendering.moved_to:
+            headers["Refresh"] = f"0; url={rendering.moved_to}"
+        return response.replace(body=body, headers=headers, flags=["rendered"])
+
+
+class _Loads:
+    """What one page's scripts fetch. Each request, and each redirect of it, passes through the whole downloader."""
+
+    def __init__(self, owner: Component, page: Request, scripts: dict[tuple[str, str], Response]) -> None:
+        self._owner, self._scripts, self._host = owner, scripts, host_of(page.url)
+        # The delay is between pages. Crawl-delay and Retry-After hold for these requests too.
+        self._meta = {"options": replace(page.meta["options"], delay=0), "since": page.meta["since"]}
+        self._turns = asyncio.Semaphore(page.meta["options"].concurrency)
+        self._count = 0
+        self.fault: Exception | None = None
+
+    async def load(self, asked: "playwright.Request") -> Response | None:
+        self._count += 1
+        if asked.resource_type == "stylesheet":  # it holds no words, but scripts wait for it
+            return Response(asked.url, headers={"Content-Type": "text/css"})
+        wanted = asked.resource_type in ("script", "xhr", "fetch") and asked.method in ("GET", "POST")
+        if not wanted or self._count > _MAX_LOADS or canonical(asked.url) is None:
+            return None
+        if kept := self._scripts.get(key := (self._host, asked.url)):
+            return kept
+        response = None
+        try:
+            async with self._turns:
+                response = await self._fetch(asked)
+        except FetchError as error:
+            if error.answer.transient and host_of(asked.url) == self._host:
+                self.fault = TransientError(f"its scripts could not load their code or data, because {error}")
+        except StoppedError as error:
+            self.fault = error
+        except Exception as error:
+            self._owner.run.fail(error)
+        if response and response.status == 200 and asked.resource_type == "script":
+            if sum(len(script.body) for script in self._scripts.values()) > _KEPT_BYTES:
+                self._scripts.clear()
+            self._scripts[key] = response
+        return response
+
+    async def _fetch(self, asked: "playwright.Request") -> Response | None:
+        url, method, body = asked.url, asked.method, asked.post_data_buffer
+        headers = {name: value for name, value in asked.headers.items() if name not in _OURS}
+        for _ in range(_MAX_REDIRECTS + 1):
+            # A script must not be able to act on another host in the operator's name.
+            meta = {**self._meta, "verbatim_url": True, "anonymous": host_of(url) != self._host}
+            request = Request(url, method=method, headers=headers, body=body, meta=meta)
+            response = await self._owner.crawler.engine.download_async(request)
+            if may_pass(response.status):
+                raise TransientError(f"it answered HTTP {response.status}")
+            if (location := location_of(response)) is None:
+                return response
+            url = location
+            headers.pop("authorization", None)
+            if response.status not in (307, 308):
+                method, body = "GET", None
+        return None

@@ -1,0 +1,33 @@
+from searchbot.crawling import readers
+from tests.crawls import Folder
+from tests.loopback import Site, page
+
+# No page is known to do these things, so the reading process is given a library that does.
+FAULTY = """
+import os, signal, time
+from searchbot.crawling import reader
+sound = reader.read_page
+def read_page(url, *rest):
+    if url.endswith("crash"): os.kill(os.getpid(), signal.SIGKILL)
+    if url.endswith("hang"): time.sleep(600)
+    if url.endswith("raise"): raise RecursionError
+    print("noise", flush=True)
+    return sound(url, *rest)
+reader.read_page = read_page
+reader.main()
+"""
+
+
+def test_a_page_that_breaks_a_library_fails_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(readers, "_PROGRAM", FAULTY)
+    routes = {"/": page("home", "/crash", "/hang", "/raise", "/panic", "/good"), "/panic": "<meta"}
+    with Site(routes, fallback=lambda hit: page(hit.path)) as site:
+        folder = Folder(tmp_path, "timeout = 2")
+        folder.crawl(site.url(), "--delay", 0)
+    assert {"/", "/good"} <= set(folder.pages()) <= {"/", "/good", "/panic"}
+    reasons = [folder.inspect(site.url(path))["reason"] for path in ("/crash", "/hang", "/raise")]
+    assert reasons == [
+        "it crashed the reader",
+        "reading it took longer than 2 seconds",
+        "reading it raised RecursionError",
+    ]
