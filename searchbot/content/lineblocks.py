@@ -20,6 +20,7 @@ _DROP = 0.2  # of the threshold
 _NEAR = 20  # lines from the headline at which a stretch counts half
 _SENTENCE = 60
 _ROOTS = ("", "html", "body")
+_HEADS = HEADINGS | {"dt"}  # a term heads its definition, as in a glossary or an API reference
 _PARTS = frozenset(["p", "pre", "blockquote", "ul", "ol", "li", "dl", "dd", "dt", "tr", "tbody", "table"])
 
 
@@ -61,7 +62,7 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Divi
         and (number == headline or not line.is_link or (start <= number < end and not zones[line.box]))
     ]
     own = sorted(main + [number for number in other if number == headline or start <= number < end])
-    headings = [number for number in own if boxes[lines[number].box].tag in HEADINGS]
+    headings = [number for number in own if boxes[lines[number].box].tag in _HEADS]
     return Division(main, other, headings, _bylines(document, zones, main, headline))
 
 
