@@ -102,3 +102,13 @@ def ranks_of(folder):
         for part in open_snapshot(folder).parts
         for page in np.flatnonzero(part.live).tolist()
     }
+
+
+def files_of(folder):
+    """{name: (bytes, inode, time of writing)} of the index, less the record that every run renews."""
+    paths = [path for path in (folder / "index").iterdir() if path.name != "checked"]
+    return {path.name: (path.read_bytes(), path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
+
+
+def debris_in(folder):
+    return set(files_of(folder)) - {"manifest", *open_snapshot(folder).manifest.files}

@@ -133,9 +133,7 @@ class Inverted:
             keys, bounds = self._keys.take(some), self._bounds[some.start : some.stop + 1]
             placed = int((keys.data[keys.starts] < PAST_TERMS).sum())
             positions = self._occurrences[bounds[0] : bounds[placed]].astype(np.int32)
-            sizes, (pages, counts) = (
-                np.empty(len(bounds) - 1, np.int32),
-                np.empty((2, bounds[-1] - bounds[0]), np.int32),
-            )
+            sizes = np.empty(len(bounds) - 1, np.int32)
+            pages, counts = np.empty((2, bounds[-1] - bounds[0]), np.int32)
             filled = _group.compiled(self._occurrences, bounds, Lists(sizes, pages, counts, positions))
             yield Portion(keys, self._written[some], Lists(sizes, pages[:filled], counts[:filled], positions))

@@ -27,6 +27,7 @@ def pagerank(flow: Flow, start: Array) -> Array:
     while True:
         arriving = DAMPING * flow(ranks)
         # What did not arrive, by damping or from dangling pages, is spread evenly.
-        previous, ranks = ranks, arriving + (1 - arriving.sum()) / len(ranks)
+        previous = ranks
+        ranks = arriving + (1 - float(arriving.sum())) / len(ranks)
         if np.abs(ranks - previous).sum() < TOLERANCE:
             return ranks

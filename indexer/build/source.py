@@ -14,7 +14,7 @@ from indexer.pages.page_schema import SEARCHABLE
 
 _ROWS_AT_ONCE = 20_000
 _PAGES_AT_ONCE = 2_000
-_BYTES_AT_ONCE = 1 << 21
+_BYTES_AT_ONCE = 1 << 22
 _LEAST_ID = -(1 << 63)
 
 
@@ -28,6 +28,10 @@ class Row(NamedTuple):
     cuts: bytes
     fields: bytes
     content: bytes  # `fields`, decompressed
+
+
+def _with_content(stored: tuple[Any, ...]) -> Row:
+    return Row._make((*stored, decompress(stored[-1])))
 
 
 class Source:
@@ -69,9 +73,7 @@ class Source:
         start = 0
         while start < len(ids):
             wanted = ids[start : start + _PAGES_AT_ONCE].tolist()
-            rows, cut_short = self._some(
-                query, (json.dumps(wanted),), lambda row: Row._make((*row, decompress(row[-1])))
-            )
+            rows, cut_short = self._some(query, (json.dumps(wanted),), _with_content)
             start += wanted.index(rows[-1][0]) + 1 if cut_short else len(wanted)
             if rows:
                 yield rows

@@ -50,10 +50,10 @@ class Update:
             if not rebuild:
                 raise
             self.last = None
+        sweep(index, self.last)
         if self.last is None:
             (index / MANIFEST).unlink(missing_ok=True)
             record_check(index, 0)
-        sweep(index, self.last)
         self._identity, self._rules = store.meta("identity"), digest_of(config.categories)
         self._base = self.last if self.last and not rebuild and self._can_grow(self.last) else None
 

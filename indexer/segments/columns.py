@@ -71,7 +71,7 @@ class Columns:
         return self._loaded[name]
 
     def label(self, name: str, page: int) -> str:
-        return self.labels[name][self[name][page]]
+        return self.labels[name][int(self[name][page])]
 
     def table(self, pages: Array) -> PageTable:
         return PageTable(

@@ -86,10 +86,13 @@ def durable(path: Path) -> Iterator[BinaryIO]:
 
 def replace_file(path: Path, data: bytes) -> None:
     draft = path.with_name(f"{new_name(0)}.draft")
-    with durable(draft) as file:
-        file.write(data)
-    _sync_folder(path.parent)  # the names of the files that `data` speaks of must outlast a power cut too
-    draft.replace(path)
+    try:
+        with durable(draft) as file:
+            file.write(data)
+        _sync_folder(path.parent)  # the names of the files that `data` speaks of must outlast a power cut too
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     _sync_folder(path.parent)
 
 
