@@ -175,7 +175,8 @@ class Lexicon:
 
     def block_bits(self) -> Array:
         """The size of each block's postings and positions."""
-        return np.diff(self._file["blocks"].reshape(-1, _ROW)[:, _POSTING:].sum(axis=1))
+        bits: Array = np.diff(self._file["blocks"].reshape(-1, _ROW)[:, _POSTING:].sum(axis=1))
+        return bits
 
     def first_key(self, block: int) -> bytes:
         self._verify(block, block + 1)
