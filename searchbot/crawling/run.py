@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from indexer.errors import SearchbotError
+from indexer.hosts import host_of
 from indexer.pages.analysis import stored_analysis
 from indexer.pages.database import FILE_NAME, connect, transaction, writer_lock
 from indexer.pages.page import Fingerprint, Page, Raw
@@ -23,7 +24,7 @@ from searchbot.crawling.logins import Logins
 from searchbot.crawling.outcome import Outcome, seed_error
 from searchbot.frontier import retirement
 from searchbot.frontier.dispatch import Dispatcher, Visit
-from searchbot.frontier.history import Answer, write_answer
+from searchbot.frontier.history import Answer, redirects, write_answer
 from searchbot.frontier.options import CrawlOptions, Seed
 from searchbot.frontier.runs import Ending, RunLog
 from searchbot.frontier.scope import origin_of
@@ -47,6 +48,7 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
     if not options.seeds and not (folder / FILE_NAME).exists():
         raise no_seeds
     with writer_lock(folder), closing(connect(folder, create=True)) as db:
+        db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
         if not options.seeds:
             options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
         if not options.seeds:
@@ -65,6 +67,7 @@ class Run:
         self._pages = 0
         self._added: Counter[str] = Counter()
         self._stalls: dict[str, tuple[str, bool]] = {}  # by host: why, and whether that fails the run
+        self._unanswered: dict[str, str] = {}
         known = [*list_seeds(self.db), *(seed.url for seed in options.seeds)]
         self.addresses = AddressRules(config.crawl, known)
         self.logins = Logins(config.crawl, options.seeds)
@@ -159,6 +162,8 @@ class Run:
         tally.stored += changed
         tally.unchanged += answer.state == "page" and not changed
         tally.failed += answer.state == "failed"
+        if answer.transient and origin_of(record.url) in visit.territory.origins:
+            self._unanswered[record.host] = answer.reason
         self._pages += answer.state in ("page", "noindex")
         with transaction(self.db):
             write_answer(self.db, record, answer, self.log.id, self.config.crawl)
@@ -201,8 +206,12 @@ class Run:
             raise self._error
         faults = {seed.url: seed_error(self.db, seed.url, self.addresses.blocked) for seed in self.options.seeds}
         errors, notes = [fault for fault in faults.values() if fault], []
-        for host, (reason, down) in self._stalls.items():
-            if not any(reason in error and host in error for error in errors):
+        named = {host_of(record.url) for url, fault in faults.items() if fault for record in redirects(self.db, url)}
+        # A resumed crawl does not fetch its seed, and must fail all the same if the site never answered.
+        paces = self.dispatcher.paces
+        silent = {host: (reason, True) for host, reason in self._unanswered.items() if not paces[host].latency}
+        for host, (reason, down) in (silent | self._stalls).items():
+            if host not in named:
                 (errors if down else notes).append(f"The rest of {host} is left to the next crawl: {reason}.")
         with transaction(self.db):
             self.dispatcher.save_pauses()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from indexer.pages.database import transaction
 from searchbot.frontier.history import Record, read_record
 from searchbot.frontier.pace import Pace
+from searchbot.frontier.retirement import read_holds
 from searchbot.frontier.territory import Territory
 
 
@@ -31,6 +32,7 @@ class Dispatcher:
         self.visits: dict[int, Visit] = {}
         self.stalled: set[tuple[str, Territory]] = set()  # lanes that are left to a later run
         self._lanes: OrderedDict[tuple[str, Territory], float] = OrderedDict()  # when each is worth a look
+        self._held = {hold.host for hold in read_holds(db)}  # all their pages are due: the site may be back
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.paces[host].pause(until - time.time())
         for territory in territories:
@@ -82,7 +84,7 @@ class Dispatcher:
         record = visit.record
         if record.state == "failed":
             return record.run < self._run and record.settled < visit.since
-        return record.run < visit.since and (not self._due or record.due <= time.time())
+        return record.run < visit.since and (not self._due or record.due <= time.time() or record.host in self._held)
 
     def save_pauses(self, hosts: Iterable[str] = ()) -> None:
         """Keep what these hosts, or all, have asked for, so that the next run honours it too."""

@@ -79,8 +79,6 @@ class Record:
     def due(self) -> float:
         if self.checked is None or self.interval is None or self.state in ("failed", "robots", "unlinked"):
             return 0
-        if self.stored and self.state in VANISHED:  # its removal is held: the site may be back
-            return 0
         return self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
 
 

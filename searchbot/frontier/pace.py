@@ -15,7 +15,7 @@ class Pace:
 
     active: int = 0  # visits that have begun, and whose links are not yet queued
     last: float = float("-inf")  # when the last request left
-    paused_until: float = float("-inf")  # by Retry-After, or before a retry
+    paused_until: float = float("-inf")  # by Retry-After
     crawl_delay: float = 0
     latency: float = 0
     failures: int = 0  # in a row

@@ -20,7 +20,8 @@ class PolitenessMiddleware(Component):
         while not self.run.ending:
             if pace.demanded() > self.run.config.crawl.max_wait:
                 raise HostRestingError("the host asks for a longer pause than crawl.max_wait")
-            if (wait := pace.wait(request.meta["options"])) <= 0:
+            wait = max(pace.wait(request.meta["options"]), request.meta.get("after", 0) - time.monotonic())
+            if wait <= 0:
                 pace.last = time.monotonic()
                 return
             await asyncio.sleep(min(wait, 0.25))

@@ -1,5 +1,7 @@
 """A failure that may pass is tried again after a pause, until the host seems to be down."""
 
+import time
+
 from scrapy import Request
 from scrapy.http import Response
 
@@ -38,9 +40,9 @@ class RetryMiddleware(Component):
         worthwhile = invited or (not known_bad and pace.failures < _TROUBLED * weight)
         worthwhile &= pace.demanded() <= self.run.config.crawl.max_wait
         if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
-            pace.pause(min(self.run.config.crawl.retry_pause * 2**tries, self.run.config.crawl.max_wait))
+            pause = min(self.run.config.crawl.retry_pause * 2 ** min(tries, 20), self.run.config.crawl.max_wait)
             self.crawler.stats.inc_value("retry/count")
-            return request.replace(meta={**request.meta, "retry_times": tries + 1})
+            return request.replace(meta={**request.meta, "retry_times": tries + 1, "after": time.monotonic() + pause})
         if visit is not None and not known_bad:
             pace.failures += weight
         return None
