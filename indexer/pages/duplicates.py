@@ -18,8 +18,7 @@ from indexer.ids import page_id
 from indexer.pages.page import Fingerprint, Page
 from indexer.pages.page_schema import NEXT_CHANGE
 
-# Part of the store's format. A pair of similarity 0.7 shares one of 16 bands of 4 hashes 99 times in 100.
-_BANDS = 16
+# Part of the store's format. A pair of similarity 0.55 shares one of 32 bands of 4 hashes 95 times in 100.
 _BAND_BYTES = 16
 _NEIGHBOURS = 3
 _SIGN = 1 << 63
@@ -42,7 +41,7 @@ def precedence(page: Page) -> bytes:
 
 def bands(fingerprint: Fingerprint) -> list[int]:
     signature = fingerprint.signature
-    starts = range(0, min(len(signature), _BANDS * _BAND_BYTES), _BAND_BYTES)
+    starts = range(0, len(signature), _BAND_BYTES)
     # The last is shared by exact copies alone, which so meet however crowded a template makes the others.
     parts = [*(signature[start : start + _BAND_BYTES] for start in starts), signature + fingerprint.subject]
     return [int.from_bytes(md5(part, usedforsecurity=False).digest()[:6], signed=True) for part in parts]
@@ -58,10 +57,12 @@ def is_copy(later: Member, earlier: Member) -> bool:
         return False
     if ours.title == theirs.title:
         return True
-    # Two fillings of one template are told by what they name. A repost on another host may be
-    # retitled freely, so there it takes a subject on each side that the other never mentions.
+    # Two fillings of one template are told by what their titles name.
     foreign = _names_more(ours, theirs), _names_more(theirs, ours)
-    return not (any(foreign) if same_host else all(foreign))
+    if same_host:
+        return ours.subject == theirs.subject or (ours.signature == theirs.signature and not any(foreign))
+    # A repost may be retitled freely, so it takes a subject on each side that the other never mentions.
+    return not all(foreign)
 
 
 def _names_more(one: Fingerprint, other: Fingerprint) -> bool:

@@ -49,5 +49,7 @@ def chinese_lengths(codes: Array, starts: Array) -> bytes:
 
 def with_spaces(data: bytes, origins: Array, starts: Array) -> bytes:
     """The UTF-8 text with a space after each word."""
+    if len(starts) == 1:  # every character vanished in folding
+        return data
     out = np.empty(len(data) + len(starts), np.uint8)
     return out[: _separating.sized(_STEPS * len(data))(np.frombuffer(data, np.uint8), origins, starts, out)].tobytes()

@@ -42,6 +42,8 @@ def read_jsonl(file: io.BufferedIOBase, name: str, apart: bool, config: Extracti
 def _other_format(first: bytes) -> str | None:
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in first[:4]:
         return "it is UTF-16, and JSON Lines must be UTF-8; save it again as UTF-8"
+    if b"}\r{" in first:
+        return "its lines end in a bare carriage return; save it again with Unix or Windows line endings"
     opening = first.removeprefix(codecs.BOM_UTF8).strip()
     if opening in (b"[", b"{", b"[{"):
         return "it is JSON spread over many lines; put one object on each line, as `jq -c` does"

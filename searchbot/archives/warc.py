@@ -127,7 +127,7 @@ def write_warc(records: Iterator[Entry | Redirect], out: BinaryIO) -> None:
         if record.raw:
             writer.write_record(_response(writer, uri, record.raw, {_FIELD: _beside(record.raw, described)}))
         else:
-            body = orjson.dumps(described)
+            body = orjson.dumps(described | {"summary": record.page.summary})
             writer.write_record(writer.create_warc_record(uri, "resource", io.BytesIO(body), len(body), _TEXT_RECORD))
 
 

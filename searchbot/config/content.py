@@ -22,7 +22,7 @@ class Extraction:
 @dataclass(frozen=True)
 class Dedup:
     method: Literal["minhash", "keywords", "none"] = "minhash"
-    similarity: float = 0.65
+    similarity: float = 0.55
     host_similarity: float = 0.9
     keywords: int = 10
     min_words: int = 25

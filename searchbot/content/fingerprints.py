@@ -21,6 +21,7 @@ _RANDOM = np.frombuffer(shake_128(b"searchbot").digest(8 * HASHES), "<u8") | np.
 _PERMUTATIONS = _RANDOM.astype(np.uint32)[:, None]
 _CHUNK = 2048
 _MAX_CHARACTERS = 2_000_000
+_MAX_OTHER = 2000
 
 
 def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | None:
@@ -37,10 +38,12 @@ def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | 
     if not signature:
         return None
     title = _tokens(page.title, analysis)
+    other = _tokens(f"\n{page.other[:_MAX_OTHER]}\n".replace(f"\n{page.title}\n", "\n"), analysis)
+    taken_up = set(title.tolist()).intersection([*words.tolist(), *other.tolist()])
     return Fingerprint(
         signature,
         int.from_bytes(md5(title.astype("<u8").tobytes(), usedforsecurity=False).digest()[:8], signed=True),
-        _short(title[words.take(words.searchsorted(title), mode="clip") == title]),
+        _short(np.array(list(taken_up), np.uint64)),
         _short(np.concatenate([words, title])),
         config.similarity,
         config.host_similarity,

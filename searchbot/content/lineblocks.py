@@ -76,7 +76,7 @@ def _headline(document: Document, title: str) -> int | None:
     ranked, top = [], []
     for number, line in enumerate(document.lines):
         tag = document.boxes[line.box].tag
-        if tag == "h1":
+        if tag == "h1" and document.boxes[line.box].start == number:
             top.append(number)
         repeats = len(title) <= 3 * len(line.text) <= 3 * len(title) and line.text.casefold() in title
         if repeats and (tag in HEADINGS or not line.linked):

@@ -61,6 +61,14 @@ def test_a_reference_keeps_its_short_linked_definitions():
         assert f"get{n}(Key key)\nReturns part {n}." in page.text
 
 
+def test_a_headline_of_two_lines_still_shows_where_the_page_s_own_text_is():
+    uses = "".join(f"<div><div>Returns part {n} of the day's tide.</div><a href=/{n}>get</a></div>" for n in range(12))
+    page = read(
+        site(f"<main><h1>Uses of<br>Tide</h1><div><p>{BODY[0]}</p><p>x</p></div><section>{uses}</section></main>", "A")
+    )
+    assert BODY[0] in page.text and "Returns part 11" in page.text
+
+
 def test_a_table_of_contents_is_its_page_s_text():
     chapters = [f"Chapter {n}: {prose(n, 4)}" for n in range(15)]
     items = "".join(f'<li><a href="/{n}">{chapter}</a></li>' for n, chapter in enumerate(chapters))

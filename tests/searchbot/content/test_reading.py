@@ -72,17 +72,84 @@ def test_an_image_is_no_page_whatever_its_label(content_type):
 
 
 TAGS = st.sampled_from(
-    "a p div td tr table pre h1 h2 li dt nav aside span sup br img svg title script meta link base time html body "
-    "iframe frame template article button".split()
+    [
+        "a",
+        "p",
+        "div",
+        "td",
+        "tr",
+        "table",
+        "pre",
+        "h1",
+        "h2",
+        "li",
+        "dt",
+        "nav",
+        "aside",
+        "span",
+        "sup",
+        "br",
+        "img",
+        "svg",
+        "title",
+        "script",
+        "meta",
+        "link",
+        "base",
+        "time",
+        "html",
+        "body",
+        "iframe",
+        "frame",
+        "template",
+        "article",
+        "button",
+    ]
 )
 VALUES = st.one_of(
     st.sampled_from(
-        "sidebar comments post menu hidden display:none #top /a //[ http://x:99999/ 2024-03-05 robots refresh "
-        "canonical description og:title application/ld+json 0;url=/b articleBody".split()
+        [
+            "sidebar",
+            "comments",
+            "post",
+            "menu",
+            "hidden",
+            "display:none",
+            "#top",
+            "/a",
+            "//[",
+            "http://x:99999/",
+            "2024-03-05",
+            "robots",
+            "refresh",
+            "canonical",
+            "description",
+            "og:title",
+            "application/ld+json",
+            "0;url=/b",
+            "articleBody",
+        ]
     ),
     st.text(max_size=8),
 )
-NAMES = st.sampled_from("class id href src style name content rel type datetime lang role http-equiv charset".split())
+NAMES = st.sampled_from(
+    [
+        "class",
+        "id",
+        "href",
+        "src",
+        "style",
+        "name",
+        "content",
+        "rel",
+        "type",
+        "datetime",
+        "lang",
+        "role",
+        "http-equiv",
+        "charset",
+    ]
+)
 PIECES = st.one_of(
     st.builds(
         lambda tag, pairs: f"<{tag} {' '.join(f'{name}={value!r}' for name, value in pairs.items())}>",

@@ -1,0 +1,126 @@
+import gzip
+import io
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from warcio.archiveiterator import ArchiveIterator
+
+from indexer.pages.page import Entry, Page
+from searchbot.archives.records import Fault, Redirect, Skipped
+from searchbot.archives.warc import read_warc, write_warc
+from searchbot.config.content import Extraction
+from tests.corpus import store_in
+from tests.crawls import Folder
+from tests.documents import CHINESE, pdf, prose
+
+
+def response(path, body, *headers, status="200 OK", kind="text/html"):
+    http = "\r\n".join([f"HTTP/1.1 {status}", f"Content-Type: {kind}", *headers, "", ""]).encode() + body
+    head = (
+        f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: <https://example.com{path}>\r\n"
+        "WARC-Date: 2024-03-05T10:00:00Z\r\nContent-Type: application/http; msgtype=response\r\n"
+        f"Content-Length: {len(http)}\r\n\r\n"
+    )
+    return head.encode() + http + b"\r\n\r\n"
+
+
+ZIPPED = gzip.compress(b"<p>unpacked", mtime=0)
+RECORDS = [
+    response("/gbk", f"<p>{CHINESE}<a href=/old>旧</a>".encode("gbk"), "X-Note: 1", "X-Note: 2"),
+    response(
+        "/packed",
+        b"%x\r\n%s\r\n0\r\n\r\n" % (len(ZIPPED), ZIPPED),
+        "Content-Encoding: gzip",
+        "Transfer-Encoding: chunked",
+    ),
+    response("/old", b"", "Location: /packed", status="301 Moved"),
+    response("/absent", b"<p>Sorry", status="404 Not Found"),
+    response("/logo", b"\x89PNG", kind="image/png"),
+    response("/private", b"<p>Secret", "X-Robots-Tag: noindex"),
+    response("/paper", pdf("On tides"), kind="application/pdf"),
+]
+WARC = b"".join(RECORDS)
+
+
+def read(data):
+    return list(read_warc(io.BytesIO(data), "in", False, Extraction()))
+
+
+def test_responses_are_read_as_a_crawl_would_read_them():
+    gbk, packed, old, *skipped, paper = read(WARC)
+    assert (gbk.page.text[:-1], packed.page.text, paper.page.text) == (CHINESE, "unpacked", "On tides")
+    assert old == Redirect("https://example.com/old", "https://example.com/packed")
+    assert [type(record) for record in skipped] == [Skipped] * 3
+
+
+@pytest.mark.parametrize("data", [gzip.compress(WARC), b"".join(map(gzip.compress, RECORDS))], ids=["whole", "each"])
+def test_gzip_is_read_whole_or_by_record(folder, write, data):
+    folder.run("import", write("in.warc.gz", data))
+    assert folder.pages() == ["/gbk", "/packed", "/paper"]
+
+
+def test_export_and_import_lose_nothing(folder, write, tmp_path):
+    def contents(of):
+        with store_in(of.path) as store:
+            return [store.entry(url) for url in store.urls()], set(of.sql("SELECT url, state, behind FROM pages"))
+
+    records = [
+        {"_id": "text 1", "text": prose(1), "links": ["html 1"], "date": "2024-03-05", "no_dedup": True},
+        {"_id": "html 1", "html": "<p>naïve", "title": "题", "category": "类", "depth": 0, "links": ["text 1"]},
+        {"url": "https://mirror.example/a/longer/path", "html": f"<p>{CHINESE}", "language": "yue"},
+        {"url": "https://example.com/plain", "text": f"{prose(2)} {prose(3)}"},
+    ]
+    folder.run("import", write("in.warc", WARC), write("in.jsonl", "\n".join(map(json.dumps, records))))
+    exported, second = write("out.warc", b""), Folder(tmp_path / "second")
+    with exported.open("wb") as out:
+        command = [sys.executable, "-m", "searchbot", "export", "--format", "warc", "--data", folder.path]
+        subprocess.run(command, stdout=out, check=True)
+    second.run("import", exported)
+    assert len(contents(folder)[0]) == 7
+    assert contents(second) == contents(folder)
+    with exported.open("rb") as file:
+        for record in ArchiveIterator(file, check_digests="raise"):
+            record.content_stream().read()
+
+
+def test_a_file_cut_short_keeps_the_whole_records():
+    first, fault = read(RECORDS[0] + RECORDS[1][:-20])
+    assert (first.page.url, fault.place) == ("https://example.com/gbk", "in, record 2")
+
+
+def test_what_is_no_warc_is_named():
+    (fault,) = read(b"url,text\n")
+    assert "not WARC" in fault.reason
+
+
+def exported_sample():
+    out = io.BytesIO()
+    with_text = Entry(Page("an id", text="words"))
+    write_warc(iter([*read(WARC)[:2], with_text]), out)
+    return re.sub(rb"urn:uuid:[0-9a-f-]+|\d{4}-\d\d-\d\dT[\d:.]+Z", b"0", out.getvalue())
+
+
+SAMPLE = b"".join(RECORDS[:4]) + exported_sample()
+SPLICES = st.tuples(
+    st.integers(0, len(SAMPLE)),
+    st.integers(0, 20),
+    st.one_of(st.binary(max_size=4), st.sampled_from([b"\r\n", b"-1", b"9" * 30, b": ", b"null", b'"'])),
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(SPLICES, min_size=1, max_size=3))
+def test_any_damage_gives_reasons_or_pages_that_can_be_written_again(splices):
+    data = SAMPLE
+    for at, length, new in splices:
+        data = data[:at] + new + data[at + length :]
+    records = read(data)
+    assert all(record.reason for record in records if isinstance(record, Fault))
+    entries, out = [record for record in records if isinstance(record, Entry)], io.BytesIO()
+    write_warc(iter(entries), out)
+    assert [entry.page for entry in read(out.getvalue())] == [entry.page for entry in entries]
