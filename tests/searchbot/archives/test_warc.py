@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
@@ -65,6 +67,15 @@ def test_gzip_is_read_whole_or_by_record(folder, write, data):
 
 
 def test_export_and_import_lose_nothing(folder, write, tmp_path):
+    def unframed(entry):
+        """An export has bodies as they were decoded, and WARC has times to the microsecond."""
+        if not entry.raw:
+            return entry
+        headers = [pair for pair in entry.raw.headers if not pair[0].endswith(("-Length", "-Encoding"))]
+        return replace(
+            entry, raw=replace(entry.raw, headers=headers, fetched=datetime.fromtimestamp(entry.raw.fetched))
+        )
+
     def contents(of):
         with store_in(of.path) as store:
             return [store.entry(url) for url in store.urls()], set(of.sql("SELECT url, state, behind FROM pages"))
@@ -81,8 +92,9 @@ def test_export_and_import_lose_nothing(folder, write, tmp_path):
         command = [sys.executable, "-m", "searchbot", "export", "--format", "warc", "--data", folder.path]
         subprocess.run(command, stdout=out, check=True)
     second.run("import", exported)
-    assert len(contents(folder)[0]) == 7
-    assert contents(second) == contents(folder)
+    (before, marks), (after, new_marks) = contents(folder), contents(second)
+    assert (len(before), new_marks) == (7, marks)
+    assert list(map(unframed, after)) == list(map(unframed, before))
     with exported.open("rb") as file:
         for record in ArchiveIterator(file, check_digests="raise"):
             record.content_stream().read()

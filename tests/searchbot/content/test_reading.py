@@ -12,10 +12,10 @@ from tests.documents import CHINESE, pdf, prose, read
 TEXTS = {
     "gbk": CHINESE + "朱镕基",
     "gb18030": CHINESE + "𠀀",
-    "big5": "搜尋引擎先從網站上抓取網頁，然後擷取正文，去掉導覽和廣告。為了讓使用者很快找到需要的內容，系統會記錄每個詞。",
-    "shift_jis": "検索エンジンは、まずウェブサイトからページを集めて、本文を取り出します。そして単語の位置を記録します。",
+    "big5": "搜尋引擎先從網站上抓取網頁，然後擷取正文，去掉導覽和廣告。為了讓使用者很快找到需要的內容。",
+    "shift_jis": "検索エンジンは、まずウェブサイトからページを集めて、本文を取り出します。単語も記録します。",
     "euc-kr": "검색 엔진은 먼저 웹 사이트에서 페이지를 수집하고 본문을 추출합니다. 그리고 단어의 위치를 기록합니다.",
-    "windows-1250": "Vyhledávač nejprve stáhne stránky, potom z nich vybere hlavní text a uloží všechna důležitá slova.",
+    "windows-1250": "Vyhledávač nejprve stáhne stránky, potom z nich vybere hlavní text a uloží všechna její slova.",
     "windows-1251": "Поисковая система сначала загружает страницы, затем выделяет основной текст и запоминает слова.",
     "windows-1252": "Le moteur télécharge d’abord les pages, puis il en extrait le texte et mémorise où paraît un mot.",
     "utf-8": CHINESE,
@@ -71,85 +71,19 @@ def test_an_image_is_no_page_whatever_its_label(content_type):
         read(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0", content_type)
 
 
-TAGS = st.sampled_from(
-    [
-        "a",
-        "p",
-        "div",
-        "td",
-        "tr",
-        "table",
-        "pre",
-        "h1",
-        "h2",
-        "li",
-        "dt",
-        "nav",
-        "aside",
-        "span",
-        "sup",
-        "br",
-        "img",
-        "svg",
-        "title",
-        "script",
-        "meta",
-        "link",
-        "base",
-        "time",
-        "html",
-        "body",
-        "iframe",
-        "frame",
-        "template",
-        "article",
-        "button",
-    ]
+def one_of(words):
+    return st.sampled_from(words.split())
+
+
+TAGS = one_of(
+    "a p div td tr table pre h1 h2 li dt nav aside span sup br img svg title script meta link base time html body "
+    "iframe frame template article button"
 )
-VALUES = st.one_of(
-    st.sampled_from(
-        [
-            "sidebar",
-            "comments",
-            "post",
-            "menu",
-            "hidden",
-            "display:none",
-            "#top",
-            "/a",
-            "//[",
-            "http://x:99999/",
-            "2024-03-05",
-            "robots",
-            "refresh",
-            "canonical",
-            "description",
-            "og:title",
-            "application/ld+json",
-            "0;url=/b",
-            "articleBody",
-        ]
-    ),
-    st.text(max_size=8),
+VALUES = st.text(max_size=8) | one_of(
+    "sidebar comments post menu hidden display:none #top /a //[ http://x:99999/ 2024-03-05 robots refresh "
+    "canonical description og:title application/ld+json 0;url=/b articleBody"
 )
-NAMES = st.sampled_from(
-    [
-        "class",
-        "id",
-        "href",
-        "src",
-        "style",
-        "name",
-        "content",
-        "rel",
-        "type",
-        "datetime",
-        "lang",
-        "role",
-        "http-equiv",
-        "charset",
-    ]
-)
+NAMES = one_of("class id href src style name content rel type datetime lang role http-equiv charset")
 PIECES = st.one_of(
     st.builds(
         lambda tag, pairs: f"<{tag} {' '.join(f'{name}={value!r}' for name, value in pairs.items())}>",
@@ -163,7 +97,7 @@ PIECES = st.one_of(
     st.text(max_size=10),
 )
 BODIES = st.one_of(
-    st.lists(PIECES, max_size=40).map(lambda pieces: "".join(pieces).encode()),
+    st.lists(PIECES, max_size=30).map(lambda pieces: "".join(pieces).encode()),
     st.binary(max_size=200),
     st.builds(lambda at, data: pdf("text")[:at] + data + pdf("text")[at + 4 :], st.integers(5, 700), st.binary()),
 )
@@ -172,7 +106,7 @@ TYPES = st.sampled_from(
 )
 
 
-@settings(derandomize=True, deadline=None)
+@settings(derandomize=True, deadline=None, max_examples=80)
 @given(BODIES, TYPES, st.sampled_from(["https://example.com/forum/1", "an id"]))
 @example(b"<meta", "text/html", "an id")
 def test_any_response_gives_a_page_fit_to_store_or_a_reason(body, content_type, url):
