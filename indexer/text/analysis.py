@@ -69,7 +69,7 @@ class Analysis:
         return self.spaced(text, method).split()
 
     def spaced(self, text: str, method: Method | None = None) -> str:
-        """The text with a space put after each word and sign."""
+        """The text with a space put between each word or sign and the next."""
         data = text.encode(errors="replace")
         codes, origins = fold(self.alphabet, data)
         return with_spaces(data, origins, word_starts(self.dictionary, codes, method or self.method)).decode()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, unchecked, wide
 from indexer.text.folding import CLASS_SHIFT, HAN
 
 _SPACE = ord(" ")
@@ -24,16 +24,20 @@ def _measure(codes: Array, starts: Array, lengths: Array) -> int:
     return count
 
 
-def _separate(data: Array, origins: Array, starts: Array, out: Array) -> int:
-    count = 0
-    at = 0
+def _separate(data: Array, origins: Array, starts: Array, opens: Array, out: Array) -> int:
     for word in range(1, len(starts)):
-        end = wide(origins[starts[word]])
-        while at < end:
-            out[count] = data[at]
-            count += 1
-            at += 1
+        opens[origins[starts[word]]] = 1
+    return _copy(data, opens, out)
+
+
+@unchecked
+def _copy(data: Array, opens: Array, out: Array) -> int:
+    """`out` has room for the data, a space for each word, and one more."""
+    count = 0
+    for at in range(len(data)):  # with no branch, since nothing can predict where a word opens
         out[count] = _SPACE
+        count += wide(opens[at])
+        out[count] = data[at]
         count += 1
     return count
 
@@ -48,8 +52,7 @@ def chinese_lengths(codes: Array, starts: Array) -> bytes:
 
 
 def with_spaces(data: bytes, origins: Array, starts: Array) -> bytes:
-    """The UTF-8 text with a space after each word."""
-    if len(starts) == 1:  # every character vanished in folding
-        return data
-    out = np.empty(len(data) + len(starts), np.uint8)
-    return out[: _separating.sized(_STEPS * len(data))(np.frombuffer(data, np.uint8), origins, starts, out)].tobytes()
+    """The UTF-8 text with a space between words."""
+    opens, out = np.zeros(len(data) + 1, np.uint8), np.empty(len(data) + len(starts), np.uint8)
+    count = _separating.sized(_STEPS * len(data))(np.frombuffer(data, np.uint8), origins, starts, opens, out)
+    return out[:count].tobytes()

@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.config import Method
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, unchecked, wide
 from indexer.text.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT, SEPARATOR
 from indexer.text.trie import COST, COST_UNIT, LONGEST_WORD, Trie, child
 
@@ -102,6 +102,7 @@ def _longest(trie: Trie, codes: Array, at: int) -> int:
     return length if length else _atom(codes, at)
 
 
+@unchecked
 def _walk(cut: Cut, size: int) -> int:
     count = 0
     at = 0
@@ -157,6 +158,7 @@ def mmseg(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
     return _walk(cut, len(codes))
 
 
+@unchecked
 def _offer(cut: Cut, at: int, end: int, cost: int) -> None:
     total = cost + cut.costs[end]
     better = total <= cut.costs[at]
@@ -164,6 +166,7 @@ def _offer(cut: Cut, at: int, end: int, cost: int) -> None:
     cut.lengths[at] = end - at if better else cut.lengths[at]
 
 
+@unchecked
 def _offer_words(trie: Trie, codes: Array, cut: Cut, at: int, node: int) -> None:
     """`node` is that of the code at `at`."""
     end = at + 1

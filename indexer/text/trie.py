@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import wide
+from indexer.kernels import unchecked, wide
 
 COST_BITS = 14
 COST = (1 << COST_BITS) - 1
@@ -32,8 +32,9 @@ class Trie(NamedTuple):
     shortcuts: Array
 
 
+@unchecked
 def child(trie: Trie, node: int, point: int) -> int:
-    """The node that `point` leads to, or 0."""
+    """The node that `point` leads to, or 0. The arrays have passed their checksums, and lead only to nodes."""
     if node == 0 and point < len(trie.roots):
         return wide(trie.roots[point])
     low, end = wide(trie.children[node]), wide(trie.children[node + 1])

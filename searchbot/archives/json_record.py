@@ -57,7 +57,7 @@ def from_object(record: object, apart: bool, now: float) -> Entry:
     url = _name(record)
     if "text" not in record and "html" not in record:
         raise RecordError('it has neither "text" nor "html"; add one')
-    title, text = _string(record, "title"), _string(record, "text")
+    title, text = one_line(_string(record, "title")) if "title" in record else "", _string(record, "text")
     if record.keys() <= _BARE:
         return Entry(Page(url, title, text=text, language=language_of(text or title)), apart=apart)
     stated = _stated(record, url)

@@ -72,11 +72,12 @@ def test_no_dedup_outlasts_reprocessing(folder, write):
         CLEAN.replace("}\n", "}\r\n"),
         "\n# exported today\n" + CLEAN.replace("}\n", "}  \n\n\t "),
         CLEAN.rstrip(),
+        CLEAN.replace('"潮汐"', '" 潮汐\\n\\u0000"'),
         CLEAN.replace('"url": "https://', '"url": " '),
         CLEAN.replace('"depth": 2', '"depth": 2.0, "summary": NaN'),
         CLEAN.replace("2024-03-05", "2024-03-05T10:00:00Z"),
     ],
-    ids=["bom", "crlf", "blanks", "no last newline", "no scheme", "pandas", "time"],
+    ids=["bom", "crlf", "blanks", "no last newline", "padded title", "no scheme", "pandas", "time"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     assert pages(saved.encode()) == pages(CLEAN.encode())
