@@ -19,8 +19,8 @@ def serve_site(site: str) -> Iterator[str]:
     command = [sys.executable, "-u", "-m", "http.server", "--bind", "127.0.0.1", "--directory", root, "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
-            assert server.stdout and (origin := re.search(r"http://[\d.:]+/", server.stdout.readline()))
-            yield origin[0] + (entry or "index.html")
+            assert server.stdout
+            yield re.findall(r"http://[\d.:]+/", server.stdout.readline())[0] + (entry or "index.html")
         finally:
             server.kill()
 
