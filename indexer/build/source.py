@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,14 @@ from indexer.pages.page_schema import SEARCHABLE
 _ROWS_AT_ONCE = 20_000
 _PAGES_AT_ONCE = 2_000
 _BYTES_AT_ONCE = 1 << 22
+_CACHE_KIB = 8_000  # rows are read once, so more would only take memory
+_ROW_BYTES = 500
 _LEAST_ID = -(1 << 63)
 
 
 class Row(NamedTuple):
     id: int
+    change: int
     url: str
     date: str | None
     language: str | None
@@ -30,6 +34,9 @@ class Row(NamedTuple):
     content: bytes  # `fields`, decompressed
 
 
+_COLUMNS = ", ".join(f"pages.{name}" for name in Row._fields[:-1])
+
+
 def _with_content(stored: tuple[Any, ...]) -> Row:
     return Row._make((*stored, decompress(stored[-1])))
 
@@ -37,6 +44,7 @@ def _with_content(stored: tuple[Any, ...]) -> Row:
 class Source:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
 
     def last_change(self) -> int:
         change: int = self._db.execute("SELECT coalesce(max(change), 0) FROM pages").fetchone()[0]
@@ -54,21 +62,34 @@ class Source:
         query = f"SELECT change, id, {SEARCHABLE} FROM pages WHERE change > ? ORDER BY change LIMIT {_ROWS_AT_ONCE}"
         # To the very end: a row that changes meanwhile moves there, and must not be lost on the way.
         while len(found) == 1 or len(found[-1]) == _ROWS_AT_ONCE:
-            found.append(np.array(self._db.execute(query, (after,)).fetchall(), np.int64).reshape(-1, 3))
+            found.append(self._integers(query, after).reshape(-1, 3))
             after = int(found[-1][:, 0].max(initial=after))
         rows = np.concatenate(found)[::-1]
         latest = rows[np.sort(np.unique(rows[:, 1], return_index=True)[1])][::-1]
         return latest[:, 1], latest[latest[:, 2] == 1, 1], after
 
     def aliases(self) -> Array:
-        rows = self._db.execute("SELECT id, behind FROM pages WHERE behind IS NOT NULL").fetchall()
-        return np.array(rows, np.int64).reshape(-1, 2)
+        return self._integers("SELECT id, behind FROM pages WHERE behind IS NOT NULL").reshape(-1, 2)
 
-    def pages(self, ids: Array) -> Iterator[list[Row]]:
-        """Those that are still searchable, in batches of bounded size."""
+    def pages(self, ids: Array, after: int, last: int) -> Iterator[list[Row]]:
+        """Those that are still searchable, in batches of bounded size.
+
+        They include every page changed after one change and up to another, which a scan reads faster than look-ups.
+        """
+        query = f"SELECT {_COLUMNS} FROM pages WHERE change > ? AND change <= ? AND {SEARCHABLE} ORDER BY change"
+        scanned, cut_short = [np.zeros(0, np.int64)], True
+        while cut_short:
+            rows, cut_short = self._some(query, (after, last), _with_content)
+            if rows:
+                yield rows
+                scanned.append(np.array([row.id for row in rows], np.int64))
+                after = rows[-1].change
+        yield from self._looked_up(ids[~np.isin(ids, np.concatenate(scanned))])
+
+    def _looked_up(self, ids: Array) -> Iterator[list[Row]]:
         query = (
-            f"SELECT {', '.join(f'pages.{name}' for name in Row._fields[:-1])} FROM json_each(?) AS wanted "
-            f"CROSS JOIN pages ON pages.id = wanted.value WHERE {SEARCHABLE}"
+            f"SELECT {_COLUMNS} FROM json_each(?) AS wanted CROSS JOIN pages ON pages.id = wanted.value "
+            f"WHERE {SEARCHABLE}"
         )
         start = 0
         while start < len(ids):
@@ -102,13 +123,16 @@ class Source:
                     found[key] = link.text.replace("\0", " ")
         return found
 
+    def _integers(self, query: str, *parameters: int) -> Array:
+        return np.fromiter(chain.from_iterable(self._db.execute(query, parameters)), np.int64)
+
     def _some(self, query: str, parameters: Sequence[Any], make: Callable[[Any], Any]) -> tuple[list[Any], bool]:
         """Rows until their last column adds up to _BYTES_AT_ONCE, and whether that came before the end."""
         cursor = self._db.execute(query, parameters)
         rows, size = [], 0
         for row in map(make, cursor):
             rows.append(row)
-            size += len(row[-1])
+            size += len(row[-1]) + _ROW_BYTES
             if size >= _BYTES_AT_ONCE:
                 cursor.close()
                 return rows, True

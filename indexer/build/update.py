@@ -56,6 +56,7 @@ class Update:
             record_check(index, 0)
         self._identity, self._rules = store.meta("identity"), digest_of(config.categories)
         self._base = self.last if self.last and not rebuild and self._can_grow(self.last) else None
+        self._after = self._base.change if self._base else 0
 
     def _can_grow(self, last: Manifest) -> bool:
         """Not if the store is another or an older one, or its words or categories are now decided otherwise."""
@@ -75,7 +76,7 @@ class Update:
     def read_changes(self) -> tuple[Directory, Array]:
         """The pages that the commit will hold, and the PageRank that each had."""
         self._before = self.draft.column("id")
-        changed, self._fresh, self._change = self.source.changes(self._base.change if self._base else 0)
+        changed, self._fresh, self._change = self.source.changes(self._after)
         self._witness = int(changed[-1]) if len(changed) else self._base.witness if self._base else 0
         ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._fresh]))
         ranks = self.draft.pageranks(ids)
@@ -98,7 +99,7 @@ class Update:
 
         def batches() -> Iterator[Batch]:
             nonlocal done
-            for rows in self.source.pages(self._fresh):
+            for rows in self.source.pages(self._fresh, self._after, self._change):
                 progress("Indexing", done, len(self._fresh))
                 yield prepare(rows, analysis, fields, categorize)
                 done += len(rows)

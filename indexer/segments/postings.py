@@ -65,39 +65,49 @@ def pad(bit: int) -> int:
     return (bit + 31) & ~31
 
 
-def _write_block(lists: Lists, start: int, stop: int, previous: int, words: Array, bit: int) -> int:
-    gaps = counts = 0
-    page = previous
-    for at in range(start, stop):
-        gaps |= lists.pages[at] - page - 1
-        counts |= lists.counts[at] - 1
-        page = lists.pages[at]
-    gap_width, count_width = _width(gaps), _width(counts)
+def _widest(values: Array) -> int:
+    bits = 0
+    for value in values:
+        bits |= value
+    return _width(bits)
+
+
+def _put_all(words: Array, bit: int, values: Array, width: int) -> int:
+    """Nothing may have been written past `bit`."""
+    word, filled = bit >> 5, bit & 31
+    held = wide(words[word])
+    for value in values:
+        held |= wide(value) << filled
+        filled += width
+        words[np.uint64(word)] = held & 0xFFFFFFFF
+        word, held, filled = word + (filled >> 5), held >> (filled & 32), filled & 31
+    words[word] = held
+    return 32 * word + filled
+
+
+def _write_block(pages: Array, counts: Array, previous: int, words: Array, bit: int) -> int:
+    """Turns pages and counts into what is stored, in place."""
+    for at in range(len(pages)):
+        pages[at], previous = pages[at] - previous - 1, wide(pages[at])
+        counts[at] -= 1
+    gap_width, count_width = _widest(pages), _widest(counts)
     bit = _put(words, bit, gap_width | count_width << WIDTH_BITS, 2 * WIDTH_BITS)
-    for at in range(start, stop):
-        bit = _put(words, bit, lists.pages[at] - previous - 1, gap_width)
-        previous = lists.pages[at]
-    for at in range(start, stop):
-        bit = _put(words, bit, lists.counts[at] - 1, count_width)
-    return bit
+    return _put_all(words, _put_all(words, bit, pages, gap_width), counts, count_width)
 
 
-def _write_run(lists: Lists, start: int, stop: int, first: int, words: Array, bit: int) -> tuple[int, int]:
-    """Turns the positions into differences in place. Returns the next bit and the next position's index."""
-    values, end = lists.positions, first
-    for posting in range(start, stop):
-        for at in range(end + lists.counts[posting] - 1, end, -1):
-            values[at] -= values[at - 1]
-        end += lists.counts[posting]
-    data = bit + WIDTH_BITS * ((end - first + CHUNK - 1) // CHUNK)
-    for chunk in range(first, end, CHUNK):
-        greatest = 0
-        for at in range(chunk, min(chunk + CHUNK, end)):
-            greatest |= values[at]
-        width = _width(greatest)
-        bit = _put(words, bit, width, WIDTH_BITS)
-        for at in range(chunk, min(chunk + CHUNK, end)):
-            data = _put(words, data, wide(values[at]), width)
+def _write_run(positions: Array, counts: Array, words: Array, bit: int) -> tuple[int, int]:
+    """Turns the first positions into differences in place. Returns the next bit, and how many they were."""
+    end = 0
+    for count in counts:
+        previous = 0
+        for at in range(np.uint64(end), np.uint64(end + count)):
+            positions[at], previous = positions[at] - previous, wide(positions[at])
+        end += count
+    data = bit + WIDTH_BITS * ((end + CHUNK - 1) // CHUNK)
+    for start in range(0, end, CHUNK):
+        chunk = positions[start : min(start + CHUNK, end)]
+        width = _widest(chunk)
+        bit, data = _put(words, bit, width, WIDTH_BITS), _put_all(words, data, chunk, width)
     return data, end
 
 
@@ -113,7 +123,7 @@ def _encode_into(lists: Lists, lengths: Array, out: Streams, entries: Array) -> 
     posting = position = bit = position_bit = 0
     for key in range(len(lists.sizes)):
         entries[key, POSTINGS], entries[key, POSITIONS] = bit, position_bit
-        size = lists.sizes[key]
+        size, previous = lists.sizes[key], -1
         table, first_run = pad(bit) >> 5, pad(position_bit) >> 5
         if size > BLOCK:
             bit = 32 * (table + SKIP * ((size + BLOCK - 1) // BLOCK))
@@ -126,9 +136,11 @@ def _encode_into(lists: Lists, lengths: Array, out: Streams, entries: Array) -> 
                 out.postings[skip + POSTINGS_WORD] = (bit >> 5) - table
                 out.postings[skip + POSITIONS_WORD] = (position_bit >> 5) - first_run
                 out.postings[skip + BOUNDS] = _bounds(lists, start, stop, lengths)
-            bit = _write_block(lists, start, stop, lists.pages[start - 1] if start > posting else -1, out.postings, bit)
+            pages, counts, last = lists.pages[start:stop], lists.counts[start:stop], wide(lists.pages[stop - 1])
             if position < len(lists.positions):
-                position_bit, position = _write_run(lists, start, stop, position, out.positions, position_bit)
+                position_bit, used = _write_run(lists.positions[position:], counts, out.positions, position_bit)
+                position += used
+            bit, previous = _write_block(pages, counts, previous, out.postings, bit), last
         posting += size
         entries[key, PAGES], entries[key, POSTINGS_END], entries[key, POSITIONS_END] = size, bit, position_bit
 
@@ -137,7 +149,7 @@ _encode = Kernel(_encode_into)
 
 
 def encode(lists: Lists, lengths: Array) -> tuple[Streams, Array]:
-    """Whole words of each stream, and entries that count bits from their start. Spoils `lists.positions`."""
+    """Whole words of each stream, and entries that count bits from their start. Spoils `lists`."""
     overhead = 2 * len(lists.sizes) + len(lists.pages) // 8 + 8
     out = Streams(
         np.zeros(2 * len(lists.pages) + overhead, np.uint32), np.zeros(len(lists.positions) + overhead, np.uint32)

@@ -1,0 +1,200 @@
+"""One shard's part in an index run of all. Its links stay here: ids, anchor texts and sums of rank travel.
+
+PageRank is the solution of `score = 1 + DAMPING * arriving`, divided by its sum. That form needs no total until
+the end, so a shard can take several steps among its own pages for each exchange with the others.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.build.anchors import Anchors
+from indexer.build.graph import Directory, Mentions, combine, locate, read_graph
+from indexer.build.pagerank import DAMPING, flow_along
+from indexer.build.update import Outcome, Update
+from indexer.config import IndexConfig
+from indexer.errors import DamagedIndexError
+from indexer.pages.store import PageStore
+from indexer.progress import silent
+from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
+from indexer.segments.snapshot import distrusting
+from indexer.shards import PREPARED
+
+_STEPS_AT_HOME = 16
+
+
+@dataclass(frozen=True)
+class Standing:
+    edition: int
+    current: bool  # nothing here asks for a new one
+    recipe: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    directory: Directory
+    sought: Array  # the ids that its links name, and that are not among its pages
+
+
+@dataclass(frozen=True)
+class Found:
+    """Those of a shard's sought ids that count for a page, somewhere."""
+
+    sought: Array
+    pages: Array
+    shards: Array
+
+
+@dataclass(frozen=True)
+class Inlinks:
+    """What one shard's links say of another's pages."""
+
+    targets: Array  # ids, in the order of every flow that follows
+    mentions: Mentions  # whose targets are ids
+    texts: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Round:
+    flows: list[Array]  # to each shard
+    change: float
+    total: float
+
+
+def resolve(surveys: Sequence[Survey]) -> list[Found]:
+    """A link counts for the page behind it, though the redirects and copies on the way cross shards."""
+    ids = np.concatenate([survey.directory.ids for survey in surveys])
+    shards = np.repeat(np.arange(len(surveys), dtype=np.uint16), [len(survey.directory.ids) for survey in surveys])
+    order = np.argsort(ids)
+    whole = Directory(ids[order], np.concatenate([survey.directory.aliases for survey in surveys]))
+    found = []
+    for survey in surveys:
+        nodes = whole.nodes(survey.sought)
+        rows = order[nodes[nodes >= 0]]
+        found.append(Found(survey.sought[nodes >= 0], ids[rows], shards[rows]))
+    return found
+
+
+def _promote(index: Path, manifest: Manifest) -> None:
+    commit(index, manifest)
+    record_check(index, time.time())
+    (index / PREPARED).unlink()
+    sweep(index, manifest)
+
+
+class ShardUpdate:
+    """The steps come in the order in which they are written. The caller holds the index's lock."""
+
+    def __init__(
+        self,
+        folder: Path,
+        store: PageStore,
+        config: IndexConfig,
+        published: int,
+        rebuild: bool,
+        merge: bool,
+        purge: bool,
+    ) -> None:
+        self._index, self._recipe = folder / FOLDER, store.meta("recipe")
+        self._merge, self._purge = merge, purge
+        self._index.mkdir(exist_ok=True)
+        try:
+            prepared = read_manifest(self._index, PREPARED)
+        except DamagedIndexError:
+            prepared = None
+        if prepared and prepared.generation == published:  # the last run died after its commit point
+            _promote(self._index, prepared)
+        (self._index / PREPARED).unlink(missing_ok=True)
+        self._update = Update(self._index, store, config, rebuild=rebuild)
+
+    def standing(self) -> Standing:
+        update = self._update
+        with distrusting():
+            current = update.is_current() and not update.next_merge(everything=self._merge, purge=self._purge)
+        return Standing(update.last.generation if update.last else 0, current, self._recipe)
+
+    def stay(self) -> Outcome:
+        """In place of all that follows, when every shard is current."""
+        last = self._update.last
+        assert last
+        record_check(self._index, time.time())
+        return Outcome(False, 0, 0, last.pages, len(last.segments))
+
+    def survey(self, rank_scale: float) -> Survey:
+        directory, previous = self._update.read_changes()
+        self._ids, self._scores = directory.ids, np.maximum(previous * rank_scale, 1)
+        named = [np.unique(edges["target"]) for _, edges in self._update.source.links()]
+        return Survey(directory, np.setdiff1d(np.concatenate([self._ids[:0], *named]), self._ids))
+
+    def link(self, found: Found, count: int) -> list[Inlinks]:
+        """Returns what each of the shards must know, and nothing for this one."""
+        nodes = np.union1d(self._ids, found.pages)  # its own pages, and the others that they link to
+        shard_of = np.full(len(nodes), -1)
+        shard_of[locate(nodes, found.pages)] = found.shards
+        self._own = locate(nodes, self._ids)
+        shard_of[self._own] = -1
+        aliases = np.column_stack([found.sought, found.pages])[found.sought != found.pages]
+        sources, targets, mentions = read_graph(Directory(nodes, aliases), self._update.source.links())
+        self._flow, self._size = flow_along(sources, targets, len(nodes)), len(nodes)
+        self._exits = [np.flatnonzero(shard_of == shard) for shard in range(count)]
+
+        def mentions_of(shard: int) -> Mentions:
+            some = Mentions._make(column[shard_of[mentions.targets] == shard] for column in mentions)
+            return some._replace(targets=nodes[some.targets])
+
+        self._mentions = mentions_of(-1)
+        return [
+            Inlinks(nodes[exits], some, self._update.source.anchor_texts(some.texts, some.sources))
+            for exits, some in zip(self._exits, map(mentions_of, range(count)), strict=True)
+        ]
+
+    def receive(self, inlinks: Sequence[Inlinks]) -> Round:
+        self._entries = [locate(self._ids, each.targets) for each in inlinks]
+        mentions = combine([self._mentions, *(each.mentions for each in inlinks)])
+        self._anchors = Anchors.chosen(mentions._replace(targets=locate(self._ids, mentions.targets)), self._ids)
+        self._texts = {key: text for each in inlinks for key, text in each.texts.items()}
+        del self._mentions
+        return self._round(np.inf)
+
+    def rank(self, flows: Sequence[Array]) -> Round:
+        arriving, before = np.zeros(len(self._ids)), self._scores
+        for entries, flow in zip(self._entries, flows, strict=True):
+            arriving[entries] += flow
+        for _ in range(_STEPS_AT_HOME):
+            self._scores = 1 + DAMPING * (self._spread()[self._own] + arriving)
+        return self._round(float(np.abs(self._scores - before).sum()))
+
+    def _spread(self) -> Array:
+        scores = np.zeros(self._size)
+        scores[self._own] = self._scores
+        return self._flow(scores)
+
+    def _round(self, change: float) -> Round:
+        flow = self._spread()
+        return Round([flow[exits] for exits in self._exits], change, float(self._scores.sum()))
+
+    def prepare(self, edition: int, total: float) -> None:
+        """Make the new edition durable beside the last, which searches go on using."""
+        update = self._update
+        del self._flow
+        try:
+            with distrusting():
+                anchors = update.anchors_needed(self._anchors)
+                texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
+                self._indexed = update.invert(anchors, texts, silent)
+                while parts := update.next_merge(everything=self._merge, purge=self._purge):
+                    update.draft.merge(parts, silent)
+                self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
+        except BaseException:
+            sweep(self._index, update.last)  # on a full disk, the debris is what fills it
+            raise
+        commit(self._index, self._manifest, PREPARED)
+
+    def promote(self) -> Outcome:
+        """Once the edition is published."""
+        _promote(self._index, self._manifest)
+        return Outcome(True, self._indexed, self._update.deleted, self._manifest.pages, len(self._manifest.segments))
