@@ -14,18 +14,23 @@ from searchbot.cli.options import Invocation, subcommand
 @click.option("--public-url", metavar="URL", help="Where visitors find the page, when a proxy is in front.")
 @click.option("--cors", "cors_origins", multiple=True, metavar="ORIGIN", help="Let its pages use the API. Repeatable.")
 @click.option("--status-page/--no-status-page", default=None, help="[default: for this machine's visitors only]")
-def command(run: Invocation, host: str, port: int, **flags: Any) -> None:
+@click.option("--peers", metavar="URL,URL", help="Search these shard servers, in place of the data folder.")
+def command(run: Invocation, host: str, port: int, peers: str | None, **flags: Any) -> None:
     """Serve the search page and the JSON API.
 
     New commits of the index show up by themselves. The flags override [serve] in searchbot.toml.
     """
-    from indexer import Searcher
-    from searchbot.reports.status import read_status
+    from searchbot.cluster.serving import open_searcher, shard_routes
+    from searchbot.cluster.status import folder_status
+    from searchbot.web.proxy import is_loopback
     from searchbot.web.server import listen, serve
 
     try:
         settings = replace(run.config.serve, **{name: flag for name, flag in flags.items() if flag not in (None, ())})
     except ValueError as error:
         raise UsageError(f"Cannot serve: {error}.") from None
-    status = partial(read_status, run.folder, run.config.words)
-    serve(listen(host, port), partial(Searcher, run.folder), status, settings, run.console)
+    status = partial(folder_status, run.folder, run.config)
+    searcher = partial(open_searcher, run.folder, run.config, peers, run.console.error)
+    with listen(host, port) as listener:
+        routes = shard_routes(run.folder, run.config, settings.public_url, is_loopback(listener.getsockname()[0]))
+        serve(listener, searcher, status, settings, run.console, routes)

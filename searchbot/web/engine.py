@@ -1,16 +1,13 @@
-"""What the server asks of a searcher, and the threads on which it asks."""
+"""The searcher behind the server, and what is asked of it."""
 
-import asyncio
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from indexer import LinkedPage, Results, StoredPage
 from indexer.search.plan import Model
 from indexer.search.query import Match
-
-Answer = TypeVar("Answer")
+from searchbot.web.lane import Answer, Lane
 
 
 class Searching(Protocol):
@@ -46,7 +43,7 @@ class Engine:
         self._open_searcher = open_searcher
         self._searcher: Searching | None = None
         self._opening = threading.Lock()
-        self._threads = ThreadPoolExecutor(8)
+        self._lane = Lane()
 
     def searcher(self) -> Searching:
         """The warm searcher. Raises NoIndexError until there is something to search."""
@@ -58,13 +55,13 @@ class Engine:
             return self._searcher
 
     async def ask(self, question: Callable[[Searching], Answer]) -> Answer:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: question(self.searcher()))
+        return await self._lane.run(lambda: question(self.searcher()))
 
     async def check(self) -> None:
         """Raises what a search would, if there is no searcher to be had."""
         await self.ask(lambda searcher: None)
 
     def close(self) -> None:
-        self._threads.shutdown()
+        self._lane.close()
         if self._searcher:
             self._searcher.close()

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
+from indexer.search.lexer import lex
 from indexer.search.plan import Model
 from indexer.search.query import Match
 from searchbot.web.engine import Searching
@@ -72,9 +73,8 @@ class Inquiry:
         return self.afresh(q=query if query != self.q else f"{query} {must}")
 
     def run(self, searcher: Searching) -> Results:
-        filters = [f'{name}:"{value}"' for name, value in (("category", self.category), ("site", self.site)) if value]
         return searcher.search(
-            " ".join([self.q, *filters]),
+            self._filtered(),
             limit=self.n,
             offset=self.offset,
             model=self.model,
@@ -82,6 +82,15 @@ class Inquiry:
             prefer=self.prefer,
             like=self.like,
         )
+
+    def _filtered(self) -> str:
+        """A filter narrows all of a Boolean query only from its end, but there a lone quote would pair with its own."""
+        query = self.q
+        for name, value in (("category", self.category), ("site", self.site)):
+            if value:
+                narrowed = f'{query} {name}:"{value}"'
+                query = narrowed if lex(narrowed)[0][-1].field == name else f'{name}:"{value}" {query}'
+        return query
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:

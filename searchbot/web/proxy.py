@@ -20,10 +20,12 @@ def is_loopback(host: str) -> bool:
 
 
 def may_see_status(request: Request, settings: Serve) -> bool:
+    return is_own_visitor(request, settings.public_url) if settings.status_page is None else settings.status_page
+
+
+def is_own_visitor(request: Request, public_url: str | None) -> bool:
     """A proxy connects from loopback too, and so does a foreign page whose name was rebound to it."""
-    if settings.status_page is not None:
-        return settings.status_page
-    proxied = settings.public_url or any(header in request.headers for header in _FORWARDING)
+    proxied = public_url or any(header in request.headers for header in _FORWARDING)
     return not proxied and is_loopback(request.url.hostname or "")
 
 

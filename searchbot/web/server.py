@@ -41,9 +41,16 @@ def address_of(listener: socket.socket) -> str:
 def http_server(app: ASGIApp) -> uvicorn.Server:
     """There is no access log: it would hold what visitors searched for."""
     options = uvicorn.Config(
-        app, log_config=None, log_level="error", access_log=False, server_header=False, lifespan="off", ws="none"
+        app,
+        http="h11",  # httptools, which uvicorn takes if it is installed, lets a request's head grow without limit
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
     )
-    options.timeout_graceful_shutdown = 10
     return uvicorn.Server(options)
 
 

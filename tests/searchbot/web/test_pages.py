@@ -54,7 +54,7 @@ def test_a_facet_narrows_the_whole_query(client, query):
     assert texts(page, ".hit h2") == ["Green tea"]
 
 
-def test_a_category_of_any_name_can_be_chosen(client):
+def test_a_category_named_with_markup_can_be_chosen(client):
     assert len(texts(client.get(href(client.get("/?q=hostile"), "#category a")), ".hit")) == 1
 
 
