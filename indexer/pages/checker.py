@@ -18,8 +18,10 @@ _RULES = {
     "a page is in no known state": "SELECT 1 FROM pages WHERE state NOT IN ('live', 'gone', 'redirect')",
     **{
         f"a row of {table} has no live page": f"SELECT 1 FROM {table} WHERE id NOT IN ({_LIVE})"
-        for table in ("links", "raw", "fingerprints")
+        for table in ("links", "raw")
     },
+    "a row of fingerprints has no live page": f"""
+        SELECT 1 FROM fingerprints WHERE id NOT IN ({_LIVE} UNION ALL SELECT id FROM guests)""",
     "a band has no fingerprint": "SELECT 1 FROM bands WHERE precedence NOT IN (SELECT precedence FROM fingerprints)",
     # Precedence falls along a chain of duplicates, so none is a loop.
     "a duplicate has no original before it": """

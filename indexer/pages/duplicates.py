@@ -20,7 +20,7 @@ from indexer.pages.page_schema import NEXT_CHANGE
 
 # Part of the store's format. A pair of similarity 0.55 shares one of 32 bands of 4 hashes 95 times in 100.
 _BAND_BYTES = 16
-_NEIGHBOURS = 3
+NEIGHBOURS = 3
 _SIGN = 1 << 63
 
 
@@ -70,7 +70,7 @@ def _names_more(one: Fingerprint, other: Fingerprint) -> bool:
     return bool((words.take(words.searchsorted(subject), mode="clip") != subject).any())
 
 
-def _id(order: bytes) -> int:
+def id_in(order: bytes) -> int:
     return int.from_bytes(order[-8:]) - _SIGN
 
 
@@ -78,7 +78,7 @@ def _id(order: bytes) -> int:
 def _neighbours_query(count: int, later: bool) -> str:
     side = "> ?1 ORDER BY precedence" if later else "< ?1 ORDER BY precedence DESC"
     bucket = "SELECT * FROM (SELECT precedence FROM bands WHERE band = ?{} AND precedence {} LIMIT {})"
-    return " UNION ALL ".join(bucket.format(number + 2, side, _NEIGHBOURS) for number in range(count))
+    return " UNION ALL ".join(bucket.format(number + 2, side, NEIGHBOURS) for number in range(count))
 
 
 class Duplicates:
@@ -126,7 +126,7 @@ class Duplicates:
     def _judge(self, member: Member) -> None:
         earlier = (self._stored(order) for order in self._around(member, later=False))
         original = next((other for other in earlier if is_copy(member, other)), None)
-        self._mark(_id(member.precedence), _id(original.precedence) if original else None)
+        self._mark(id_in(member.precedence), id_in(original.precedence) if original else None)
 
     def _mark(self, key: int, behind: int | None) -> None:
         update = f"UPDATE pages SET behind = ?2, change = {NEXT_CHANGE} WHERE id = ?1 AND behind IS NOT ?2"
@@ -134,7 +134,7 @@ class Duplicates:
 
     def _is_marked(self, member: Member) -> bool:
         query = "SELECT 1 FROM pages WHERE id = ? AND behind IS NOT NULL"
-        return self._db.execute(query, (_id(member.precedence),)).fetchone() is not None
+        return self._db.execute(query, (id_in(member.precedence),)).fetchone() is not None
 
     def _around(self, member: Member, later: bool) -> list[bytes]:
         keys = bands(member.fingerprint)
@@ -145,7 +145,7 @@ class Duplicates:
         return [self._stored(order) for order in self._around(member, later)]
 
     def _stored(self, order: bytes) -> Member:
-        member = self._member(_id(order))
+        member = self._member(id_in(order))
         if member is None:
             raise sqlite3.DatabaseError("a band has no fingerprint")
         return member

@@ -59,6 +59,20 @@ STATEMENTS: tuple[str, ...] = (
     ) WITHOUT ROWID""",
     "CREATE INDEX reach_id ON reach (id)",
     "CREATE INDEX reach_queue ON reach (territory, host, rank) WHERE rank IS NOT NULL",
+    # In a shard: the URLs of other shards that each walk has met, by the shortest path so far.
+    """CREATE TABLE handovers (
+        territory INTEGER NOT NULL,
+        id INTEGER NOT NULL,
+        round INTEGER NOT NULL,
+        url TEXT NOT NULL,
+        weight REAL NOT NULL,
+        depth INTEGER NOT NULL,
+        hops INTEGER NOT NULL,
+        sitemap INTEGER NOT NULL,
+        pending INTEGER NOT NULL,           -- until its owner has it on disk
+        PRIMARY KEY (territory, id)
+    ) WITHOUT ROWID""",
+    "CREATE INDEX handovers_pending ON handovers (territory) WHERE pending",
     "CREATE TABLE traps (host TEXT, family INTEGER, spent REAL NOT NULL, PRIMARY KEY (host, family)) WITHOUT ROWID",
     # Hosts whose mass removal awaits confirmation: `leaving` of the `pages` that each had before.
     "CREATE TABLE holds (host TEXT PRIMARY KEY, leaving INTEGER NOT NULL, pages INTEGER NOT NULL)",

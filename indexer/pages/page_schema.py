@@ -53,6 +53,8 @@ STATEMENTS: tuple[str, ...] = (
     )""",
     # The buckets of the fingerprints whose pages are not removed.
     "CREATE TABLE bands (band INTEGER, precedence BLOB, PRIMARY KEY (band, precedence)) WITHOUT ROWID",
+    # In a shard: the other shards' pages that have rows in `fingerprints`, and the URL that search shows for each.
+    "CREATE TABLE guests (id INTEGER PRIMARY KEY, shown TEXT NOT NULL)",
     """CREATE TABLE removals (
         prefix INTEGER,                     -- whether it covers every URL that starts so
         url TEXT,

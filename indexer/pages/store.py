@@ -146,7 +146,8 @@ class PageStore:
         chain = []
         while behind is not None and behind not in known:
             chain.append(behind)
-            behind, shown = self.db.execute(query, (behind,)).fetchone()
+            row = self.db.execute(query, (behind,)).fetchone()
+            behind, shown = row or self.db.execute("SELECT NULL, shown FROM guests WHERE id = ?", (behind,)).fetchone()
         shown = shown if behind is None else known[behind]
         known.update(dict.fromkeys(chain, shown))
         return None if shown == url else str(shown)

@@ -2,54 +2,56 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from indexer.config import IndexConfig, Ranking, load
 from indexer.errors import UsageError
 from indexer.search.completion import completions
+from indexer.search.editions import open_shards, signposts, stamp_of
 from indexer.search.engine import Engine, Request, check, page_at, read_query
 from indexer.search.plan import Model
 from indexer.search.query import Match
 from indexer.search.results import LinkedPage, Results, StoredPage
 from indexer.search.shortcut import MOST_HITS
+from indexer.search.sources import Source
 from indexer.search.view import View
 from indexer.search.warming import warm_up
 from indexer.search.words import Language
 from indexer.segments.manifest import FOLDER, MANIFEST
-from indexer.segments.snapshot import distrusting
+from indexer.segments.snapshot import distrusting, open_snapshot
+from indexer.shards import shards_in
 
 
-class _Opened(NamedTuple):
-    stamp: tuple[int, int] | None
-    view: View
+class Setting(NamedTuple):
+    """What one query is put to."""
+
+    source: Source
     language: Language
     weights: Ranking
+    lacks_shards: Callable[[], bool]  # asked afterwards, since one may fail at any step
 
 
-class Searcher:
-    """Searches a data folder's index. It is thread-safe, and follows new commits.
+class BaseSearcher(ABC):
+    """The questions that can be asked, wherever the index is."""
 
-    With `compiled=False` it starts about a second sooner and answers more slowly, which suits a single query.
-    """
+    @abstractmethod
+    def _setting(self) -> Setting: ...
 
-    def __init__(self, folder: str | os.PathLike[str] = "data", *, compiled: bool = True) -> None:
-        self._folder, self._compiled = Path(folder).absolute(), compiled
-        self._manifest = str(self._folder / FOLDER / MANIFEST)
-        self._config = load(self._folder, IndexConfig, partial=True)
-        self._lock = threading.Lock()
-        self._opened: _Opened | None = self._open(None)
+    @abstractmethod
+    def warm(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def close(self) -> None:
-        with self._lock:
-            self._opened = None
 
     def search(
         self,
@@ -67,58 +69,98 @@ class Searcher:
     ) -> Results:
         """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax."""
         request = Request(query, limit, offset, model, match, _many(prefer), _many(like), min_score, explain, literal)
-        _, view, language, weights = self._current()
+        source, language, weights, lacks_shards = self._setting()
         with distrusting():
-            return Engine(view.source(), language, weights, request).results()
+            results = Engine(source, language, weights, request).results()
+        return replace(results, incomplete=True) if lacks_shards() else results
+
+    def top(
+        self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
+    ) -> list[tuple[str, float]]:
+        """The bare ranking: each hit's URL and score."""
+        request = Request(query, limit, model=model, match=match, literal=literal)
+        source, language, weights, _ = self._setting()
+        with distrusting():
+            return [(hit.url, hit.score) for hit in Engine(source, language, weights, request).top()]
+
+    def complete(self, prefix: str, limit: int = 8) -> list[str]:
+        """Whole queries that finish the last word."""
+        source, language, *_ = self._setting()
+        with distrusting():
+            return completions(source, language, prefix, limit)
+
+    def page(self, url: str) -> StoredPage | None:
+        with distrusting():
+            return page_at(self._setting().source, url)
+
+    def most_linked(self, limit: int = 10) -> list[LinkedPage]:
+        """The pages of highest PageRank."""
+        with distrusting():
+            return self._setting().source.most_linked(limit)
+
+
+class _Opened(NamedTuple):
+    stamp: object
+    view: View
+    language: Language
+
+
+class Searcher(BaseSearcher):
+    """Searches a data folder's index, or the shards beneath it. It is thread-safe, and follows new commits.
+
+    With `compiled=False` it starts about a second sooner and answers more slowly, which suits a single query.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] = "data", *, compiled: bool = True) -> None:
+        self._folder, self._compiled = Path(folder).absolute(), compiled
+        self._manifest = str(self._folder / FOLDER / MANIFEST)
+        self._config = load(self._folder, IndexConfig, partial=True)
+        shards = shards_in(self._folder)
+        self._shards, self._partial = list(shards), any(place.count > len(shards) for place in shards.values())
+        self._signposts = signposts(self._folder, self._shards)
+        self._lock = threading.Lock()
+        self._opened: _Opened | None = self._open(None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._opened = None
 
     def top(
         self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
         check(model, match, limit)
-        _, view, language, weights = self._current()
-        with distrusting():
-            if model == "bm25" and self._compiled and 0 < limit <= MOST_HITS:
+        if model == "bm25" and self._compiled and 0 < limit <= MOST_HITS:
+            _, view, language = self._current()
+            with distrusting():
                 found = view.shortcut.bare(query, language, match, literal, limit)
                 if found is None:
                     found = view.shortcut.parsed(read_query(query, language, model, match, literal), limit)
-                if found is not None:
-                    return found
-            request = Request(query, limit, model=model, match=match, literal=literal)
-            return [(hit.url, hit.score) for hit in Engine(view.source(), language, weights, request).top()]
-
-    def complete(self, prefix: str, limit: int = 8) -> list[str]:
-        """Whole queries that finish the last word."""
-        _, view, language, _ = self._current()
-        with distrusting():
-            return completions(view.source(), language, prefix, limit)
-
-    def page(self, url: str) -> StoredPage | None:
-        with distrusting():
-            return page_at(self._current().view.source(), url)
-
-    def most_linked(self, limit: int = 10) -> list[LinkedPage]:
-        """The pages of highest PageRank."""
-        with distrusting():
-            return self._current().view.source().most_linked(limit)
+            if found is not None:
+                return found
+        return super().top(query, limit, model=model, match=match, literal=literal)
 
     def warm(self) -> None:
         """Load the kernels now, so that no query waits for them."""
         if self._compiled:
-            opened = self._current()
-            warm_up(opened.view, opened.language, opened.weights)
+            _, view, language = self._current()
+            warm_up(view, language, self._config.ranking)
 
-    def _stamp(self) -> tuple[int, int] | None:
-        try:
-            status = os.stat(self._manifest)  # noqa: PTH116 (a Path costs more than the call)
-        except OSError:
-            return None
-        return status.st_ino, status.st_mtime_ns
+    def _setting(self) -> Setting:
+        _, view, language = self._current()
+        return Setting(view.source(), language, self._config.ranking, lambda: self._partial)
+
+    def _stamp(self) -> object:
+        return list(map(stamp_of, self._signposts)) if self._shards else stamp_of(self._manifest)
 
     def _open(self, earlier: View | None) -> _Opened:
-        stamp = self._stamp()
-        view = View(self._folder, compiled=self._compiled, earlier=earlier)
-        return _Opened(stamp, view, Language(view.snapshot.analysis, self._config.words.stop), self._config.ranking)
+        stamp, known = self._stamp(), earlier.segments if earlier else []
+        with distrusting():
+            if self._shards:
+                view = View(open_shards(self._folder, self._shards, compiled=self._compiled, known=known))
+            else:
+                view = View([open_snapshot(self._folder, compiled=self._compiled, known=known)])
+        return _Opened(stamp, view, Language(view.analysis, self._config.words.stop))
 
     def _current(self) -> _Opened:
         opened = self._opened

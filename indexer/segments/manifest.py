@@ -50,9 +50,9 @@ def new_name(generation: int) -> str:
     return f"{generation:06d}-{os.urandom(4).hex()}"
 
 
-def read_manifest(index: Path) -> Manifest | None:
+def read_manifest(index: Path, name: str = MANIFEST) -> Manifest | None:
     try:
-        data = (index / MANIFEST).read_bytes()
+        data = (index / name).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         # A first build writes segments before it has a manifest; only a commit is followed by a time.
         if last_check(index) and not (index / MANIFEST).exists():
@@ -62,7 +62,7 @@ def read_manifest(index: Path) -> Manifest | None:
     if version and int(version[1]) > FORMAT:
         raise FormatError(index / MANIFEST, int(version[1]))
     if data != _sealed(data[:-10]):
-        raise DamagedIndexError(f"{MANIFEST} fails its checksum")
+        raise DamagedIndexError(f"{name} fails its checksum")
     fields = json.loads(data[:-10])
     del fields["format"]
     files = {name: Seal(*seal) for name, seal in fields["files"].items()}
@@ -104,13 +104,13 @@ def _sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def commit(index: Path, manifest: Manifest) -> None:
+def commit(index: Path, manifest: Manifest, name: str = MANIFEST) -> None:
     """The only commit point. Every file that the manifest names is already durable.
 
     If this fails before the rename, the last commit stands and the new files are debris. If it
     fails after, the new commit stands and the old files are debris. `sweep` clears either.
     """
-    replace_file(index / MANIFEST, _sealed(json.dumps({"format": FORMAT} | asdict(manifest)).encode()))
+    replace_file(index / name, _sealed(json.dumps({"format": FORMAT} | asdict(manifest)).encode()))
 
 
 def sweep(index: Path, manifest: Manifest | None) -> None:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import click
 
+from indexer.shards import is_sharded
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.frontier.options import CrawlOptions, Extent, Order
 
@@ -30,7 +31,11 @@ from searchbot.frontier.options import CrawlOptions, Extent, Order
 @click.option("--max-time", type=float, metavar="S", help="Stop after this many seconds; the next run goes on.")
 @click.option("--due", is_flag=True, help="Revisit only the pages that are due.")
 @click.option("--confirm-removals", is_flag=True, help="Carry out a mass removal that was held.")
-def command(run: Invocation, urls: tuple[str, ...], seeds: Path | None, **flags: Any) -> int:
+@click.option("--shards", type=click.IntRange(1, 1024), metavar="N", help="Split a new folder by host, for good.")
+@click.option("--cluster", metavar="ADDRESS|local", help="The Dask scheduler that runs the shards; remembered.")
+def command(
+    run: Invocation, urls: tuple[str, ...], seeds: Path | None, shards: int | None, cluster: str | None, **flags: Any
+) -> int:
     """Crawl from these seeds, or from all that are remembered.
 
     An unfinished crawl is resumed; after a finished one, every page is revisited. A seed is remembered with the
@@ -41,4 +46,11 @@ def command(run: Invocation, urls: tuple[str, ...], seeds: Path | None, **flags:
 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     options = CrawlOptions.of(seeds=(*map(parse_seed, urls), *(read_seeds(seeds) if seeds else ())), **given)
+    if shards or cluster or is_sharded(run.folder):
+        from searchbot.cluster.crawl import crawl_shards
+        from searchbot.cluster.crew import workers
+        from searchbot.cluster.layout import plan_layout
+
+        hiring = workers(run.folder, run.config, plan_layout(run.folder, shards, cluster, bool(options.seeds)))
+        return crawl_shards(run.folder, hiring, options, run.console.progress).report(run.console)
     return crawl(run.folder, run.config, options, run.console.progress).report(run.console)

@@ -2,11 +2,15 @@
 
 import json
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.console import printable
+
+if TYPE_CHECKING:
+    from searchbot.reports.fate import Fate
 
 
 @subcommand("inspect", "https://example.com/about")
@@ -20,9 +24,13 @@ def command(run: Invocation, url: str, as_json: bool) -> None:
     from indexer.pages.store import PageStore
     from searchbot.frontier.seedlist import page_meant
     from searchbot.reports.fate import read_fate
-    from searchbot.reports.tables import fate_lines
 
     with closing(connect(run.folder)) as db:
         url = page_meant(PageStore(db), url)
-    fate = read_fate(run.folder, url, run.config.crawl)
+    print_fate(read_fate(run.folder, url, run.config.crawl), as_json)
+
+
+def print_fate(fate: "Fate", as_json: bool) -> None:
+    from searchbot.reports.tables import fate_lines
+
     print(json.dumps(asdict(fate), indent=2) if as_json else "\n".join(map(printable, fate_lines(fate))))

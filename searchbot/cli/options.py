@@ -3,13 +3,17 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
+from indexer.shards import is_sharded
 from searchbot.config import Config, load_config
 from searchbot.console import Console
+
+_OTHERWISE_ON_SHARDS = ("check", "export", "import", "inspect", "remove", "reprocess", "seeds")
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,11 @@ def subcommand(name: str, *examples: str) -> Callable[[Callable[..., int | None]
     def decorate(function: Callable[..., int | None]) -> click.Command:
         @functools.wraps(function)
         def run(data: Path, quiet: bool, **options: Any) -> None:
+            variant = function
+            if name in _OTHERWISE_ON_SHARDS and is_sharded(data):
+                variant = getattr(import_module("searchbot.cli.sharded"), "import_" if name == "import" else name)
             with Console(quiet) as console:
-                status = function(Invocation(data, load_config(data), console), **options)
+                status = variant(Invocation(data, load_config(data), console), **options)
             click.get_current_context().exit(status or 0)
 
         epilog = "\n".join(["\b", "Example:", *(f"  searchbot {name} {example}".rstrip() for example in examples)])

@@ -6,6 +6,7 @@ import click
 
 from indexer.errors import UsageError
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.console import Console
 
 
 @subcommand("remove", "https://example.com/secret.html --purge", "--prefix https://example.com/drafts/")
@@ -25,8 +26,7 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
     from indexer.segments.summary import summarize
     from searchbot.frontier.seedlist import page_meant
 
-    if undo and purge:
-        raise UsageError("--undo and --purge cannot go together. Give one of them.")
+    check_flags(undo, purge)
     with closing(connect(run.folder)) as db:
         store = PageStore(db)
         meant = list(dict.fromkeys(page_meant(store, url, prefix) for url in urls))
@@ -38,11 +38,20 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
         if purge:
             erase_remnants(store)
         still_out = [url for url in meant if undo and store.is_removed(url)]
+    return report(run.console, meant, counts, still_out, undo, purge)
+
+
+def check_flags(undo: bool, purge: bool) -> None:
+    if undo and purge:
+        raise UsageError("--undo and --purge cannot go together. Give one of them.")
+
+
+def report(console: Console, meant: list[str], counts: list[int], still_out: list[str], undo: bool, purge: bool) -> int:
     for url, count in zip(meant, counts, strict=True):
         if url in still_out:
-            run.console.error(f"{url} is still kept out by a wider rule. Undo that one, with --prefix.")
+            console.error(f"{url} is still kept out by a wider rule. Undo that one, with --prefix.")
         elif not count and not undo:
-            run.console.note(f"No stored page is at {url}; any that comes will be kept out.")
+            console.note(f"No stored page is at {url}; any that comes will be kept out.")
     total = sum(counts)
-    run.console.note(f"{'Restored' if undo else 'Purged' if purge else 'Removed'} {total:,} page{'s' * (total != 1)}.")
+    console.note(f"{'Restored' if undo else 'Purged' if purge else 'Removed'} {total:,} page{'s' * (total != 1)}.")
     return 1 if still_out else 0

@@ -10,7 +10,7 @@ from indexer.errors import QueryError, UsageError
 from searchbot.cli.options import Invocation, subcommand
 
 if TYPE_CHECKING:
-    from indexer import Searcher
+    from indexer.search.searcher import BaseSearcher
 
 
 @subcommand("search", "vacuum full", "'\"write-ahead log\" site:example.com' -n 3", "软件包管理 --json")
@@ -34,7 +34,10 @@ if TYPE_CHECKING:
     metavar="FILE",
     help='Read {"_id", "text"} lines as plain words, and print a TREC run.',
 )
-def command(run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, **options: Any) -> int:
+@click.option("--peers", metavar="URL,URL", help="Ask these shard servers, in place of the data folder.")
+def command(
+    run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, peers: str | None, **options: Any
+) -> int:
     """Search the index. With no query, prompt for one after another.
 
     \b
@@ -42,11 +45,11 @@ def command(run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path 
     title:, site:, category:, lang:, filetype:, after:YYYY-MM-DD, before:YYYY-MM-DD.
     Put -- before a query that looks like an option.
     """
-    from indexer import Searcher
+    from searchbot.cluster.serving import open_searcher
 
     if batch and query:
         raise UsageError("--batch takes its queries from the file. Leave out the query.")
-    with Searcher(run.folder, compiled=bool(batch)) as searcher:
+    with open_searcher(run.folder, run.config, peers, run.console.error, compiled=bool(batch)) as searcher:
         if batch:
             from searchbot.cli.trec import run_batch
 
@@ -66,7 +69,7 @@ def _parse_args(context: click.Context, arguments: list[str]) -> list[str]:
 command.parse_args = _parse_args  # type: ignore[assignment]
 
 
-def _answer(searcher: "Searcher", query: str, options: dict[str, Any], as_json: bool) -> None:
+def _answer(searcher: "BaseSearcher", query: str, options: dict[str, Any], as_json: bool) -> None:
     from searchbot.cli.listing import listing, pointing
 
     # Bytes that are not text in the terminal's encoding arrive as lone surrogates, which cannot be printed.
@@ -85,7 +88,7 @@ def _answer(searcher: "Searcher", query: str, options: dict[str, Any], as_json: 
 _ESCAPES = {point: f"\\u{point:04x}" for point in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
 
 
-def _prompt(run: Invocation, searcher: "Searcher", options: dict[str, Any], as_json: bool) -> int:
+def _prompt(run: Invocation, searcher: "BaseSearcher", options: dict[str, Any], as_json: bool) -> int:
     on_terminal, status = sys.stdin.isatty(), 0
     if on_terminal:
         import readline  # noqa: F401 (it gives `input` editing and history)

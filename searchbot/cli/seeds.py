@@ -6,6 +6,7 @@ import click
 
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.console import printable
+from searchbot.frontier.options import SeedOptions
 
 
 @subcommand("seeds", "", "--forget https://example.com/")
@@ -19,10 +20,14 @@ def command(run: Invocation, urls: tuple[str, ...]) -> None:
 
     with closing(connect(run.folder)) as db:
         if not urls:
-            for url, options in list_seeds(db).items():
-                print(printable(f"{url} {options.as_flags()}"))
+            print_seeds(list_seeds(db))
             return
         with writer_lock(run.folder):
             retired = forget(PageStore(db), [parse_seed(url).url for url in urls], run.config.crawl)
     advice = " Run `searchbot index` to take them out of search." * bool(retired)
     run.console.note(f"Forgotten, with {retired:,} page{'s' * (retired != 1)}.{advice}")
+
+
+def print_seeds(seeds: dict[str, SeedOptions]) -> None:
+    for url, options in seeds.items():
+        print(printable(f"{url} {options.as_flags()}"))

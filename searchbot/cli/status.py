@@ -18,12 +18,13 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
     With --max-age and --quiet, nothing is printed while all is well.
     """
-    from searchbot.reports.status import read_status, staleness
+    from searchbot.cluster.status import folder_status
+    from searchbot.reports.status import staleness
     from searchbot.reports.tables import status_lines
 
     if max_age is not None and not max_age >= 0:
         raise UsageError("The option max-age must be a number of hours, 0 or more.")
-    status = read_status(run.folder, run.config.words)
+    status = folder_status(run.folder, run.config)
     faults = [] if max_age is None else staleness(status, max_age)
     if as_json:
         print(json.dumps(asdict(status), indent=2))

@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 import click
 
-from indexer import QueryError, Searcher
+from indexer import QueryError
 from indexer.plaintext import decode_plain
+from indexer.search.searcher import BaseSearcher
 from searchbot.console import Console
 
 _STEP = 1e-6
@@ -21,7 +22,7 @@ def _column(text: str) -> str:
     return _BREAKS_A_COLUMN.sub(lambda found: quote(found[0]), text.encode(errors="replace").decode())
 
 
-def run_batch(searcher: Searcher, path: Path, options: dict[str, Any], console: Console) -> int:
+def run_batch(searcher: BaseSearcher, path: Path, options: dict[str, Any], console: Console) -> int:
     """A bad line is reported and the rest are run. Returns the exit status."""
     lines = [each for each in enumerate(decode_plain(path.read_bytes()).split("\n"), 1) if each[1].strip()]
     status = 0

@@ -22,15 +22,19 @@ if TYPE_CHECKING:
 def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent) -> Outcome:
     """Blocks until the crawl ends, and prints nothing. The calling thread must not be running an event loop."""
     with open_run(folder, config, options, progress) as run:
-        from scrapy.crawler import AsyncCrawlerProcess  # once the lock is ours: a refusal should be quick
-        from scrapy.settings import Settings
+        return drive(crawler_process(), run)
 
-        settings = Settings()
-        settings.setmodule("searchbot.settings")
-        settings.setdict({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
-        process = AsyncCrawlerProcess(settings)
-        logging.getLogger("scrapy").setLevel(logging.CRITICAL)  # the run records each failure, or raises it
-        return drive(process, run)
+
+def crawler_process() -> "CrawlerProcessBase":
+    from scrapy.crawler import AsyncCrawlerProcess  # once the lock is ours: a refusal should be quick
+    from scrapy.settings import Settings
+
+    settings = Settings()
+    settings.setmodule("searchbot.settings")
+    settings.setdict({"LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
+    process = AsyncCrawlerProcess(settings)
+    logging.getLogger("scrapy").setLevel(logging.CRITICAL)  # the run records each failure, or raises it
+    return process
 
 
 def drive(process: "CrawlerProcessBase", run: Run) -> Outcome:

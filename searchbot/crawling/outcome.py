@@ -48,10 +48,11 @@ class Outcome:
 def seed_error(db: sqlite3.Connection, seed: str, blocked: Container[str]) -> str | None:
     """The sentence for a seed that has been tried, and leads to no page."""
     chain = redirects(db, seed)
+    looped = any(record.url == chain[-1].redirect for record in chain)  # else it may go on in another shard
     for hops, record in enumerate(chain):
         if host_of(record.url) in blocked:
             reason = "its host is blocked"
-        elif hops > MAX_HOPS or (record is chain[-1] and record.state == "redirect"):
+        elif hops > MAX_HOPS or (record is chain[-1] and record.state == "redirect" and looped):
             reason = "its redirects never end"
         elif record.state in ("new", "page", "noindex", "redirect", "unlinked"):
             continue

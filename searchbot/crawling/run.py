@@ -17,6 +17,7 @@ from indexer.pages.database import FILE_NAME, connect, transaction, writer_lock
 from indexer.pages.page import Fingerprint, Page, Raw
 from indexer.pages.store import PageStore
 from indexer.progress import Progress
+from indexer.shards import is_sharded
 from indexer.text.analysis import Analysis
 from searchbot.config import Config
 from searchbot.crawling.addresses import AddressRules
@@ -44,6 +45,8 @@ def run_of(crawler: "Crawler") -> "Run":
 
 @contextmanager
 def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Progress) -> Iterator["Run"]:
+    if is_sharded(folder):
+        raise SearchbotError(f"{folder} is in shards, which this command cannot crawl. Use `searchbot crawl`.")
     no_seeds = SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
     if not options.seeds and not (folder / FILE_NAME).exists():
         raise no_seeds
@@ -74,7 +77,7 @@ class Run:
         with transaction(self.db):
             self.log = RunLog(self.db)
             seeds, self.log.tally.retired = remember(store, options.seeds, options.changes, config.crawl)
-            self.territories = [Territory(self.db, key, config.crawl, self.addresses.blocked) for key in seeds]
+            self.territories = [self._territory(key) for key in seeds]
             for territory in self.territories:
                 if territory.options.render:
                     from searchbot.crawling.browser import find_chromium
@@ -82,6 +85,9 @@ class Run:
                     find_chromium()  # before the option is remembered
                 territory.begin(self.log.id, seeds[territory.id])
         self.dispatcher = Dispatcher(self.db, self.territories, self.log.id, options.due, config.crawl.max_wait)
+
+    def _territory(self, key: int) -> Territory:
+        return Territory(self.db, key, self.config.crawl, self.addresses.blocked)
 
     @cached_property
     def analysis(self) -> Analysis:

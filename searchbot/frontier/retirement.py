@@ -48,12 +48,8 @@ def finish(territory: Territory) -> None:
         "UPDATE reach SET missed = :since WHERE territory = :id AND reached NOT IN (0, :round) AND missed IS NULL",
         values,
     )
-    db.execute(
-        "UPDATE reach SET reached = 0 WHERE territory = :id AND reached AND missed <= "
-        "(SELECT coalesce(min(settled), :since) FROM reach JOIN urls USING (id) "
-        "WHERE territory = :id AND reached = :round)",
-        values,
-    )
+    release = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached AND missed <= ?"
+    db.execute(release, (territory.id, territory.settled()))
     territory.set_since(None)
 
 

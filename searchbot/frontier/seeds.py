@@ -20,6 +20,11 @@ def list_seeds(db: sqlite3.Connection) -> dict[str, SeedOptions]:
     return {url: SeedOptions.from_json(options) for url, options in db.execute(query)}
 
 
+def options_of(seed: Seed, known: Mapping[str, SeedOptions], changes: Mapping[str, Any]) -> SeedOptions:
+    options = known.get(seed.url, SeedOptions()).with_changes(changes)
+    return options.with_changes({"category": seed.category or options.category})
+
+
 def remember(
     store: PageStore, seeds: Sequence[Seed], changes: Mapping[str, Any], config: Crawl
 ) -> tuple[dict[int, list[str]], int]:
@@ -28,9 +33,7 @@ def remember(
     territories: dict[int, list[str]] = defaultdict(list)
     moves: dict[int, dict[str, int | None]] = defaultdict(dict)
     with transaction(db):
-        for url, category in {seed.url: seed.category for seed in seeds}.items():
-            options = known.get(url, SeedOptions()).with_changes(changes)
-            options = options.with_changes({"category": category or options.category})
+        for url, options in {seed.url: options_of(seed, known, changes) for seed in seeds}.items():
             key = (root_of(url, options.scope), options.to_json())
             db.execute("INSERT OR IGNORE INTO territories (root, options) VALUES (?, ?)", key)
             (new,) = db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()
@@ -70,7 +73,10 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
         for url, heir in leaving.items():
             if heir is not None:
                 heirs[heir].append(url)
-        released.update(_release(old, list(leaving)))
+        if store.meta("shard"):  # a path to a page may lead through other shards, so only a crawl can judge it
+            old.restart()
+        else:
+            released.update(_release(old, list(leaving)))
         for heir, urls in heirs.items():
             _inherit(Territory(db, heir, config), urls, old)
         if not old.seeds():

@@ -68,6 +68,11 @@ class Territory:
         query = "SELECT 1 FROM reach INDEXED BY reach_queue WHERE territory = ? AND rank < ? LIMIT 1"
         return self.db.execute(query, (self.id, LAST)).fetchone() is None
 
+    def settled(self) -> int:
+        """The run since which every URL that this round has reached has given a conclusive answer."""
+        query = "SELECT coalesce(min(settled), ?) FROM reach JOIN urls USING (id) WHERE territory = ? AND reached = ?"
+        return self.db.execute(query, (self.since, self.id, self.round)).fetchone()[0] or 0
+
     def begin(self, run: int, seeds: Iterable[str]) -> None:
         """Start a crawl from these seeds, or go on with the unfinished one and give its failures another chance."""
         if self.since is None:

@@ -1,0 +1,120 @@
+"""A crawl of all the shards: it passes links between them, and decides what none can decide alone."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import astuple, replace
+from pathlib import Path
+
+from indexer.errors import SearchbotError
+from indexer.pages.database import writer_lock
+from indexer.progress import Progress, silent
+from searchbot.cluster.crew import Crew, Team
+from searchbot.cluster.layout import owner
+from searchbot.cluster.reposts import mark_reposts
+from searchbot.cluster.run import Mail, Report
+from searchbot.cluster.shard_crawl import Position, ShardCrawl
+from searchbot.cluster.territory import Handover
+from searchbot.crawling.outcome import Outcome
+from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
+from searchbot.frontier.runs import Ending, Tally
+from searchbot.frontier.seeds import options_of
+
+_PAUSE = 0.25  # seconds between exchanges, over which links gather into a batch
+_SHORT_PAUSE = 0.02  # when a shard is waiting for the links that were just found
+_MOST_GRANTED = 200  # or a slow shard would sit on pages that the others could fetch
+_ENDINGS: tuple[Ending, ...] = ("failed", "stopped", "finished")  # the crawl's is the first that any shard has
+
+
+def crawl_shards(
+    folder: Path, hiring: AbstractContextManager[Crew], options: CrawlOptions, progress: Progress = silent
+) -> Outcome:
+    with writer_lock(folder), hiring as crew:
+        with crew.team(ShardCrawl) as team:
+            seeds = _with_new_seeds(team.each(ShardCrawl.seeds)[0], options)
+            if not seeds:
+                raise SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
+            team.each(ShardCrawl.align, _alignment(team.each(ShardCrawl.agree, seeds)))
+            team.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
+            _exchange_until_done(team, options, progress)
+            team.each(ShardCrawl.stop, "stopped")
+            outcomes = team.each(ShardCrawl.end, _judge(team))
+        mark_reposts(folder, crew)
+    return Outcome(
+        min((outcome.ending for outcome in outcomes), key=_ENDINGS.index),
+        Tally(*map(sum, zip(*(astuple(outcome.tally) for outcome in outcomes), strict=True))),
+        sum(outcome.queued for outcome in outcomes),
+        tuple(dict.fromkeys(error for outcome in outcomes for error in outcome.errors)),
+        tuple(note for outcome in outcomes for note in outcome.notes),
+    )
+
+
+def _with_new_seeds(known: Mapping[str, SeedOptions], options: CrawlOptions) -> dict[str, SeedOptions]:
+    """The first shard's list is the one that counts, should a killed command have left the others' different."""
+    given = options.seeds or map(Seed, known)
+    return {**known, **{seed.url: options_of(seed, known, options.changes) for seed in given}}
+
+
+def _alignment(positions: Sequence[Position]) -> Position:
+    """A command that was killed as a walk began or ended has left it at different stages on different shards.
+
+    Going on from there, a shard might never be handed the links that it has yet to meet in this round, and would
+    take their pages for gone. So all walk again. That fetches only what the unfinished crawl has yet to fetch.
+    """
+    stages = {}
+    for name in positions[0].stages:
+        if len(found := {position.stages[name] for position in positions}) > 1:
+            stages[name] = max(number for number, _ in found), max((run for _, run in found if run), default=None)
+    return Position(max(position.run for position in positions), stages)
+
+
+def _exchange_until_done(team: Team[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
+    """Only mail wakes an idle shard. So when all are idle and there is none, that is the end."""
+    deadline = time.monotonic() + (options.max_time or math.inf)
+    while True:
+        reports = team.each(ShardCrawl.collect)
+        mailed = _forward(team, reports, _grants(reports, options.max_pages))
+        fetched = sum(report.fetched for report in reports)
+        progress("Crawling", fetched, fetched + sum(report.queued for report in reports))
+        enough = sum(report.pages for report in reports) >= (options.max_pages or math.inf)
+        if enough or time.monotonic() > deadline or (not mailed and all(report.idle for report in reports)):
+            return
+        time.sleep(_SHORT_PAUSE if mailed and any(report.idle for report in reports) else _PAUSE)
+
+
+def _grants(reports: Sequence[Report], limit: int | None) -> list[int]:
+    """Share out the pages that are left, among the shards that have work."""
+    free = limit - sum(report.allowance for report in reports) if limit else 0
+    busy, grants = sum(not report.idle for report in reports), []
+    for report in reports:
+        room = _MOST_GRANTED - (report.allowance - report.pages)
+        grants.append(0 if report.idle else min(math.ceil(free / busy), room))
+        free, busy = free - grants[-1], busy - (not report.idle)
+    return grants
+
+
+def _forward(team: Team[ShardCrawl], reports: Sequence[Report], grants: Sequence[int]) -> bool:
+    """Returns whether there was any mail."""
+    links: list[list[tuple[int, Handover]]] = [[] for _ in reports]
+    for name, link in (each for report in reports for each in report.mail.links):
+        links[owner(link.url, team.size)].append((name, link))
+    landings = [each for report in reports for each in report.mail.landings]
+    if (mailed := any(links) or bool(landings)) or any(grants):
+        team.map(ShardCrawl.deliver, [Mail(some, landings, grant) for some, grant in zip(links, grants, strict=True)])
+    return mailed
+
+
+def _judge(team: Team[ShardCrawl]) -> dict[int, int]:
+    """The walks that have ended everywhere, each with the run since which all its URLs have answered."""
+
+    def forward() -> bool:
+        return _forward(team, team.each(ShardCrawl.collect), [0] * team.size)
+
+    while forward():
+        pass
+    names = sorted(set.intersection(*team.each(ShardCrawl.walked)))
+    team.each(ShardCrawl.recall, names)
+    while forward():
+        team.each(ShardCrawl.recall, names)
+    return dict(zip(names, map(min, zip(*team.each(ShardCrawl.settled, names), strict=True)), strict=True))

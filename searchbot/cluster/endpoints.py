@@ -1,0 +1,67 @@
+"""A shard's side of a query from another server."""
+
+import hmac
+import json
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from indexer.errors import QueryError, SearchbotError, UsageError
+from searchbot.cluster import wire
+from searchbot.cluster.holdings import Holdings
+from searchbot.web.proxy import is_loopback, is_own_visitor
+
+LARGEST_REQUEST = 8 << 20
+_LARGEST_VOCABULARY = 512 << 20  # the cosine model sends every word of the collection
+
+
+class Endpoints:
+    """With no token, only this machine's own programs are answered, and only on a loopback address."""
+
+    def __init__(self, holdings: Holdings, token: str | None, public_url: str | None) -> None:
+        self._holdings, self._token, self._public_url = holdings, token, public_url
+        self.routes = [Route(f"{wire.PATH}/{{method}}", self._respond, methods=["POST"])]
+
+    async def _respond(self, request: Request) -> Response:
+        self._authorize(request)
+        method = request.path_params["method"]
+        if method != "holdings" and method not in wire.METHODS:
+            raise HTTPException(404, "Shards have no such method. Run the same release of Searchbot everywhere.")
+        # A foreign page cannot make a browser send this type without asking first.
+        if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
+            raise HTTPException(415, "Shards take JSON only. Send it as application/json.")
+        body, limit = bytearray(), _LARGEST_VOCABULARY if method == "set_norms" else LARGEST_REQUEST
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise HTTPException(413, f"The request is larger than {limit >> 20} MB. Ask for less.")
+        return Response(await run_in_threadpool(self._answer, method, body), media_type="application/json")
+
+    def _authorize(self, request: Request) -> None:
+        if self._token:
+            given = request.headers.get("authorization", "").encode("latin-1")
+            if not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
+                refusal = f"The token is missing or wrong. Set {wire.TOKEN} alike on every machine."
+                raise HTTPException(401, refusal, {"WWW-Authenticate": "Bearer"})
+        elif not (is_loopback(request.scope["server"][0]) and is_own_visitor(request, self._public_url)):
+            raise HTTPException(403, f"Without a token, this server answers only on loopback. Set {wire.TOKEN} for it.")
+
+    def _answer(self, method: str, body: bytearray) -> bytes:
+        try:
+            request = json.loads(body)
+            if method == "holdings":
+                return wire.encode(self._holdings.list())
+            shards = wire.decode(request["shards"], list[tuple[int, int]])
+            arguments = wire.decode(request["arguments"], wire.METHODS[method].arguments)
+            wire.check_bounds(arguments)
+            return wire.encode(self._holdings.answer(method, shards, arguments))
+        except QueryError as error:
+            raise HTTPException(wire.BAD_QUERY, str(error)) from None
+        except SearchbotError:
+            raise
+        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+            remedy = "Run the same release of Searchbot everywhere"
+            raise UsageError(f"The request is not what the method {method} takes. {remedy}.") from None

@@ -1,0 +1,72 @@
+"""An index run of all the shards, which ends in one commit."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from indexer.build.pagerank import TOLERANCE
+from indexer.build.shard_update import ShardUpdate, resolve
+from indexer.build.update import Outcome
+from indexer.errors import SearchbotError
+from indexer.locks import hold
+from indexer.progress import Progress, silent
+from indexer.shards import EDITION, Edition, read_record
+from searchbot.cluster.crew import Crew, Team
+from searchbot.cluster.layout import write_record
+from searchbot.cluster.reposts import mark_reposts
+from searchbot.cluster.shard import Shard
+
+
+@dataclass(frozen=True)
+class IndexOptions:
+    """As for `update_index`."""
+
+    rebuild: bool = False
+    merge: bool = False
+    purge: bool = False
+    wait: bool = False
+
+
+def index_shards(
+    folder: Path, hiring: AbstractContextManager[Crew], options: IndexOptions, progress: Progress = silent
+) -> Outcome:
+    with hold(folder / "index.lock", "index run", wait=options.wait), hiring as crew:
+        progress("Finding reposts", 0, None)
+        mark_reposts(folder, crew)
+        published = read_record(folder / EDITION, Edition) or Edition()
+        with crew.team(partial(_begin, published=published.number, options=options)) as team:
+            standings = team.each(ShardUpdate.standing)
+            if len({standing.recipe for standing in standings}) > 1:
+                raise SearchbotError("The shards' pages are not cut into words alike. Run `searchbot reprocess`.")
+            if all(standing.current and standing.edition == published.number for standing in standings):
+                return _together(team.each(ShardUpdate.stay))
+            progress("Ranking links", 0, None)
+            total = _rank(team, published.rank_scale)
+            edition = Edition(1 + max(published.number, *(standing.edition for standing in standings)), total)
+            progress("Indexing", 0, None)
+            team.each(ShardUpdate.prepare, edition.number, total)
+            # The commit point. Before it every shard answers from the last edition, and after it from this one.
+            write_record(folder / EDITION, edition)
+            return _together(team.each(ShardUpdate.promote))
+
+
+def _begin(shard: Shard, published: int, options: IndexOptions) -> ShardUpdate:
+    shard.stack.enter_context(hold(shard.folder / "index.lock", "index run", wait=options.wait))
+    flags = (options.rebuild, options.merge, options.purge)
+    return ShardUpdate(shard.folder, shard.store, shard.config, published, *flags)
+
+
+def _rank(team: Team[ShardUpdate], rank_scale: float) -> float:
+    """Returns the sum of all scores."""
+    found = resolve(team.each(ShardUpdate.survey, rank_scale))
+    inlinks = team.map(partial(ShardUpdate.link, count=team.size), found)
+    rounds = team.map(ShardUpdate.receive, zip(*inlinks, strict=True))
+    while sum(each.change for each in rounds) > TOLERANCE * sum(each.total for each in rounds):
+        rounds = team.map(ShardUpdate.rank, zip(*(each.flows for each in rounds), strict=True))
+    return sum(each.total for each in rounds)
+
+
+def _together(outcomes: list[Outcome]) -> Outcome:
+    counts = ("indexed", "deleted", "pages", "segments")
+    return Outcome(outcomes[0].committed, *(sum(getattr(each, name) for each in outcomes) for name in counts))

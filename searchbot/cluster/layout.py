@@ -1,0 +1,54 @@
+"""What the folder from which a cluster is run remembers."""
+
+import json
+import uuid
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from indexer.errors import SearchbotError, UsageError
+from indexer.hosts import host_of
+from indexer.ids import page_id
+from indexer.pages.database import FILE_NAME
+from indexer.segments.manifest import FOLDER, replace_file
+from indexer.shards import FORMAT, LAYOUT, Edition, Layout, Place, read_record, shards_in
+
+LOCAL = "local"
+
+
+def owner(url: str, count: int) -> int:
+    """The shard of a URL's host. It is part of the format."""
+    return page_id(host_of(url)) % count
+
+
+def owns(place: Place, url: str) -> bool:
+    return owner(url, place.count) == place.number
+
+
+def write_record(path: Path, record: Layout | Edition | Place) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, json.dumps({"format": FORMAT} | asdict(record), indent=2).encode() + b"\n")
+
+
+def read_layout(folder: Path, cluster: str | None = None) -> Layout:
+    """With `cluster`, if it is given, in place of the one that is remembered."""
+    if layout := read_record(folder / LAYOUT, Layout):
+        return replace(layout, cluster=cluster or layout.cluster)
+    if shards_in(folder):
+        raise SearchbotError(
+            f"The shards in {folder} are run from another folder. Pass the one that has {LAYOUT} with --data DIR."
+        )
+    raise UsageError(f"{folder} has no shards. Leave out --cluster, or begin with `searchbot crawl --shards N URL`.")
+
+
+def plan_layout(folder: Path, shards: int | None, cluster: str | None, seeded: bool) -> Layout:
+    """The folder's layout, or a new one, which is not yet written."""
+    if shards and not (folder / LAYOUT).exists() and not shards_in(folder):
+        if (folder / FILE_NAME).exists() or (folder / FOLDER).exists():
+            raise UsageError(f"{folder} holds the pages of one machine, which cannot be split. Use a new --data DIR.")
+        if not seeded:
+            raise UsageError(f"There are no seeds in {folder}. Give a URL, or pass --data DIR.")
+        return Layout(uuid.uuid4().hex, shards, cluster or LOCAL, placed=False)
+    layout = read_layout(folder, cluster)
+    if shards not in (None, layout.shards):
+        raise UsageError(f"{folder} has {layout.shards} shards for good. Leave out --shards, or use a new --data DIR.")
+    return layout

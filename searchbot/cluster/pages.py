@@ -1,0 +1,78 @@
+"""What the operator asks about single pages, put to every shard."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from indexer.pages.database import connect
+from indexer.pages.removals import erase_remnants, remove, restore
+from indexer.shards import shards_in
+from searchbot.archives.records import Redirect
+from searchbot.cluster.crew import Crew, on_each
+from searchbot.cluster.layout import owns
+from searchbot.cluster.shard import Shard
+from searchbot.frontier.options import SeedOptions
+from searchbot.frontier.seedlist import page_meant
+from searchbot.frontier.seeds import list_seeds
+from searchbot.reports.fate import Fate, read_fate
+
+
+@dataclass(frozen=True)
+class Removal:
+    url: str
+    pages: int
+    still_out: bool
+
+
+def urls_meant(crew: Crew, texts: Sequence[str], prefix: bool = False) -> list[str]:
+    """A URL with no scheme is https if that is stored, which only the shard of its host knows."""
+    spellings = on_each(crew, _meant, texts, prefix)
+    return list(
+        dict.fromkeys(max(each, key=lambda url: url.startswith("https:")) for each in zip(*spellings, strict=True))
+    )
+
+
+def _meant(shard: Shard, texts: Sequence[str], prefix: bool) -> list[str]:
+    return [page_meant(shard.store, text, prefix) for text in texts]
+
+
+def fate_of(crew: Crew, url: str) -> Fate:
+    """A link that was cut is known only to the shard that met it."""
+    found = on_each(crew, _fate, url)
+    return min(found, key=lambda each: (each[1].state == "unknown", not each[0]))[1]
+
+
+def _fate(shard: Shard, url: str) -> tuple[bool, Fate]:
+    return owns(shard.place, url), read_fate(shard.folder, url, shard.config.crawl)
+
+
+def apply_removals(crew: Crew, urls: Sequence[str], prefix: bool, undo: bool, purge: bool) -> list[Removal]:
+    """Every shard keeps every rule, since a prefix may cover several hosts."""
+    answers = zip(*on_each(crew, _apply, urls, prefix, undo, purge), strict=True)
+    return [Removal(some[0].url, sum(each.pages for each in some), some[0].still_out) for some in answers]
+
+
+def _apply(shard: Shard, urls: Sequence[str], prefix: bool, undo: bool, purge: bool) -> list[Removal]:
+    store = shard.store
+    counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge, erase=False) for url in urls]
+    return [Removal(url, count, undo and store.is_removed(url)) for url, count in zip(urls, counts, strict=True)]
+
+
+def erase(shard: Shard) -> None:
+    erase_remnants(shard.store)
+
+
+def seeds_of(shard: Shard) -> dict[str, SeedOptions]:
+    return list_seeds(shard.store.db)
+
+
+def crossing_redirects(folder: Path) -> Iterator[Redirect]:
+    """A shard's redirects to the hosts of others, which it cannot see to be stored."""
+    place = shards_in(folder)[folder]
+    query = (
+        "SELECT urls.url, redirect FROM pages JOIN urls USING (id) "
+        "WHERE behind IS NOT NULL AND pages.state = 'redirect' AND NOT removed AND redirect IS NOT NULL"
+    )
+    with closing(connect(folder)) as db:
+        yield from (Redirect(*row) for row in db.execute(query) if not owns(place, row[1]))

@@ -1,0 +1,120 @@
+"""One shard's run. It does not end when its queue is empty, since another shard may yet hand it links."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from threading import Event
+
+from indexer.pages.database import transaction
+from indexer.pages.store import PageStore
+from indexer.progress import silent
+from indexer.shards import Place
+from searchbot.cluster.territory import Handover, Landing, ShardTerritory
+from searchbot.config import Config
+from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.run import Run
+from searchbot.frontier.dispatch import Visit
+from searchbot.frontier.options import CrawlOptions, Seed
+
+_BATCH = 5_000
+_REST = 1.0  # seconds, unless it is woken
+
+
+@dataclass(frozen=True)
+class Mail:
+    """Each item comes with the name of its territory."""
+
+    links: Sequence[tuple[int, Handover]]
+    landings: Sequence[tuple[int, Landing]]
+    grant: int = 0  # of further pages, when the crawl has a limit
+
+
+@dataclass(frozen=True)
+class Report:
+    mail: Mail
+    idle: bool
+    pages: int
+    allowance: int
+    fetched: int
+    queued: int
+
+
+class ShardRun(Run):
+    def __init__(self, store: PageStore, config: Config, options: CrawlOptions, place: Place) -> None:
+        self._place = place
+        self.walks: dict[int, ShardTerritory] = {}  # by name
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self.under_way = Event()
+        self._limited, self._allowance = bool(options.max_pages), 0
+        self._sent: Sequence[tuple[int, Handover]] = ()
+        super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
+
+    def _territory(self, key: int) -> ShardTerritory:
+        territory = ShardTerritory(self.db, key, self.config.crawl, self.addresses.blocked, self._place)
+        self.walks[territory.name] = territory
+        return territory
+
+    async def visits(self, limit: int) -> AsyncIterator[Visit]:
+        self.loop = asyncio.get_running_loop()
+        self.under_way.set()
+        while not self.ending:
+            async for visit in super().visits(limit):
+                while self._limited and self._pages + len(self.dispatcher.visits) > self._allowance and not self.ending:
+                    await self._doze()
+                if self.ending:
+                    self.release(visit)
+                else:
+                    yield visit
+            if not self.ending:
+                await self._doze()
+
+    async def _doze(self) -> None:
+        self._woken.clear()
+        await self._rest(_REST)
+
+    def collect(self) -> Report:
+        """The call itself says that the last report's mail has been delivered."""
+        if self._sent:
+            with transaction(self.db):
+                for name, territory in self.walks.items():
+                    territory.acknowledge(link for walk, link in self._sent if walk == name)
+        self._sent = [(name, link) for name, territory in self.walks.items() for link in territory.pending(_BATCH)]
+        landings = [(name, each) for name, territory in self.walks.items() for each in territory.untold_landings()]
+        if idle := self.dispatcher.exhausted:
+            self._allowance = self._pages  # the rest is for shards that have work
+        fetched = self.log.tally.fetched
+        return Report(Mail(self._sent, landings), idle, self._pages, self._allowance, fetched, self.queued)
+
+    def deliver(self, mail: Mail) -> None:
+        # The senders will forget these links, so not even a power cut may lose them.
+        self.db.execute("PRAGMA synchronous = FULL")
+        with transaction(self.db):
+            for name, landing in mail.landings:
+                self.walks[name].hear(landing)
+            for name, link in mail.links:
+                self.walks[name].take([link])
+        self.db.execute("PRAGMA synchronous = NORMAL")
+        self._allowance += mail.grant
+        self._woken.set()
+
+    def recall(self, names: Sequence[int]) -> None:
+        """Go on with these walks over what the store holds, from the seeds that this run was not asked to crawl."""
+        with transaction(self.db):
+            for name in names:
+                self.walks[name].recall(self.walks[name].seeds())
+
+    def end(self, settled: Mapping[int, int]) -> Outcome:
+        """`settled` has the walks that have ended on every shard."""
+        for name, run in settled.items():
+            self.walks[name].settled_everywhere = run
+        if self.ending == "stopped" and len(settled) == len(self.walks):
+            self.ending = None
+        # A seed that redirects to another shard's host is that shard's to answer for.
+        landed = [
+            Seed(url)
+            for territory in self.walks.values()
+            for url, source in sorted(territory.landings)
+            if territory.owns(url) and not territory.owns(source)
+        ]
+        self.options = replace(self.options, seeds=(*self.options.seeds, *landed))
+        return self.close()

@@ -1,0 +1,102 @@
+"""A Searcher whose shards are on other servers."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+from indexer.arrayfile import ArrayFile
+from indexer.config import IndexConfig
+from indexer.errors import DamagedIndexError, NoIndexError, SearchbotError
+from indexer.kernels import cache_folder
+from indexer.search.searcher import BaseSearcher, Setting
+from indexer.search.words import Language
+from indexer.segments.manifest import replace_file
+from indexer.text.analysis import Analysis
+from searchbot.cluster.peers import Peer, PeerError, RemoteGroup, RemoteSource, at_once
+from searchbot.cluster.wire import Holding, shared_token
+
+
+class PeerSearcher(BaseSearcher):
+    """`warn` is told why a peer is left out. Of the peers that answer with the same shard, the first is used."""
+
+    def __init__(self, urls: Sequence[str], config: IndexConfig, deadline: float, warn: Callable[[str], None]) -> None:
+        token = shared_token()
+        self._peers = [Peer(url, token, deadline, warn) for url in urls]
+        self._config = config
+        self._languages: dict[str, Language] = {}
+        self._learning = threading.Lock()
+
+    def warm(self) -> None:
+        """Each shard's server warms itself, and may not have started yet."""
+
+    def close(self) -> None:
+        for peer in self._peers:
+            peer.close()
+
+    def _setting(self) -> Setting:
+        held = at_once({peer: partial(peer.call, "holdings", {}, list[Holding]) for peer in self._peers})
+        for peer in held:
+            peer.fault = ""
+        chosen, recipes, whole = _choose(held, silent=len(held) < len(self._peers))
+        if not chosen:
+            raise NoIndexError("The peers have no index. Run `searchbot crawl URL`, then `searchbot index`.")
+        if len(recipes) > 1:
+            raise SearchbotError("The peers do not cut words alike. Give them the same [words], reprocess and index.")
+        sources = [RemoteSource(peer, shards) for peer, shards in chosen.items()]
+        group, language = RemoteGroup(sources), self._language(recipes.pop(), sources)
+        return Setting(group, language, self._config.ranking, lambda: group.has_lost_any or not whole)
+
+    def _language(self, recipe: str, sources: Sequence[RemoteSource]) -> Language:
+        with self._learning:
+            if recipe not in self._languages:
+                self._languages = {recipe: Language(_analysis(recipe, sources), self._config.words.stop)}
+            return self._languages[recipe]
+
+
+def _choose(
+    held: Mapping[Peer, Sequence[Holding]], silent: bool
+) -> tuple[dict[Peer, list[tuple[int, int]]], set[str], bool]:
+    """Which shards to ask of each peer, and at which edition; the recipes of those; and whether they are all."""
+    collections: dict[str, list[Holding]] = defaultdict(list)
+    for holding in (each for some in held.values() for each in some):
+        collections[holding.collection].append(holding)
+    editions = {name: _edition(some) for name, some in collections.items()}
+    chosen: dict[Peer, list[tuple[int, int]]] = defaultdict(list)
+    wanted = {(each.collection, number) for some in held.values() for each in some for number in range(each.of)}
+    recipes = set()
+    for peer, some in held.items():
+        for collection, number, _, _, recipe_of in some:
+            if (collection, number) in wanted and editions[collection] in recipe_of:
+                wanted.remove((collection, number))
+                chosen[peer].append((number, editions[collection]))
+                recipes.add(recipe_of[editions[collection]])
+    # A silent peer may have been a spare, but only the shards of one collection can prove it by their count.
+    counted = len(editions) == 1 and all(each.of > 1 for some in held.values() for each in some)
+    return chosen, recipes, not wanted and (counted or not (silent or not all(held.values())))
+
+
+def _edition(holdings: Sequence[Holding]) -> int:
+    """The one that all have ready, if there is one. Else the newest, which any shard that is not stale has prepared."""
+    ready = [holding.ready for holding in holdings]
+    return min(ready) if all(min(ready) in holding.recipes for holding in holdings) else max(ready)
+
+
+def _analysis(recipe: str, sources: Sequence[RemoteSource]) -> Analysis:
+    """Queries must be cut as the pages were, so the analysis comes from a shard. It is large, and so is kept."""
+    path = cache_folder() / f"peer-{recipe.encode().hex()[:64]}.analysis"
+    with suppress(DamagedIndexError, OSError):
+        return Analysis(ArrayFile.open(path))
+    for source in sources:
+        try:
+            data = source.analysis()
+        except PeerError as error:
+            source.peer.report(error)
+            continue
+        analysis = Analysis(ArrayFile(data, f"the analysis from {source.peer.url}"))
+        with suppress(OSError):  # with nowhere to keep it, it is only slower
+            path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(path, data)
+        return analysis
+    raise SearchbotError("No peer sent its dictionary. Check that `searchbot serve` runs at each of them.")

@@ -1,0 +1,144 @@
+"""The crawl as a job on one shard. Scrapy runs in a thread of its own, and is spoken to on its event loop."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
+
+from indexer.pages.database import transaction, writer_lock
+from searchbot.cluster.run import Mail, Report, ShardRun
+from searchbot.cluster.shard import Shard
+from searchbot.cluster.territory import name_of
+from searchbot.crawling.launch import crawler_process
+from searchbot.crawling.outcome import Outcome
+from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
+from searchbot.frontier.runs import Ending
+from searchbot.frontier.seeds import forget, list_seeds, remember
+from searchbot.frontier.territory import Territory
+
+Answer = TypeVar("Answer")
+Stage = tuple[int, int | None]  # of a walk: its round, and the run that began it if it is unfinished
+
+
+@dataclass(frozen=True)
+class Position:
+    run: int  # the last
+    stages: Mapping[int, Stage]  # by the territory's name
+
+
+class ShardCrawl:
+    """The steps come in the order in which they are written."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._shard, self._db = shard, shard.store.db
+        shard.stack.enter_context(writer_lock(shard.folder))
+        self._db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
+        self._retired = 0
+
+    def seeds(self) -> dict[str, SeedOptions]:
+        return list_seeds(self._db)
+
+    def agree(self, seeds: Mapping[str, SeedOptions]) -> Position:
+        """Have just these seeds, as every shard must: any of them may lead here."""
+        store, config = self._shard.store, self._shard.config.crawl
+        known = self.seeds()
+        changed: dict[SeedOptions, list[Seed]] = defaultdict(list)
+        for url, options in seeds.items():
+            if known.get(url) != options:
+                changed[options].append(Seed(url))
+        if any(options.render for options in changed):
+            from searchbot.crawling.browser import find_chromium
+
+            find_chromium()  # before the option is remembered
+        with transaction(self._db):
+            self._retired = forget(store, [url for url in known if url not in seeds], config)
+            self._retired += sum(remember(store, some, asdict(each), config)[1] for each, some in changed.items())
+            self._db.execute(
+                "DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)"
+            )
+        rows = self._db.execute("SELECT id, round, since FROM territories").fetchall()
+        (run,) = self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
+        return Position(run, {name_of(self._db, key): (round_, since) for key, round_, since in rows})
+
+    def align(self, position: Position) -> None:
+        """Take this run number, and start these walks again after the given round."""
+        with transaction(self._db):
+            self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'runs'")
+            self._db.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", (position.run,))
+            for (key,) in self._db.execute("SELECT id FROM territories").fetchall():
+                if stage := position.stages.get(name_of(self._db, key)):
+                    territory = Territory(self._db, key, self._shard.config.crawl)
+                    territory.round, since = stage
+                    territory.restart()
+                    territory.set_since(since)
+
+    def begin(self, options: CrawlOptions) -> None:
+        shard = self._shard
+        self._run = ShardRun(shard.store, shard.config, replace(options, changes={}), shard.place)
+        self._run.log.tally.retired += self._retired
+        self._scrapy = shard.stack.enter_context(ThreadPoolExecutor(1)).submit(self._fetch)
+        shard.stack.callback(self._abandon)
+        self._run.under_way.wait()
+
+    def _fetch(self) -> None:
+        try:
+            process = crawler_process()
+            task = process.crawl("web", run=self._run)
+            assert isinstance(task, asyncio.Task)
+            process.start(install_signal_handlers=False)
+            task.result()
+            if self._run.ending in (None, "failed"):
+                self._run.close()  # raises the fault
+        finally:
+            self._run.under_way.set()
+
+    def _between_pages(self, step: Callable[[], Answer]) -> Answer:
+        """On Scrapy's thread while there is one, so that only one thread ever writes."""
+        answer: Future[Answer] = Future()
+
+        def take() -> None:
+            try:
+                answer.set_result(step())
+            except Exception as error:
+                answer.set_exception(error)
+
+        with suppress(RuntimeError):  # the loop is closed
+            if self._run.loop:
+                self._run.loop.call_soon_threadsafe(take)
+        either: list[Future[Answer] | Future[None]] = [answer, self._scrapy]
+        wait(either, return_when=FIRST_COMPLETED)  # type: ignore[arg-type]
+        if answer.done():
+            return answer.result()
+        self._scrapy.result()
+        return step()
+
+    def collect(self) -> Report:
+        return self._between_pages(self._run.collect)
+
+    def deliver(self, mail: Mail) -> None:
+        self._between_pages(lambda: self._run.deliver(mail))
+
+    def stop(self, ending: Ending) -> None:
+        self._between_pages(lambda: self._run.stop(ending))
+        self._scrapy.result()
+
+    def walked(self) -> set[int]:
+        return {name for name, territory in self._run.walks.items() if territory.is_walked_here()}
+
+    def recall(self, names: Sequence[int]) -> None:
+        self._run.recall(names)
+
+    def settled(self, names: Sequence[int]) -> list[int]:
+        return [self._run.walks[name].settled_here() for name in names]
+
+    def end(self, settled: Mapping[int, int]) -> Outcome:
+        return self._run.end(settled)
+
+    def _abandon(self) -> None:
+        """The command has died, or has lost another shard."""
+        if not self._scrapy.done():
+            self.stop("interrupted")
+            self._run.close()

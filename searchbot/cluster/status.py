@@ -1,0 +1,82 @@
+"""The status of several shards as one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from indexer.shards import is_sharded
+from searchbot.cluster.crew import nearest_crew, on_each
+from searchbot.cluster.shard import Shard
+from searchbot.config import Config
+from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
+
+_COUNTS = ("pages", "duplicates", "removed", "queued", "failed", "indexed", "segments", "index_bytes", "unindexed")
+_RUN_COUNTS = ("fetched", "stored", "unchanged", "failed", "retired")
+_OUTCOMES = ("running", "interrupted", "failed", "stopped", "finished")  # a run's is the first that any shard's has
+
+
+def folder_status(folder: Path, config: Config) -> Status:
+    """Of any data folder. One that holds some shards of a cluster that is run from elsewhere gives just theirs."""
+    if not is_sharded(folder):
+        return read_status(folder, config.words)
+    with nearest_crew(folder, config) as crew:
+        return _together(on_each(crew, _status_of))
+
+
+def _status_of(shard: Shard) -> Status:
+    return read_status(shard.folder, shard.config.words)
+
+
+def _together(each: Sequence[Status]) -> Status:
+    hosts = [host for status in each for host in status.hosts]
+    return replace(
+        each[0],
+        **{name: sum(getattr(status, name) for status in each) for name in _COUNTS},
+        last_crawl=min(status.last_crawl or 0 for status in each) or None,
+        last_index=min(status.last_index or 0 for status in each) or None,
+        states=dict(sum((Counter(status.states) for status in each), Counter[str]()).most_common()),
+        hosts=sorted(hosts, key=lambda host: (-host.pages, host.host)),
+        errors=_causes(cause for status in each for cause in status.errors),
+        cut=_causes(cause for status in each for cause in status.cut),
+        held=[hold for status in each for hold in status.held],
+        runs=_runs(run for status in each for run in status.runs),
+        progress=_progress([status.progress for status in each]),
+        advice=list(dict.fromkeys(line for status in each for line in status.advice)),
+    )
+
+
+def _causes(causes: Iterable[Cause]) -> list[Cause]:
+    found: dict[str, Cause] = {}
+    for cause in sorted(causes, key=lambda cause: cause.example):
+        first = found.get(cause.reason)
+        found[cause.reason] = replace(first, count=first.count + cause.count) if first else cause
+    return sorted(found.values(), key=lambda cause: (-cause.count, cause.reason))
+
+
+def _runs(runs: Iterable[RunRecord]) -> list[RunRecord]:
+    """A run has the same number on every shard."""
+    parts = defaultdict(list)
+    for run in runs:
+        parts[run.id].append(run)
+    return [
+        replace(
+            some[0],
+            **{name: sum(getattr(run, name) for run in some) for name in _RUN_COUNTS},
+            updated=max(run.updated for run in some),
+            outcome=min((run.outcome for run in some), key=_OUTCOMES.index),
+            errors=list(dict.fromkeys(error for run in some for error in run.errors)),
+        )
+        for _, some in sorted(parts.items(), reverse=True)
+    ]
+
+
+def _progress(series: Sequence[Sequence[Sample]]) -> list[Sample]:
+    latest: dict[int, Sample] = {}
+    samples = []
+    timeline = [(sample, shard) for shard, some in enumerate(series) for sample in some]
+    for sample, shard in sorted(timeline, key=lambda each: each[0].time):
+        latest[shard] = sample
+        fetched, queued = sum(each.fetched for each in latest.values()), sum(each.queued for each in latest.values())
+        samples.append(Sample(sample.time, fetched, queued))
+    return samples
