@@ -53,16 +53,17 @@ def is_copy(later: Member, earlier: Member) -> bool:
         return False
     same_host = later.host == earlier.host != ""
     shared = np.count_nonzero(np.frombuffer(ours.signature, "<u4") == np.frombuffer(theirs.signature, "<u4"))
-    if 4 * shared < len(ours.signature) * (ours.host_similarity if same_host else ours.similarity):
+    similarity = 4 * int(shared) / len(ours.signature)
+    if similarity < (ours.host_similarity if same_host else ours.similarity):
         return False
     if ours.title == theirs.title:
         return True
     # Two fillings of one template are told by what their titles name.
-    foreign = _names_more(ours, theirs), _names_more(theirs, ours)
+    foreign = _names_more(ours, theirs) + _names_more(theirs, ours)
     if same_host:
-        return ours.subject == theirs.subject or (ours.signature == theirs.signature and not any(foreign))
-    # A repost may be retitled freely, so it takes a subject on each side that the other never mentions.
-    return not all(foreign)
+        return ours.aside == theirs.aside and (ours.subject == theirs.subject or (similarity == 1 and not foreign))
+    # A repost may be retitled freely, and an edit may have cost it a word of the old title.
+    return not foreign or (foreign == 1 and similarity >= ours.host_similarity)
 
 
 def _names_more(one: Fingerprint, other: Fingerprint) -> bool:
@@ -95,7 +96,7 @@ class Duplicates:
         self.forget(key)
         if member:
             row = (key, member.precedence, member.host, *astuple(member.fingerprint))
-            self._db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self._db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             if not removed:
                 self.enter(key)
 

@@ -58,7 +58,8 @@ class Fingerprint:
 
     signature: bytes  # 32-bit hashes; the share that two pages have in common is their similarity
     title: int  # a hash of the title's words
-    subject: bytes  # 16-bit hashes of the title's words that the page takes up
+    subject: bytes  # 16-bit hashes of the title's words that the text takes up
+    aside: bytes  # and of those that only its other text does
     words: bytes  # 16-bit hashes of all the words, sorted
     similarity: float  # the least that makes this page a copy of one on another host
     host_similarity: float  # and of one on its own

@@ -47,6 +47,7 @@ STATEMENTS: tuple[str, ...] = (
         signature BLOB NOT NULL,
         title INTEGER NOT NULL,
         subject BLOB NOT NULL,
+        aside BLOB NOT NULL,
         words BLOB NOT NULL,
         similarity REAL NOT NULL,
         host_similarity REAL NOT NULL

@@ -37,13 +37,14 @@ def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | 
     signature = _minhash(tokens) if config.method == "minhash" else _keywords(text, analysis, config.keywords)
     if not signature:
         return None
-    title = _tokens(page.title, analysis)
+    title = _tokens(page.title[:_MAX_OTHER], analysis)
     other = _tokens(f"\n{page.other[:_MAX_OTHER]}\n".replace(f"\n{page.title}\n", "\n"), analysis)
-    taken_up = set(title.tolist()).intersection([*words.tolist(), *other.tolist()])
+    in_text = words.take(words.searchsorted(title), mode="clip") == title
     return Fingerprint(
         signature,
         int.from_bytes(md5(title.astype("<u8").tobytes(), usedforsecurity=False).digest()[:8], signed=True),
-        _short(np.array(list(taken_up), np.uint64)),
+        _short(title[in_text]),
+        _short(title[~in_text & (title[:, None] == other).any(axis=1)]),
         _short(np.concatenate([words, title])),
         config.similarity,
         config.host_similarity,

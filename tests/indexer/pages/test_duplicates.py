@@ -72,6 +72,17 @@ def test_a_list_is_no_copy_of_a_page_about_one_thing_in_it(store):
     assert len(shown(store)) == 2
 
 
+def test_a_mirror_does_not_join_two_fillings_of_a_template(store):
+    other = "\n".join(TEXT.split("\n")[:6])
+    put(store, Page(A, "Ebb", text=f"Ebb, unlike Flood.\n{TEXT}"), Page(B, "Flood", text=f"Flood.\n{other}"))
+    assert shown(store) == {A, B}
+
+
+def test_each_site_s_own_name_in_its_title_hides_no_repost(store):
+    put(store, *(Page(url, f"Tides - {name}", text=TEXT, other=name) for url, name in ((A, "Sun"), (B, "Post"))))
+    assert shown(store) == {A}
+
+
 def test_a_new_headline_alone_makes_no_new_page(store):
     put(store, Page(A, "Original", text=TEXT, other="Original"), Page(f"{A}2", "Copy", text=TEXT, other="Copy"))
     assert shown(store) == {A}
