@@ -12,7 +12,7 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.build.anchors import AnchorFields
 from indexer.build.categories import Categorizer
-from indexer.build.inversion import Inverted
+from indexer.build.inversion import invert
 from indexer.build.source import Row
 from indexer.build.token_stream import Scanned, Texts, TokenStream
 from indexer.hosts import host_of
@@ -20,7 +20,7 @@ from indexer.segments.columns import LENGTHS, PageTable
 from indexer.segments.writer import SegmentWriter
 from indexer.text.analysis import Analysis
 
-# Inversion takes about 14 bytes for each token and 250 for each distinct spelling.
+# Inversion takes 4 bytes for each token, about 250 for each distinct spelling, and 160 MB to sort in.
 MOST_TOKENS = 30_000_000
 MOST_SPELLINGS = 1_000_000
 MOST_PAGES = 500_000
@@ -75,9 +75,7 @@ def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: A
             tables.append(_store(writer, batch, scanned))
             batch = following
     writer.set_pages(PageTable.joined(tables))
-    inverted = Inverted(stream)
-    del stream, tables
-    writer.add_keys(inverted)
+    writer.add_keys(invert(stream))
     return batch
 
 

@@ -18,6 +18,8 @@ from indexer.text.stemming import stem_all
 
 _STEMS_AT_ONCE = 1 << 16
 _VALUES_AT_ONCE = 1 << 20
+_OCCURRENCES_AT_ONCE = 20_000_000
+_SPARE = 64  # places, so that the two threads' spare ones share no cache line
 
 
 class _Keys(NamedTuple):
@@ -78,6 +80,7 @@ def _count_into(half: _Half, of_spelling: Array, totals: Array) -> None:
 
 
 def _scatter_into(half: _Half, of_spelling: Array, cursors: Array, occurrences: Array) -> None:
+    """Key 0 stands for none. Its cursor stays on a spare place, which costs less than a mispredicted branch."""
     for page in range(len(half.page_bounds) - 1):
         occurrence = base = half.first_page + page << 32
         for entry in half.entries[half.page_bounds[page] : half.page_bounds[page + 1]]:
@@ -87,9 +90,8 @@ def _scatter_into(half: _Half, of_spelling: Array, cursors: Array, occurrences: 
             occurrence += entry & 1
             for column in range(2):
                 key = of_spelling[np.uint64(entry >> 1), column]
-                if key >= 0:
-                    occurrences[cursors[key]] = occurrence
-                    cursors[key] += 1
+                occurrences[cursors[key]] = occurrence
+                cursors[key] += key > 0
 
 
 def _group_into(occurrences: Array, bounds: Array, out: Lists) -> int:
@@ -112,28 +114,35 @@ _scatter = Kernel(_scatter_into)
 _group = Kernel(_group_into)
 
 
-class Inverted:
-    """A stream sorted by key. It keeps no hold on the stream."""
+def invert(stream: TokenStream) -> Iterator[Portion]:
+    """The stream's keys in order. It is read once for each range of keys whose occurrences fit in memory."""
+    keys, written, of_spelling = _keys(stream.spellings)
+    pages = stream.page_bounds
+    middle = int(np.searchsorted(pages, pages[-1] // 2))
+    halves = _Half(stream.entries, pages[: middle + 1], 0), _Half(stream.entries, pages[middle:], middle)
+    totals = np.zeros((2, len(written)), np.int64)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(_count.compiled, halves, repeat(of_spelling), totals))
+        sizes = totals.sum(axis=0)
+        ranges = slices(sizes, sizes.sum() // (sizes.sum() // _OCCURRENCES_AT_ONCE + 1) + 1)
+        room = max((sizes[some].sum() for some in ranges), default=0)
+        occurrences = np.empty(room + 2 * _SPARE, np.int64)  # page << 32 | position
+        for some in ranges:
+            bounds = offsets(sizes[some])
+            inside = (some.start <= of_spelling) & (of_spelling < some.stop)
+            numbers = np.where(inside, of_spelling - some.start + 1, 0).astype(np.uint32)
+            starts = bounds[:-1], bounds[:-1] + totals[0, some]
+            cursors = np.insert(starts, 0, [room, room + _SPARE], axis=1).astype(np.uint32)
+            list(pool.map(_scatter.compiled, halves, repeat(numbers), cursors, repeat(occurrences)))
+            yield from _portions(keys.take(some), written[some], occurrences, bounds)
 
-    def __init__(self, stream: TokenStream) -> None:
-        self._keys, self._written, of_spelling = _keys(stream.spellings)
-        bounds = stream.page_bounds
-        middle = int(np.searchsorted(bounds, bounds[-1] // 2))
-        halves = _Half(stream.entries, bounds[: middle + 1], 0), _Half(stream.entries, bounds[middle:], middle)
-        totals = np.zeros((2, len(self._written)), np.int64)
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(_count.compiled, halves, repeat(of_spelling), totals))
-            self._bounds = offsets(totals.sum(axis=0))
-            self._occurrences = np.empty(self._bounds[-1], np.int64)  # page << 32 | position
-            cursors = np.array([self._bounds[:-1], self._bounds[:-1] + totals[0]], np.uint32)
-            list(pool.map(_scatter.compiled, halves, repeat(of_spelling), cursors, repeat(self._occurrences)))
 
-    def __iter__(self) -> Iterator[Portion]:
-        for some in slices(np.diff(self._bounds) + 16, _VALUES_AT_ONCE):
-            keys, bounds = self._keys.take(some), self._bounds[some.start : some.stop + 1]
-            placed = int((keys.data[keys.starts] < PAST_TERMS).sum())
-            positions = self._occurrences[bounds[0] : bounds[placed]].astype(np.int32)
-            sizes = np.empty(len(bounds) - 1, np.int32)
-            pages, counts = np.empty((2, bounds[-1] - bounds[0]), np.int32)
-            filled = _group.compiled(self._occurrences, bounds, Lists(sizes, pages, counts, positions))
-            yield Portion(keys, self._written[some], Lists(sizes, pages[:filled], counts[:filled], positions))
+def _portions(keys: Strings, written: Array, occurrences: Array, key_bounds: Array) -> Iterator[Portion]:
+    for some in slices(np.diff(key_bounds) + 16, _VALUES_AT_ONCE):
+        bounds = key_bounds[some.start : some.stop + 1]
+        placed = int((keys.data[keys.starts[some]] < PAST_TERMS).sum())
+        positions = occurrences[bounds[0] : bounds[placed]].astype(np.int32)
+        sizes = np.empty(len(bounds) - 1, np.int32)
+        pages, counts = np.empty((2, bounds[-1] - bounds[0]), np.int32)
+        filled = _group.compiled(occurrences, bounds, Lists(sizes, pages, counts, positions))
+        yield Portion(keys.take(some), written[some], Lists(sizes, pages[:filled], counts[:filled], positions))

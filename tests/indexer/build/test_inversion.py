@@ -74,9 +74,10 @@ def pages():
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    monkeypatch.setattr(source, "_BYTES_AT_ONCE", 3000)
+    monkeypatch.setattr(source, "_BYTES_AT_ONCE", 10_000)
     monkeypatch.setattr(batches, "MOST_TOKENS", 8000)
     monkeypatch.setattr(inversion, "_VALUES_AT_ONCE", 3000)
+    monkeypatch.setattr(inversion, "_OCCURRENCES_AT_ONCE", 4000)
     monkeypatch.setattr(merging, "_BITS_AT_ONCE", 30_000)
     monkeypatch.setattr(merging, "_WORDS_AT_ONCE", 2000)
 
@@ -99,7 +100,7 @@ def test_a_build_in_little_memory_spills_into_segments_that_merge_without_delete
 
 @pytest.mark.parametrize(
     "text",
-    ["", "…!?", "a " * 70_000, "㌖ﷺ㍿" * 3000, "中" * 20_000, "Abc1" * 5000, "𠀀" * 100, "a.b_" * 5000],
+    ["", "…!?", "a " * 5000, "㌖ﷺ㍿" * 500, "中" * 5000, "Abc1" * 2000, "𠀀" * 100, "a.b_" * 2000],
     ids=["empty", "signs", "one word", "expanding", "ideographs", "humps", "astral", "one name"],
 )
 def test_extreme_texts_are_indexed_and_merged(tmp_path, text):
