@@ -35,15 +35,15 @@ class Words:
 class Ranking:
     """The weights of the `web` model. A word in the main text counts for 1."""
 
-    title: float = 2.0
-    headings: float = 0.5
+    title: float = 3.0
+    headings: float = 2.0
     other: float = 0.2
-    anchors: float = 1.0
-    url: float = 0.5
+    anchors: float = 2.0
+    url: float = 1.0
     exact: float = 0.2
     proximity: float = 0.2
     coverage: float = 0.2
-    feedback: float = 0.2
+    feedback: float = 0.25
     pagerank: float = 0.05
     prefer: float = 0.5
 

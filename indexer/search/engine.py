@@ -12,11 +12,11 @@ from indexer.search.feedback import toward
 from indexer.search.limits import MOST_LIKED
 from indexer.search.models import Planner
 from indexer.search.plan import MODELS, Model, Plan
-from indexer.search.query import MATCHES, NOTHING, Has, Join, Match, Query
+from indexer.search.query import MATCHES, NOTHING, Filter, Has, Join, Match, Query
 from indexer.search.results import Facets, Results, StoredPage
 from indexer.search.sources import Scored, Source
 from indexer.search.spelling import Speller
-from indexer.search.words import Language, telling
+from indexer.search.words import Language, Loosened, telling
 
 # A query of this many words describes a subject, and the first hits can add to the description.
 _LONG_QUERY = 5
@@ -35,6 +35,8 @@ class Request:
     min_score: float | None = None
     explain: bool = False
     literal: bool = False
+    site: str = ""
+    category: str = ""
 
     def __post_init__(self) -> None:
         check(self.model, self.match, min(self.limit, self.offset))
@@ -65,8 +67,10 @@ class Engine:
     def __init__(self, source: Source, language: Language, weights: Ranking, request: Request) -> None:
         self._began = time.perf_counter()
         self._source, self._language, self._weights, self._request = source, language, weights, request
-        self._query = self._read(request.text)
+        self._typed = self._query = self._read(request.text)
         self._planner = Planner(source, language, request.model, weights)
+        if request.match == "any":
+            self._query = self._loosened(self._query)
 
     def top(self) -> list[Scored]:
         request = self._request
@@ -90,7 +94,23 @@ class Engine:
         )
 
     def _read(self, text: str) -> Query:
-        return read_query(text, self._language, self._request.model, self._request.match, self._request.literal)
+        request = self._request
+        query = read_query(text, self._language, request.model, request.match, request.literal)
+        facets = [
+            Filter(name, value) for name, value in (("host", request.site), ("category", request.category)) if value
+        ]
+        if facets:
+            query = query._replace(clause=Join("and", (*facets, query.clause) if text.strip() else tuple(facets)))
+        return query
+
+    def _loosened(self, query: Query) -> Query:
+        """A word that only a guess holds together is taken apart if no page has it."""
+        guesses = [word for word in query.words if self._language.is_guess(word)]
+        having = self._planner.having([word.pattern for word in guesses])
+        if unknown := {word.folded for word in guesses if not having[word.pattern]}:
+            self._language = Loosened(self._language, unknown)
+            return self._read(query.text)
+        return query
 
     def _plan(self) -> Plan:
         request, planner, query = self._request, self._planner, self._query
@@ -125,7 +145,7 @@ class Engine:
 
     def _suggestion(self) -> str | None:
         planner = self._planner
-        text = Speller(self._source, self._language, planner).corrected(self._query)
+        text = Speller(self._source, self._language, planner).corrected(self._typed)
         try:
             clause = self._read(text).clause if text else None
         except QueryError:  # the correction has made it too long

@@ -43,6 +43,8 @@ def _filtered(segment: Segment, name: str, value: str) -> Array:
         mask = dates >= int(value) if name == "after" else (dates > 0) & (dates <= int(value))
     elif name == "site":
         mask = _on_site(segment, value)
+    elif name == "host":
+        mask = _labelled(segment, "site", value.__eq__)
     elif name == "category":
         mask = in_categories(segment, (value,))
     elif name == "lang":

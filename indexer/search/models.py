@@ -7,16 +7,23 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from indexer.config import Ranking
-from indexer.search.plan import B, Feature, Field, Mark, Model, Neighbours, Plan, Totals, bm25_idf, classic_idf
+from indexer.search.plan import K1, B, Feature, Field, Mark, Model, Neighbours, Plan, Totals, bm25_idf, classic_idf
 from indexer.search.query import Query
 from indexer.search.sources import Source
 from indexer.search.words import Language, Pattern, Word, in_a_row, pairs_of, runs, telling
 from indexer.segments.terms import ANCHORS, BODY, FORM, HEADINGS, NAME, OTHER, TITLE, URL, WORD
 from indexer.text.tokens import LONGEST_TOKEN
 
-# A Chinese word's characters count for 1 each, as recall must not depend on the cut.
-_PAIR_WEIGHT = _WORD_WEIGHT = 0.5
+# A Chinese word's characters count for 1 each, as the score must not hang on how the page was cut.
+_PAIR_WEIGHT, _WORD_WEIGHT = 0.5, 0.25
 _FARTHEST_NEIGHBOUR = 4
+# Weighted fields add up to larger frequencies, so `web` saturates later than BM25 does.
+_WEB_K1 = 1.8
+# How much a field's length counts against it. Many headings or anchors are no sign of padding.
+_WEB_B = {BODY: 0.7, TITLE: 0.7, HEADINGS: 0.3, OTHER: 0.7, ANCHORS: 0.0, URL: 0.7}
+# Anyone can make links, and a menu makes thousands, so repeating a word in them adds only half again.
+_MOST_IN_ANCHORS = 1.5
+_TELLING_QUERY = 5.0  # in IDF: a word that one page in 150 has
 
 
 class Sought(NamedTuple):
@@ -37,15 +44,20 @@ def fields_of(model: Model, weights: Ranking, totals: Totals) -> tuple[Field, ..
     """The body comes first."""
     if model != "web":
         return (field_of(BODY, 1.0, totals),)
-    others = {
+    each = {
+        BODY: 1.0,
         TITLE: weights.title,
         HEADINGS: weights.headings,
         OTHER: weights.other,
         ANCHORS: weights.anchors,
         URL: weights.url,
     }
-    read = [field_of(field, weight, totals) for field, weight in others.items() if weight and totals.lengths[field]]
-    return field_of(BODY, 1.0, totals), *read
+    read = [
+        field_of(field, weight * K1 / _WEB_K1, totals, _WEB_B[field])
+        for field, weight in each.items()
+        if field == BODY or (weight and totals.lengths[field])
+    ]
+    return tuple(field._replace(most=_MOST_IN_ANCHORS) if field.field == ANCHORS else field for field in read)
 
 
 def _label(word: Word) -> str:
@@ -145,7 +157,7 @@ class Planner:
             if all(having.get(Pattern((text,))) for text in pair[:2])
         ]
         # Words that nearly every page has score little, and links must not outweigh them.
-        scale = min(1.0, sum(feature.weight for feature in features)) if features else 1.0
+        scale = min(1.0, sum(feature.weight for feature in features) / _TELLING_QUERY) if features else 1.0
         return Plan(
             self._model,
             query.clause,

@@ -29,12 +29,13 @@ class Totals(NamedTuple):
 
 
 class Field(NamedTuple):
-    """An occurrence counts for weight / (flat + slope * the field's length)."""
+    """An occurrence counts for weight / (flat + slope * the field's length), and at most `most` of them count."""
 
     field: int
     weight: float
     flat: float
     slope: float
+    most: float = 1e9
 
 
 class Feature(NamedTuple):

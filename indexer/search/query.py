@@ -14,7 +14,7 @@ class Has(NamedTuple):
 
 
 class Filter(NamedTuple):
-    name: str  # site, category, lang, filetype, after, before or id
+    name: str  # site, category, lang, filetype, after, before; or, with no syntax, host or id
     value: str
 
 

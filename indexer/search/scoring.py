@@ -15,7 +15,7 @@ from indexer.search.tables import Tables
 from indexer.search.words import Pattern
 from indexer.segments.terms import BODY
 
-_FIELD, _WEIGHT, _FLAT, _SLOPE = range(4)
+_FIELD, _WEIGHT, _FLAT, _SLOPE, _MOST = range(5)
 _WINDOW = 8
 _ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
 _ADDRESS_SCORE = 1000.0
@@ -32,7 +32,8 @@ def _accumulate_plainly(
     rows = np.repeat(fields, found.sizes, axis=0)
     norms = rows[:, _FLAT] + rows[:, _SLOPE] * lengths[rows[:, _FIELD].astype(int), found.pages]
     pages, places = np.unique(found.pages, return_inverse=True)
-    out[0, pages] += weight * saturated(np.bincount(places, rows[:, _WEIGHT] * found.counts / norms)) + bonus
+    weighed = rows[:, _WEIGHT] * np.minimum(found.counts, rows[:, _MOST]) / norms
+    out[0, pages] += weight * saturated(np.bincount(places, weighed)) + bonus
 
 
 def _accumulate(found: Postings, fields: Array, lengths: Array, weight: float, bonus: float, out: Array) -> None:
@@ -40,10 +41,10 @@ def _accumulate(found: Postings, fields: Array, lengths: Array, weight: float, b
     scores, frequencies, start = out[0], out[1], 0
     for row in range(len(fields)):
         field_weight, flat, slope = fields[row, _WEIGHT], fields[row, _FLAT], fields[row, _SLOPE]
-        field_lengths = lengths[int(fields[row, _FIELD])]
+        field_lengths, most = lengths[int(fields[row, _FIELD])], fields[row, _MOST]
         for at in range(start, start + found.sizes[row]):
             page = np.uint64(found.pages[at])
-            frequencies[page] += field_weight * found.counts[at] / (flat + slope * field_lengths[page])
+            frequencies[page] += field_weight * min(found.counts[at], most) / (flat + slope * field_lengths[page])
         start += found.sizes[row]
     for at in range(start):
         page = np.uint64(found.pages[at])

@@ -66,9 +66,15 @@ class BaseSearcher(ABC):
         min_score: float | None = None,
         explain: bool = False,
         literal: bool = False,
+        site: str = "",
+        category: str = "",
     ) -> Results:
-        """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax."""
-        request = Request(query, limit, offset, model, match, _many(prefer), _many(like), min_score, explain, literal)
+        """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax.
+
+        `site` and `category` narrow the hits to one entry of the facets.
+        """
+        options = model, match, _many(prefer), _many(like), min_score, explain, literal, site, category
+        request = Request(query, limit, offset, *options)
         source, language, weights, lacks_shards = self._setting()
         with distrusting():
             results = Engine(source, language, weights, request).results()

@@ -34,7 +34,7 @@ class Shortcut:
         self._tables, self._pages = tables, totals.pages
         self._segments = [each.part.segment for each in tables]
         self._urls = [segment.stored.url for segment in self._segments]
-        statistics = totals.pages, *field_of(BODY, 1.0, totals)[2:]
+        statistics = totals.pages, *field_of(BODY, 1.0, totals)[2:4]
         self._targets = [
             Target(*segment.streams, each.lengths[BODY], each.part.live, segment.ids, number << 32, *statistics)
             for number, (segment, each) in enumerate(zip(self._segments, tables, strict=True))

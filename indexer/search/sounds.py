@@ -8,7 +8,7 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.ragged import spans
-from indexer.search.words import Pattern
+from indexer.search.words import Pattern, pairs_of
 from indexer.segments.terms import WORD
 from indexer.text.analysis import Analysis
 from indexer.text.trie import COST, COST_BITS
@@ -63,7 +63,7 @@ class Sounds:
 
     def _costs(self, guesses: Sequence[Guess]) -> dict[Guess, float]:
         """Of the guesses that the collection has: the rarer the dearer, and each word costs something."""
-        patterns = [Pattern((guess.word,), kind=WORD) for guess in guesses]
+        patterns = [_pattern(guess.word) for guess in guesses]
         having = self._having(patterns)
         counts = zip(guesses, map(having.__getitem__, patterns), strict=True)
         return {guess: _UNKNOWN_COST + math.log(self._pages / count) for guess, count in counts if count}
@@ -90,6 +90,11 @@ class Sounds:
                     yield Guess(start, end, longer[row].tobytes().decode("utf-32-le"))
                 if len(rows) and end < len(lattice) and longer.shape[1] < _LONGEST_WORD:
                     pending.append((start, end, children[rows], longer))
+
+
+def _pattern(word: str) -> Pattern:
+    """A longer word counts inside others too. A lone character must stand as a word, or any would do."""
+    return Pattern(tuple(pairs_of(word)), tuple(range(len(word) - 1))) if len(word) > 1 else Pattern((word,), kind=WORD)
 
 
 def _cheapest(costs: Mapping[Guess, float], size: int) -> list[str]:

@@ -1,6 +1,7 @@
 """A query's words, and the patterns of index terms that stand for them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from indexer.text.folding import fold, text_of
 from indexer.text.stemming import stem
 from indexer.text.stop_words import STOP_WORDS
 from indexer.text.tokens import LONGEST_TOKEN
+from indexer.text.trie import cost_of
+
+_MEMBER = re.compile(r"(?<=\w)\.(?=[^\W\d])")
 
 
 class Pattern(NamedTuple):
@@ -112,7 +116,33 @@ class Language:
                 found[-len(parts) :] = [(position, name)]
         return [word for _, word in found]
 
+    def is_guess(self, word: Word) -> bool:
+        """Whether it is `Class.member`, or three or more ideographs that the segmenter took for a name."""
+        if word.cjk:
+            ideographs = len(word.folded) > 2 and self.analysis.cut(word.folded[0])
+            return bool(ideographs) and not cost_of(self.analysis.dictionary.trie, word.folded)
+        return bool(_MEMBER.search(word.typed)) and not word.pattern.prefix
+
     def _part(self, typed: str, start: int, folded: str) -> Word:
         folded = folded[:LONGEST_TOKEN]
         units = (stem(folded),)
         return Word(typed, start, folded, units, Pattern(units), folded in self.stop_words)
+
+
+class Loosened(Language):
+    """Reads some guessed words as the smaller ones that they are made of."""
+
+    def __init__(self, language: Language, guesses: Set[str]) -> None:
+        self.analysis, self.stop_words, self._guesses = language.analysis, language.stop_words, guesses
+
+    def words(self, text: str, start: int = 0) -> list[Word]:
+        found = []
+        for word in super().words(text, start):
+            if word.folded not in self._guesses:
+                found.append(word)
+                continue
+            at = word.start
+            for piece in self.analysis.split(word.typed, "mmseg") if word.cjk else _MEMBER.split(word.typed):
+                found += super().words(piece, at)
+                at += len(piece) + (not word.cjk)
+        return found

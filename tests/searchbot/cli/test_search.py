@@ -1,0 +1,108 @@
+"""`search`, as a person, a script and an evaluation tool use it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from click import unstyle
+
+from indexer import Searcher
+from indexer.pages.page import Page
+from searchbot.cli.listing import listing
+from tests.corpus import index
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    pages = [
+        Page(
+            "http://a.example/tea",
+            "Green tea",
+            text="Brew tea at -1 bar. 绿茶的泡法",
+            category="food",
+            date="2024-05-06",
+        ),
+        Page("http://a.example/evil", "tea\x1b]0;owned\x07", text="tea \x1b[2J\x9b2J\u202e gone"),
+        Page("twin one", text="same text"),
+        Page("twin two", text="same text"),
+    ]
+    index(folder, pages)
+    return folder
+
+
+def search(folder, *arguments, typed="", python=()):
+    command = [sys.executable, *python, "-m", "searchbot", "search", "--data", folder, *arguments]
+    return subprocess.run(command, input=typed, capture_output=True, encoding="utf-8")
+
+
+def test_a_hit_shows_its_title_address_and_snippet(folder):
+    lines = search(folder, "green", "pot", "--explain").stdout.splitlines()
+    assert lines[:2] == [" 1. Green tea", "    http://a.example/tea  2024-05-06  food"]
+    assert lines[2:4] == ["    Brew tea at -1 bar. 绿茶的泡法", "    Missing: pot"]
+    assert "word green" in lines[4]
+    assert lines[-1].startswith("1 hit, 0 with every word")
+
+
+def test_matches_are_coloured_for_a_terminal(folder, monkeypatch):
+    results = Searcher(folder, compiled=False).search("brew")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    coloured = listing(results)
+    assert "\x1b[31m\x1b[1mBrew\x1b[0m tea" in coloured
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert listing(results) == unstyle(coloured)
+
+
+def test_json_has_the_promised_fields(folder):
+    results = json.loads(search(folder, "--json", "-1").stdout)
+    assert results.keys() == {"query", "total", "total_full", "incomplete", "took_ms", "suggestion", "facets", "hits"}
+    assert (results["query"], results["facets"]) == ("-1", {"category": {"food": 1}, "site": {"a.example": 1}})
+    promised = {"url", "title", "snippet", "highlights", "score", "pagerank", "missing", "category", "date"}
+    assert results["hits"][0].keys() >= promised
+    assert results["hits"][0]["highlights"] == [[13, 14]]
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_crawled_text_cannot_drive_the_terminal(folder, flags):
+    printed = search(folder, "gone", *flags).stdout
+    assert "owned" in printed
+    assert not set(printed) & set("\x1b\x07\x9b\u202e")
+
+
+def test_broken_syntax_is_pointed_at_and_exits_2(folder):
+    done = search(folder, "茶 AND (tea")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.splitlines()[1:] == ["  茶 AND (tea", "         ^"]
+
+
+def test_no_index_is_one_sentence(tmp_path):
+    done = search(tmp_path / "nothing", "tea")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "searchbot index" in done.stderr
+
+
+def test_the_prompt_goes_on_after_a_bad_query(folder):
+    done = search(folder, "--json", typed="green\n\n(a AND b\n绿茶\n")
+    assert [json.loads(line)["query"] for line in done.stdout.splitlines()] == ["green", "绿茶"]
+    assert done.returncode == 2
+
+
+def test_a_batch_is_a_trec_run_with_falling_scores(folder, tmp_path):
+    queries = tmp_path / "queries.jsonl"
+    queries.write_text('{"_id": 1, "text": "-same # AND (text"}\r\n\r\nnonsense\r\n', encoding="utf-8-sig")
+    done = search(folder, "--batch", queries)
+    first, second = map(str.split, done.stdout.splitlines())
+    assert (first[:2], first[3], second[3], second[5]) == (["1", "Q0"], "1", "2", "searchbot")
+    assert {first[2], second[2]} == {"twin%20one", "twin%20two"}
+    assert float(first[4]) > float(second[4])
+    assert done.returncode == 1
+    assert "line 3" in done.stderr
+
+
+@pytest.mark.parametrize("query", ["brew grean tea", "绿荼的泡法 lvcha"])
+def test_one_search_loads_nothing_slow(folder, query):
+    done = search(folder, query, python=["-X", "importtime"])
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"numba", "scrapy", "dask", "jieba", "pypinyin", "opencc"}
