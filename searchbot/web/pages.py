@@ -1,13 +1,17 @@
 """The pages that visitors see."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from indexer import Hit, Results
+from indexer import Hit, LinkedPage, Results
+from indexer.hosts import host_of
 from searchbot.config.serve import Serve
 from searchbot.web.engine import Engine, Searching
 from searchbot.web.failures import Failure
@@ -16,6 +20,7 @@ from searchbot.web.rendering import Renderer
 from searchbot.web.visitor import visitor_of
 
 _STARTING_POINTS = 6
+_CANDIDATES = 100
 _FACET_VALUES = 12
 _MARKED_WORDS = 8
 
@@ -32,6 +37,14 @@ class Paging:
     previous: str | None
     next: str | None
     longer: str | None  # this page with the next hits added, which the script loads in place
+
+
+def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
+    """The sites take turns, or the menu of the largest would fill the list."""
+    by_host = defaultdict(list)
+    for page in pages:
+        by_host[host_of(page.url)].append(page)
+    return list(filter(None, chain(*zip_longest(*by_host.values()))))[:_STARTING_POINTS]
 
 
 def find(searcher: Searching, inquiry: Inquiry) -> Findings:
@@ -79,7 +92,7 @@ class Pages:
     async def search(self, request: Request) -> Response:
         inquiry = Inquiry.parse(request.query_params)
         if inquiry.blank:
-            starts = await self._engine.ask(lambda searcher: searcher.most_linked(_STARTING_POINTS))
+            starts = await self._engine.ask(lambda searcher: starting_points(searcher.most_linked(_CANDIDATES)))
             return self._renderer.page(request, "home.html", inquiry=inquiry, starts=starts)
         lifted = replace(inquiry, prefer=tuple(dict.fromkeys(inquiry.prefer + visitor_of(request).preferred)))
         found = await self._engine.ask(lambda searcher: find(searcher, lifted))

@@ -4,11 +4,17 @@ from xml.etree import ElementTree
 
 import pytest
 
-from indexer import Searcher
+from indexer import LinkedPage, Searcher
 from searchbot.web.inquiry import Inquiry
-from searchbot.web.pages import Paging, paging
+from searchbot.web.pages import Paging, paging, starting_points
 from searchbot.web.phrases import _TABLE
 from tests.serving import GREEN, href, parsed, serving, texts
+
+
+def test_the_home_page_offers_each_site_s_best_page_first(client):
+    pages = [LinkedPage(f"http://{name[0]}.example/{name}", name, 0) for name in "a1 a2 a3 a4 a5 b1 c1 b2".split()]
+    assert [page.title for page in starting_points(pages)] == ["a1", "b1", "c1", "a2", "b2", "a3"]
+    assert href(client.get("/"), ".starts a") == GREEN.url
 
 
 def test_a_hit_shows_all_that_is_known_of_it(client):
