@@ -81,7 +81,7 @@ def serving(folder: Path) -> Iterator[int]:
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr
         try:
-            port = int(re.findall(r":(\d+)/", server.stderr.readline())[0])
+            port = next(int(found[1]) for line in server.stderr if (found := re.search(r":(\d+)/", line)))
             threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
             yield port
         finally:

@@ -21,8 +21,9 @@ class ResponseHeaders:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def adding(message: Message) -> None:
             if message["type"] == "http.response.start":
-                lasting = message["status"] == 200 and scope["path"].startswith("/static/")
-                message["headers"] = [*message["headers"], *_ALWAYS, *[_KEEP] * lasting]
+                # The query of a static file's address is its edition.
+                lasting = message["status"] == 200 and scope["path"].startswith("/static/") and scope["query_string"]
+                message["headers"] = [*message["headers"], *_ALWAYS, *([_KEEP] if lasting else [])]
             await send(message)
 
         await self._app(scope, receive, adding)

@@ -66,6 +66,7 @@ def serve(
     if settings.status_page is None and not is_loopback(listener.getsockname()[0]):
         settings = replace(settings, status_page=False)
     with listener, contextlib.closing(Engine(open_searcher)) as engine, contextlib.suppress(KeyboardInterrupt):
+        console.note("Opening the index (the first run after an install also compiles the search kernels).")
         try:
             engine.searcher()
         except NoIndexError:

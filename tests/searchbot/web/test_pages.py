@@ -12,7 +12,8 @@ from tests.serving import GREEN, href, parsed, serving, texts
 
 
 def test_the_home_page_offers_each_site_s_best_page_first(client):
-    pages = [LinkedPage(f"http://{name[0]}.example/{name}", name, 0) for name in "a1 a2 a3 a4 a5 b1 c1 b2".split()]
+    names = ["a1", "a2", "a3", "a4", "a5", "b1", "c1", "b2"]
+    pages = [LinkedPage(f"http://{name[0]}.example/{name}", name, 0) for name in names]
     assert [page.title for page in starting_points(pages)] == ["a1", "b1", "c1", "a2", "b2", "a3"]
     assert href(client.get("/"), ".starts a") == GREEN.url
 
