@@ -111,7 +111,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
             request.method,
             URL(request.url, encoded=True),
             data=request.body or None,
-            headers=dict(request.headers.to_unicode_dict()),
+            headers=[(name.decode(), value.decode()) for name, values in request.headers.items() for value in values],
             allow_redirects=False,
             proxy=proxy,
             ssl=self._tls if request.url.startswith("https") or proxy else True,

@@ -4,6 +4,7 @@ A page that crashes or hangs a library takes only this process with it. It ends 
 does not outlive a crawl that is killed.
 """
 
+import gc
 import os
 import pickle
 import resource
@@ -67,6 +68,8 @@ def main() -> None:
     os.dup2(2, 1)  # whatever a library prints must not be taken for a result
     if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    gc.freeze()
+    gc.set_threshold(100_000)  # a page makes many objects that all live until it is read
     while size := int.from_bytes(sys.stdin.buffer.read(8)):
         job: Job = pickle.loads(sys.stdin.buffer.read(size))
         signal.setitimer(signal.ITIMER_REAL, job.timeout)  # unhandled, so it ends a loop in C too

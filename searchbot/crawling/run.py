@@ -52,6 +52,7 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
         raise no_seeds
     with writer_lock(folder), closing(connect(folder, create=True)) as db:
         db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
+        db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
         if not options.seeds:
             options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
         if not options.seeds:
@@ -211,7 +212,8 @@ class Run:
                 self.log.write("failed", self.queued, [str(self._error)])
             raise self._error
         faults = {seed.url: seed_error(self.db, seed.url, self.addresses.blocked) for seed in self.options.seeds}
-        errors, notes = [fault for fault in faults.values() if fault], []
+        errors = [fault for fault in faults.values() if fault]
+        notes: list[str] = []
         named = {host_of(record.url) for url, fault in faults.items() if fault for record in redirects(self.db, url)}
         # A resumed crawl does not fetch its seed, and must fail all the same if the site never answered.
         paces = self.dispatcher.paces

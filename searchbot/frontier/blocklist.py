@@ -33,8 +33,8 @@ class Blocklist:
     def __init__(self, config: Crawl) -> None:
         self._hosts = frozenset(_entries(config))
 
-    def __contains__(self, host: str) -> bool:
-        while self._hosts and host:
+    def __contains__(self, host: object) -> bool:
+        while self._hosts and isinstance(host, str) and host:
             if host in self._hosts or name_of(host) in self._hosts:
                 return True
             host = host.partition(".")[2]

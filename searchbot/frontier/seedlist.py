@@ -49,7 +49,7 @@ def page_meant(store: PageStore, text: str, prefix: bool = False) -> str:
 
 def read_seeds(path: Path) -> list[Seed]:
     """One URL a line, optionally followed by a category."""
-    seeds = []
+    seeds: list[Seed] = []
     for number, line in read_list(path):
         if path.suffix.lower() == ".csv" and not line.startswith('"'):  # there, a URL with a comma is quoted
             line = re.sub("[,;]", " ", line, count=1)
