@@ -12,6 +12,8 @@ from indexer.pages.links import pack_edges
 from indexer.pages.store import PageStore
 from indexer.progress import Progress, silent
 
+# Not damage. On a full disk, SQLite cannot make the shared memory file that even a reader needs.
+_OUT_OF_REACH = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_FULL", "SQLITE_IOERR_SHM")
 _LIVE = "SELECT id FROM pages WHERE state = 'live'"
 # Each query finds the rows that break a rule.
 _RULES = {
@@ -53,8 +55,8 @@ def verify_store(folder: Path, progress: Progress = silent) -> int:
     except DamagedIndexError as error:
         raise DamagedStoreError(folder / FILE_NAME, error.args[0]) from None
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
-            raise  # out of reach, which is not damage
+        if getattr(error, "sqlite_errorname", "").startswith(_OUT_OF_REACH):
+            raise
         raise DamagedStoreError(folder / FILE_NAME, str(error)[:200]) from None
     except (ValueError, TypeError, AttributeError):
         raise DamagedStoreError(folder / FILE_NAME, "a value is not of its column's kind") from None

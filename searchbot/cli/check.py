@@ -2,6 +2,7 @@
 
 from indexer.errors import SearchbotError
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.console import explain
 
 
 def _store(run: Invocation) -> str | None:
@@ -31,8 +32,10 @@ def command(run: Invocation) -> int:
     for name, verify in ("page store", _store), ("index", _index):
         try:
             verdict = verify(run)
-        except SearchbotError as error:  # go on: a rebuild mends the index only if the store is sound
-            run.console.error(str(error))
+        except Exception as error:  # go on, so that the state of both is known before either is mended
+            if (explained := explain(error)) is None:
+                raise
+            run.console.error(explained[0])
             status = 1
             continue
         absent += verdict is None

@@ -88,6 +88,14 @@ def test_a_damaged_store_does_not_cost_the_index(folder, run):
     assert files_of(folder) == before
 
 
+def test_check_does_not_take_a_full_disk_for_damage(folder):
+    script = 'ulimit -f 0; exec "$0" -B -m searchbot check --data "$1"'
+    said = subprocess.run(["sh", "-c", script, sys.executable, folder], capture_output=True, text=True).stderr
+    assert "free space" in said
+    assert "damaged" not in said
+    assert "The index is sound" in said
+
+
 def test_check_takes_an_index_without_its_store(folder, run):
     (folder / "pages.sqlite").unlink()
     assert run("check", folder) == (0, "There is no page store.\nThe index is sound: pages 1, files 9.\n")
