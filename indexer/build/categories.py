@@ -10,9 +10,8 @@ from indexer.text.analysis import Analysis
 
 
 def digest_of(rules: Mapping[str, Category]) -> str:
-    return sha256(json.dumps([(name, rule.urls, rule.keywords) for name, rule in rules.items()]).encode()).hexdigest()[
-        :16
-    ]
+    text = json.dumps([(name, rule.urls, rule.keywords) for name, rule in rules.items()])
+    return sha256(text.encode()).hexdigest()[:16]
 
 
 class Categorizer:
