@@ -94,6 +94,8 @@ class Holdings:
                 warm_up(view, Language(view.analysis, None), weights)
 
     def answer(self, method: str, shards: Sequence[tuple[int, int]], arguments: Sequence[Any]) -> object:
+        if not self._shelves:  # the server has started since the query did
+            self.list()
         if not shards or any(number not in self._shelves for number, _ in shards):
             raise UsageError("This server does not hold those shards. Ask for its holdings first.")
         views = [self._shelves[number].view(edition) for number, edition in shards]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from indexer.pages.database import transaction, writer_lock
 from searchbot.cluster.run import Mail, Report, ShardRun
@@ -108,8 +108,8 @@ class ShardCrawl:
         with suppress(RuntimeError):  # the loop is closed
             if self._run.loop:
                 self._run.loop.call_soon_threadsafe(take)
-        either: list[Future[Answer] | Future[None]] = [answer, self._scrapy]
-        wait(either, return_when=FIRST_COMPLETED)  # type: ignore[arg-type]
+        either: list[Future[Any]] = [answer, self._scrapy]
+        wait(either, return_when=FIRST_COMPLETED)
         if answer.done():
             return answer.result()
         self._scrapy.result()

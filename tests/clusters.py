@@ -1,0 +1,210 @@
+"""Interlinked sites that fall on chosen shards, and Dask as real processes on loopback."""
+
+import contextlib
+import json
+import os
+import random
+import subprocess
+import sys
+import uuid
+from dataclasses import replace
+
+import pytest
+
+from indexer.build.update import update_index
+from indexer.config import Words
+from indexer.shards import LAYOUT, SHARDS, Layout, Place
+from indexer.text.analysis import load_analysis
+from searchbot.cluster.crew import LocalCrew
+from searchbot.cluster.endpoints import Endpoints
+from searchbot.cluster.holdings import Holdings
+from searchbot.cluster.index import IndexOptions, index_shards
+from searchbot.cluster.layout import owner, write_record
+from searchbot.cluster.shard import Shard, create_shard
+from searchbot.config import Config
+from tests.corpus import random_page, random_text, store_in
+from tests.crawls import Folder, wait_until
+from tests.documents import prose
+from tests.loopback import Site, redirect
+from tests.serving import serving
+
+COUNT = 3
+QUERIES = [
+    "file system",
+    "软件包 管理",
+    '"the file"',
+    "index* -w7",
+    "w3 AND (w5 OR 索引)",
+    "sistem",
+    "the w1 w2 w3 w4 w5 w6",
+]
+
+
+@contextlib.contextmanager
+def sites_on(*shards):
+    """A site for each of these shards. Ports are drawn until its host is that shard's."""
+    with contextlib.ExitStack() as stack:
+        sites = []
+        while len(sites) < len(shards):
+            site = stack.enter_context(Site())
+            if owner(site.url(), COUNT) == shards[len(sites)]:
+                sites.append(site)
+        yield sites
+
+
+def html(title, text, links):
+    anchors = "".join(f'<li><a href="{url}">{words}</a></li>' for url, words in links)
+    return f"<html><head><title>{title}</title></head><body><p>{text}</p><ul>{anchors}</ul></body></html>"
+
+
+def weave(sites, size=12):
+    """Pages that link at random across the sites, with a redirect and reposts that cross from one to another."""
+    draw = random.Random(8)
+    urls = [site.url(f"/{number}") for site in sites for number in range(size)]
+    urls += [sites[0].url("/moved"), sites[2].url("/missing")]
+    sites[0].routes["/moved"] = redirect(sites[1].url("/landed"))
+    sites[1].routes["/landed"] = html("Landed", prose("landed"), [])
+    reposts = [site.url("/" + "r" * (1 + number)) for number, site in enumerate(sites)]
+    for site, url in zip(sites, reposts, strict=True):
+        site.routes[url.removeprefix(site.origin)] = html("Told everywhere", prose("repost"), [])
+        for number in range(size):
+            targets = [site.url(f"/{(number + 1) % size}"), *draw.sample(urls, 3), *reposts * (number == 0)]
+            targets += urls[-2:] * (number == 0)
+            text = f"{random_text(draw, 60)}. {prose(f'{url}{number}'.removeprefix(site.origin))}"
+            links = [(target, random_text(draw, 2)) for target in targets]
+            site.routes[f"/{number}"] = html(f"{random_text(draw, 3)} page", text, links)
+
+
+def make_shards(folder):
+    """Empty shards beneath a folder, as `crawl --cluster local` leaves them. Returns their folders."""
+    layout = Layout(uuid.uuid4().hex, COUNT, "local", placed=True)
+    write_record(folder / LAYOUT, layout)
+    folders = [folder / SHARDS / str(number) for number in range(COUNT)]
+    for number, path in enumerate(folders):
+        create_shard(Shard(path, Place(layout.collection, number, COUNT), Config(), contextlib.ExitStack()))
+    return folders
+
+
+def without_dask(monkeypatch):
+    """Let commands work on the shards beneath their folder in this process, which saves starting workers."""
+
+    def workers(folder, config, layout):
+        if not layout.placed:
+            make_shards(folder)
+        return contextlib.nullcontext(LocalCrew(folder, config))
+
+    monkeypatch.setattr("searchbot.cluster.crew.workers", workers)
+
+
+def folder_at(path):
+    """To run commands on a folder as it is."""
+    folder = Folder.__new__(Folder)
+    folder.path = path
+    return folder
+
+
+HOSTS = {owner(f"http://h{number}.example/", COUNT): f"h{number}.example" for number in range(30)}
+
+
+def spread_url(number):
+    """Shard `number % COUNT` owns it."""
+    return f"http://{HOSTS[number % COUNT]}/p{number}.html"
+
+
+def spread_page(draw, number, among):
+    page = random_page(draw, number, among)
+    links = tuple(link._replace(url=spread_url(draw.randrange(among))) for link in page.links)
+    return replace(page, url=spread_url(number), links=links)
+
+
+class Twins:
+    """A folder of one machine and one in shards, to which the same things happen."""
+
+    def __init__(self, path):
+        self.alone, self.sharded = path / "alone", path / "sharded"
+        self.shards = make_shards(self.sharded)
+
+    def put(self, pages, fingerprint=None):
+        cut = load_analysis(Words()).cut
+        for page in pages:
+            for folder in self.alone, self.shards[owner(page.url, COUNT)]:
+                with store_in(folder) as store:
+                    store.put(replace(page, cuts=cut(page.searched_text)), fingerprint=fingerprint)
+
+    def retire(self, url, redirect=None):
+        for folder in self.alone, self.shards[owner(url, COUNT)]:
+            with store_in(folder) as store:
+                store.retire(url, redirect)
+
+    def index(self, **options):
+        update_index(self.alone, Config(), **options)
+        crew = contextlib.nullcontext(LocalCrew(self.sharded, Config()))
+        return index_shards(self.sharded, crew, IndexOptions(**options))
+
+
+@contextlib.contextmanager
+def serving_shards(folders):
+    """Gives the URL of a server for each folder."""
+    with contextlib.ExitStack() as stack:
+        routes = [Endpoints(Holdings(folder, compiled=False), None, None).routes for folder in folders]
+        clients = [
+            stack.enter_context(serving(folder, routes=each)) for folder, each in zip(folders, routes, strict=True)
+        ]
+        yield [str(client.base_url).rstrip("/") for client in clients]
+
+
+def assert_same_results(found, expected):
+    """Two result objects, as JSON."""
+    assert [hit["url"] for hit in found["hits"]] == [hit["url"] for hit in expected["hits"]]
+    for ours, theirs in zip(found["hits"], expected["hits"], strict=True):
+        close = {"score": pytest.approx(theirs["score"], abs=1e-5), "pagerank": pytest.approx(theirs["pagerank"], 1e-6)}
+        assert ours == theirs | close
+    assert found | {"hits": 0, "took_ms": 0} == expected | {"hits": 0, "took_ms": 0}
+
+
+class Dask:
+    """A scheduler, and a worker for each shard with a data folder of its own."""
+
+    def __init__(self, path):
+        self._path, self.workers = path, {}
+        self.disks = [path / f"machine-{number}" for number in range(COUNT)]
+
+    def __enter__(self):
+        file = self._path / "scheduler.json"
+        self._scheduler = self._spawn("scheduler", "--port=0", f"--scheduler-file={file}")
+        try:
+            wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+            self.address = json.loads(file.read_text())["address"]
+            for number in range(COUNT):
+                self.start(number)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception):
+        for process in (*self.workers.values(), self._scheduler):
+            process.kill()
+            process.wait()
+
+    def start(self, number):
+        flags = ["--no-nanny", "--nthreads=1", "--memory-limit=0", f"--local-directory={self._path}/scratch"]
+        self.workers[number] = self._spawn("worker", self.address, *flags, SEARCHBOT_DATA=str(self.disks[number]))
+
+    def kill(self, number):
+        self.workers[number].kill()
+        self.workers.pop(number).wait()
+
+    def shards(self):
+        return [shard for disk in self.disks for shard in (disk / SHARDS).iterdir()]
+
+    def holder(self, shard):
+        """The number of the worker that has a shard."""
+        (number,) = [number for number, disk in enumerate(self.disks) if (disk / SHARDS / str(shard)).exists()]
+        return number
+
+    def _spawn(self, *arguments, **environment):
+        loopback = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        with (self._path / "dask.log").open("ab") as log:
+            command = [sys.executable, "-m", "dask", *arguments, *loopback]
+            return subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log, cwd=self._path)
