@@ -8,8 +8,9 @@ from benchmarks.speed.building import Bench
 from benchmarks.speed.peer import Peer
 from benchmarks.speed.timing import per_query, python, ratio, row, searchbot
 from indexer import Searcher
+from indexer.search.query import Match
 
-_KINDS = {"OR": ("{}", "any"), "AND": ("{}", "all"), "phrase": ('"{}"', "any")}
+_KINDS: dict[str, tuple[str, Match]] = {"OR": ("{}", "any"), "AND": ("{}", "all"), "phrase": ('"{}"', "any")}
 _ONE_SHOTS = 21
 
 

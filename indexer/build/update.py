@@ -66,7 +66,7 @@ class Update:
     @cached_property
     def draft(self) -> Draft:
         generation = self.last.generation + 1 if self.last else 1
-        base = self._base and Snapshot(self._index, self._base, compiled=True)
+        base = Snapshot(self._index, self._base, compiled=True) if self._base else None
         analysis = base.analysis if base else stored_analysis(self._store, self._config.words)
         return Draft(self._index, base, generation, analysis)
 
