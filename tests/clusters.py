@@ -1,16 +1,13 @@
-"""Interlinked sites that fall on chosen shards, and Dask as real processes on loopback."""
+"""Folders in shards, their servers, and interlinked sites that fall on chosen shards."""
 
 import contextlib
-import json
-import os
 import random
-import subprocess
-import sys
 import uuid
 from dataclasses import replace
 
 import pytest
 
+from indexer.build.shard_update import IndexOptions
 from indexer.build.update import update_index
 from indexer.config import Words
 from indexer.shards import LAYOUT, SHARDS, Layout, Place
@@ -18,17 +15,18 @@ from indexer.text.analysis import load_analysis
 from searchbot.cluster.crew import LocalCrew
 from searchbot.cluster.endpoints import Endpoints
 from searchbot.cluster.holdings import Holdings
-from searchbot.cluster.index import IndexOptions, index_shards
+from searchbot.cluster.index import index_shards
 from searchbot.cluster.layout import owner, write_record
 from searchbot.cluster.shard import Shard, create_shard
 from searchbot.config import Config
 from tests.corpus import random_page, random_text, store_in
-from tests.crawls import Folder, wait_until
+from tests.crawls import Folder
 from tests.documents import prose
 from tests.loopback import Site, redirect
 from tests.serving import serving
 
 COUNT = 3
+PATIENT = "[serve]\npeer_deadline = 100"  # the machine may be busy
 QUERIES = [
     "file system",
     "软件包 管理",
@@ -97,7 +95,8 @@ def without_dask(monkeypatch):
 
 
 def folder_at(path):
-    """To run commands on a folder as it is."""
+    """To run commands on a folder that is there already."""
+    (path / "searchbot.toml").write_text(PATIENT)
     folder = Folder.__new__(Folder)
     folder.path = path
     return folder
@@ -160,51 +159,3 @@ def assert_same_results(found, expected):
         close = {"score": pytest.approx(theirs["score"], abs=1e-5), "pagerank": pytest.approx(theirs["pagerank"], 1e-6)}
         assert ours == theirs | close
     assert found | {"hits": 0, "took_ms": 0} == expected | {"hits": 0, "took_ms": 0}
-
-
-class Dask:
-    """A scheduler, and a worker for each shard with a data folder of its own."""
-
-    def __init__(self, path):
-        self._path, self.workers = path, {}
-        self.disks = [path / f"machine-{number}" for number in range(COUNT)]
-
-    def __enter__(self):
-        file = self._path / "scheduler.json"
-        self._scheduler = self._spawn("scheduler", "--port=0", f"--scheduler-file={file}")
-        try:
-            wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-            self.address = json.loads(file.read_text())["address"]
-            for number in range(COUNT):
-                self.start(number)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *exception):
-        for process in (*self.workers.values(), self._scheduler):
-            process.kill()
-            process.wait()
-
-    def start(self, number):
-        flags = ["--no-nanny", "--nthreads=1", "--memory-limit=0", f"--local-directory={self._path}/scratch"]
-        self.workers[number] = self._spawn("worker", self.address, *flags, SEARCHBOT_DATA=str(self.disks[number]))
-
-    def kill(self, number):
-        self.workers[number].kill()
-        self.workers.pop(number).wait()
-
-    def shards(self):
-        return [shard for disk in self.disks for shard in (disk / SHARDS).iterdir()]
-
-    def holder(self, shard):
-        """The number of the worker that has a shard."""
-        (number,) = [number for number, disk in enumerate(self.disks) if (disk / SHARDS / str(shard)).exists()]
-        return number
-
-    def _spawn(self, *arguments, **environment):
-        loopback = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-        with (self._path / "dask.log").open("ab") as log:
-            command = [sys.executable, "-m", "dask", *arguments, *loopback]
-            return subprocess.Popen(command, env=os.environ | environment, stdout=log, stderr=log, cwd=self._path)

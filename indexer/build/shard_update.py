@@ -19,12 +19,22 @@ from indexer.build.update import Outcome, Update
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
 from indexer.pages.store import PageStore
-from indexer.progress import silent
+from indexer.progress import Progress
 from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
 from indexer.segments.snapshot import distrusting
 from indexer.shards import PREPARED
 
 _STEPS_AT_HOME = 16
+
+
+@dataclass(frozen=True)
+class IndexOptions:
+    """As for `update_index`."""
+
+    rebuild: bool = False
+    merge: bool = False
+    purge: bool = False
+    wait: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,12 +105,11 @@ class ShardUpdate:
         store: PageStore,
         config: IndexConfig,
         published: int,
-        rebuild: bool,
-        merge: bool,
-        purge: bool,
+        options: IndexOptions,
+        progress: Progress,
     ) -> None:
         self._index, self._recipe = folder / FOLDER, store.meta("recipe")
-        self._merge, self._purge = merge, purge
+        self._merge, self._purge, self._progress = options.merge, options.purge, progress
         self._index.mkdir(exist_ok=True)
         try:
             prepared = read_manifest(self._index, PREPARED)
@@ -109,7 +118,7 @@ class ShardUpdate:
         if prepared and prepared.generation == published:  # the last run died after its commit point
             _promote(self._index, prepared)
         (self._index / PREPARED).unlink(missing_ok=True)
-        self._update = Update(self._index, store, config, rebuild=rebuild)
+        self._update = Update(self._index, store, config, rebuild=options.rebuild)
 
     def standing(self) -> Standing:
         update = self._update
@@ -185,9 +194,9 @@ class ShardUpdate:
             with distrusting():
                 anchors = update.anchors_needed(self._anchors)
                 texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
-                self._indexed = update.invert(anchors, texts, silent)
+                self._indexed = update.invert(anchors, texts, self._progress)
                 while parts := update.next_merge(everything=self._merge, purge=self._purge):
-                    update.draft.merge(parts, silent)
+                    update.draft.merge(parts, self._progress)
                 self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
         except BaseException:
             sweep(self._index, update.last)  # on a full disk, the debris is what fills it

@@ -13,8 +13,9 @@ def command(run: Invocation, rebuild: bool, merge: bool, cluster: str | None) ->
     from indexer.build.update import update_index
 
     if cluster or is_sharded(run.folder):
+        from indexer.build.shard_update import IndexOptions
         from searchbot.cluster.crew import workers
-        from searchbot.cluster.index import IndexOptions, index_shards
+        from searchbot.cluster.index import index_shards
         from searchbot.cluster.layout import read_layout
 
         hiring = workers(run.folder, run.config, read_layout(run.folder, cluster))

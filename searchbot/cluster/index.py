@@ -1,12 +1,11 @@
 """An index run of all the shards, which ends in one commit."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from indexer.build.pagerank import TOLERANCE
-from indexer.build.shard_update import ShardUpdate, resolve
+from indexer.build.shard_update import IndexOptions, ShardUpdate, resolve
 from indexer.build.update import Outcome
 from indexer.errors import SearchbotError
 from indexer.locks import hold
@@ -16,16 +15,6 @@ from searchbot.cluster.crew import Crew, Team
 from searchbot.cluster.layout import write_record
 from searchbot.cluster.reposts import mark_reposts
 from searchbot.cluster.shard import Shard
-
-
-@dataclass(frozen=True)
-class IndexOptions:
-    """As for `update_index`."""
-
-    rebuild: bool = False
-    merge: bool = False
-    purge: bool = False
-    wait: bool = False
 
 
 def index_shards(
@@ -53,8 +42,7 @@ def index_shards(
 
 def _begin(shard: Shard, published: int, options: IndexOptions) -> ShardUpdate:
     shard.stack.enter_context(hold(shard.folder / "index.lock", "index run", wait=options.wait))
-    flags = (options.rebuild, options.merge, options.purge)
-    return ShardUpdate(shard.folder, shard.store, shard.config, published, *flags)
+    return ShardUpdate(shard.folder, shard.store, shard.config, published, options, shard.check_in)
 
 
 def _rank(team: Team[ShardUpdate], rank_scale: float) -> float:

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from indexer.shards import Place, shards_in
@@ -49,8 +50,9 @@ class Resident:
     """
 
     def __init__(self) -> None:
-        self._thread, self._stack = ThreadPoolExecutor(1), ExitStack()
+        self._thread, self._stack, self._dismissed = ThreadPoolExecutor(1), ExitStack(), Event()
         self._job: Any = None
+        weakref.finalize(self, self._dismissed.set)
         weakref.finalize(self, self._thread.submit, self._stack.close).atexit = False
 
     async def start(self, message: bytes) -> bytes:
@@ -60,11 +62,12 @@ class Resident:
         return await self._in_thread(lambda step: step(self._job), message)
 
     async def end(self, message: bytes) -> bytes:
+        self._dismissed.set()
         return await self._in_thread(lambda _: self._stack.close(), message)
 
     def _start(self, orders: Any) -> None:
         make, folder, place, packed = orders
-        self._job = make(Shard(folder, place, packed.unpack(folder), self._stack))
+        self._job = make(Shard(folder, place, packed.unpack(folder), self._stack, self._dismissed))
 
     async def _in_thread(self, task: Any, message: bytes) -> bytes:
         """Messages are pickled here and by the client, so that the scheduler between them need not open them."""

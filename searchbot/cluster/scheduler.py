@@ -139,17 +139,29 @@ class DaskCrew:
 
     @contextmanager
     def team(self, make: Make[Job]) -> Iterator[Team[Job]]:
-        """When the block fails, the actors are just dropped: a shard may be in a long step, or out of reach."""
         submit = self._client.submit
         futures = [submit(Resident, actor=True, pure=False, workers=[post.worker]) for post in self._posts]
+        actors: list[Any] = []
         try:
             actors = [self._wait(post, future) for post, future in zip(self._posts, futures, strict=True)]
             self._call(actors, "start", [(make, post.folder, post.place, self._config) for post in self._posts])
             yield Team(len(actors), lambda steps: self._call(actors, "step", steps))
             self._call(actors, "end", [None] * len(actors))
+        except BaseException:
+            self._dismiss(actors)
+            raise
         finally:
             with suppress(OSError):
                 self._client.cancel(futures)
+
+    def _dismiss(self, actors: Sequence[Any]) -> None:
+        """Give the shards that are left a moment to drop their locks, so that the command can be repeated at once."""
+        with suppress(OSError, RuntimeError, CancelledError):
+            present = self._present() or ()
+            left = [actor for post, actor in zip(self._posts, actors, strict=False) if post.worker in present]
+            deadline = time.monotonic() + PATIENCE
+            for ending in [actor.end(pickle.dumps(None)) for actor in left]:
+                ending.result(timeout=max(deadline - time.monotonic(), 0.1))
 
     def _call(self, actors: Sequence[Any], method: str, messages: Sequence[object]) -> list[Any]:
         pending = []
@@ -177,12 +189,15 @@ class DaskCrew:
                 self._check_workers()
                 raise _lost(post) from None
 
-    def _check_workers(self) -> None:
+    def _present(self) -> set[str] | None:
+        """The workers, or None if the scheduler has gone."""
         try:
-            present = self._client.nthreads() if self._client.status == "running" else None
+            return set(self._client.nthreads()) if self._client.status == "running" else None
         except OSError:
-            present = None
-        if present is None:
+            return None
+
+    def _check_workers(self) -> None:
+        if (present := self._present()) is None:
             raise SearchbotError(f"The Dask scheduler was lost. Start it and its workers again, {_AGAIN}")
         for post in self._posts:
             if post.worker not in present:

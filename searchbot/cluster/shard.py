@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from threading import Event
 from typing import Any, Self
 
+from indexer.errors import SearchbotError
 from indexer.pages.analysis import stored_analysis
 from indexer.pages.database import connect
 from indexer.pages.store import PageStore
@@ -61,6 +63,12 @@ class Shard:
     place: Place
     config: Config
     stack: ExitStack  # is closed when the job ends, or the command that gave it dies
+    dismissed: Event = field(default_factory=Event)  # is set first, for a long step to notice
+
+    def check_in(self, stage: str, done: int, total: int | None) -> None:
+        """A Progress that ends a step whose answer nobody waits for any more."""
+        if self.dismissed.is_set():
+            raise SearchbotError("The command has gone.")
 
     @cached_property
     def store(self) -> PageStore:

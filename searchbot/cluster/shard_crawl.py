@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
+from indexer.errors import SearchbotError
 from indexer.pages.database import transaction, writer_lock
 from searchbot.cluster.run import Mail, Report, ShardRun
 from searchbot.cluster.shard import Shard
@@ -55,13 +56,17 @@ class ShardCrawl:
             find_chromium()  # before the option is remembered
         with transaction(self._db):
             self._retired = forget(store, [url for url in known if url not in seeds], config)
-            self._retired += sum(remember(store, some, asdict(each), config)[1] for each, some in changed.items())
-            self._db.execute(
-                "DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)"
-            )
+            self._drop_old_handovers()
+            for options, some in changed.items():
+                self._retired += remember(store, some, asdict(options), config)[1]
+                self._drop_old_handovers()
         rows = self._db.execute("SELECT id, round, since FROM territories").fetchall()
         (run,) = self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
         return Position(run, {name_of(self._db, key): (round_, since) for key, round_, since in rows})
+
+    def _drop_old_handovers(self) -> None:
+        """Before a new territory can take the id of one that has gone, and believe its links to be sent."""
+        self._db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
 
     def align(self, position: Position) -> None:
         """Take this run number, and start these walks again after the given round."""
@@ -91,7 +96,8 @@ class ShardCrawl:
             process.start(install_signal_handlers=False)
             task.result()
             if self._run.ending in (None, "failed"):
-                self._run.close()  # raises the fault
+                self._run.close()  # raises the fault, if it knows of one
+                raise SearchbotError("Scrapy ended before the crawl did. See the worker's log, and crawl again.")
         finally:
             self._run.under_way.set()
 

@@ -14,7 +14,7 @@ from tests.corpus import store_in
 def drifting(step):
     """Each is like the few next to it and no others, so that copies form long chains."""
     signature = np.arange(128, dtype="<u4") * 1000 + (np.arange(128) // 4 + 4 * step) // 32
-    return Fingerprint(signature.astype("<u4").tobytes(), 0, b"", b"\0\0", 0.7, 0.9)
+    return Fingerprint(signature.astype("<u4").tobytes(), 0, b"", b"", b"\0\0", 0.7, 0.9)
 
 
 def originals(*folders):

@@ -7,9 +7,10 @@ from collections import Counter
 
 import pytest
 
+from benchmarks.cluster.machines import Machines
 from searchbot.cluster import index
 from searchbot.console import Console
-from tests.clusters import COUNT, QUERIES, Dask, assert_same_results, folder_at, serving_shards, sites_on, weave
+from tests.clusters import COUNT, QUERIES, assert_same_results, folder_at, serving_shards, sites_on, weave
 from tests.corpus import ranks_of
 from tests.crawls import Folder
 from tests.loopback import Reply
@@ -20,7 +21,7 @@ FLAGS = ("--scope", "any", "--delay", "0", "--depth", "5")
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Dask(tmp_path_factory.mktemp("dask")) as dask:
+    with Machines(tmp_path_factory.mktemp("dask"), COUNT) as dask:
         yield dask
 
 
@@ -48,15 +49,16 @@ def exported(*paths):
     return sorted(map(json.loads, lines), key=lambda page: page["url"])
 
 
-def assert_as_on_one_machine(dask, folder, alone):
+def assert_as_on_one_machine(dask, alone):
     pages = exported(*dask.disks)
     assert pages == exported(alone.path)
     assert sum(bool(page["duplicate_of"]) for page in pages) == 3
     ranks = {url: rank for shard in dask.shards() for url, rank in ranks_of(shard).items()}
     assert ranks == pytest.approx(ranks_of(alone.path), rel=1e-6)
+    front = folder_at(dask.disks[0].parent)
     with serving_shards(dask.disks) as peers:
         for query in QUERIES:
-            found = folder.run("search", query, "--json", "-n", 60, "--peers", ",".join(peers))
+            found = front.run("search", query, "--json", "-n", 60, "--peers", ",".join(peers))
             expected = alone.run("search", query, "--json", "-n", 60)
             assert_same_results(json.loads(found.out), json.loads(expected.out))
 
@@ -73,7 +75,7 @@ def test_three_shards_give_what_one_machine_gives(dask, web, tmp_path):
     assert len(dask.shards()) == COUNT and not list(folder.path.rglob("*.sqlite"))
     assert all(len(list(disk.rglob("blocked.txt"))) == 1 for disk in dask.disks)
     folder.run("index", "--cluster", dask.address)
-    assert_as_on_one_machine(dask, folder, alone)
+    assert_as_on_one_machine(dask, alone)
     assert "Nothing to do" in folder.run("index").err
     counts = ("pages", "duplicates", "indexed", "queued", "failed", "hosts")
     status, expected = folder.status(), alone.status()
@@ -120,7 +122,7 @@ def test_a_worker_killed_while_crawling_or_indexing_loses_nothing(dask, web, tmp
         assert "worker of shard 1" in folder.run("index", expect=1).err
     restart()
     assert "Nothing to do" in folder.run("index").err
-    assert_as_on_one_machine(dask, folder, alone)
+    assert_as_on_one_machine(dask, alone)
     folder.run("check")
 
 

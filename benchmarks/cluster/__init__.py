@@ -1,0 +1,1 @@
+"""One worker against two, and what passes between them."""
