@@ -55,7 +55,7 @@ def read_seeds(path: Path) -> list[Seed]:
             line = re.sub("[,;]", " ", line, count=1)
         quoted, bare, category = found.groups("") if (found := _LINE.match(line)) else ("", line, "")
         url = quoted or bare
-        if not url.strip(",;") or (not seeds and url.lower() in ("url", "urls", "seed", "seeds", "网址")):
+        if not url.strip(",; ") or (not seeds and url.lower() in ("url", "urls", "seed", "seeds", "网址")):
             continue  # a spreadsheet's empty row, or its header
         try:
             seeds.append(replace(parse_seed(url), category=" ".join(category.strip(' \t,;"').split())))

@@ -29,7 +29,7 @@ class RobotsMiddleware(Component):
     async def process_request(self, request: Request) -> None:
         if request.meta.get("dont_obey_robotstxt"):
             return
-        origin = origin_of(request.url)
+        origin, pace = origin_of(request.url), self.run.dispatcher.paces[host_of(request.url)]
         async with self._turns[origin]:
             if origin in self._failures:
                 raise self._failures[origin].with_traceback(None)
@@ -41,7 +41,9 @@ class RobotsMiddleware(Component):
                     self._failures[origin] = error
                     raise
                 write_robots(self.run.db, robots)
-        self.run.dispatcher.paces[host_of(origin)].crawl_delay = robots.crawl_delay(self._agent)
+                if robots.crawl_delay(self._agent) > self.run.config.crawl.max_wait:
+                    pace.last = float("-inf")  # or this file would be all that a daily run ever fetched
+        pace.crawl_delay = robots.crawl_delay(self._agent)
         if not robots.allows(request.url, self._agent):
             self.crawler.stats.inc_value("robotstxt/forbidden")
             raise FetchError(Answer("robots", "robots.txt forbids it"))

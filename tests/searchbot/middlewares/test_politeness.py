@@ -76,6 +76,18 @@ def test_a_long_retry_after_outlasts_the_run_and_the_crawl_then_goes_on(tmp_path
     assert site.paths()[3:] == ["/2", "/1"]
 
 
+def test_a_very_long_crawl_delay_gives_one_page_a_run(tmp_path):
+    with Site(flat(3) | {"/robots.txt": "User-agent: *\nCrawl-delay: 3600"}) as site:
+        folder = Folder(tmp_path)
+        folder.crawl(site.url())
+        folder.crawl()
+        assert site.paths() == ["/"]
+        folder.sql("UPDATE pauses SET until = until - 86400")
+        folder.sql("UPDATE robots SET fetched = fetched - 86400")
+        folder.crawl()
+    assert site.paths() == ["/", "/0"]
+
+
 def test_one_page_that_always_asks_for_a_long_rest_does_not_block_the_site(tmp_path):
     with Site(flat(3) | {"/0": Reply(status=503, headers={"Retry-After": "3600"})}) as site:
         folder = Folder(tmp_path)

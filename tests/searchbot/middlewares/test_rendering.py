@@ -64,6 +64,20 @@ def test_a_page_cannot_reach_an_address_that_the_crawler_may_not(tmp_path):
 
 
 @needs_browser
+def test_a_script_can_neither_use_another_hosts_secret_nor_read_its_pages(tmp_path):
+    with Site(fallback=Reply("confidential", type="text/plain")) as wiki, Site() as site:
+        script = f'fetch("{wiki.url("/api")}").then(r => r.text(), () => "denied").then(t => document.body.append(t))'
+        site.routes = {"/": f"<body><script>{script}</script>"}
+        folder = Folder(tmp_path)
+        folder.crawl(site.url(), f"http://ann:pw@{wiki.host}/wiki", "--render")
+    assert {hit.path: "Authorization" in hit.headers for hit in wiki.hits if "robots" not in hit.path} == {
+        "/wiki": True,
+        "/api": False,
+    }
+    assert folder.exported()["/"]["text"] == "denied"
+
+
+@needs_browser
 def test_a_script_without_end_fails_alone(tmp_path):
     with Site({"/a": "<script>while (true) {}</script>", "/b": Reply("words", type="text/plain")}) as site:
         folder = Folder(tmp_path, "timeout = 3")
