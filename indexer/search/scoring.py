@@ -10,12 +10,13 @@ from indexer.kernels import Kernel
 from indexer.search.lists import Lists, Postings
 from indexer.search.matching import in_categories, matching
 from indexer.search.parser import any_of
-from indexer.search.plan import DECIMALS, K1, Feature, Plan
+from indexer.search.plan import DECIMALS, K1, Feature, Field, Plan
 from indexer.search.tables import Tables
 from indexer.search.words import Pattern
-from indexer.segments.terms import BODY
+from indexer.segments.terms import BODY, TITLE
 
 _FIELD, _WEIGHT, _FLAT, _SLOPE, _MOST = range(5)
+_PROXIMITY_FIELDS = (BODY, TITLE)
 _WINDOW = 8
 _ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
 _ADDRESS_SCORE = 1000.0
@@ -67,7 +68,8 @@ class Scorer:
         text, lifts, standing = self._text(self._plan.features)[pages], self._lifts(pages), self._standing(pages)
         if best is not None and best < len(pages):
             least = text * (1 + lifts) + standing
-            most = (K1 + 1) * sum(pair.weight for pair in self._plan.neighbours) * (1 + self._plan.lift)
+            most = sum(pair.weight for pair in self._plan.neighbours) * (K1 + 1) * len(_PROXIMITY_FIELDS)
+            most *= 1 + self._plan.lift
             kept = np.flatnonzero(least >= -np.partition(-least, best - 1)[best - 1] - most - 10**-DECIMALS)
             pages, text = pages[kept], text[kept]
             lifts, standing = self._lifts(pages), standing[kept]
@@ -100,25 +102,30 @@ class Scorer:
         return scores
 
     def _proximity(self, pages: Array) -> Array:
+        """The title scores apart, because a long text's frequencies would leave it nothing to add."""
         scores = np.zeros(len(pages))
-        if not self._plan.neighbours or not len(pages):
-            return scores
-        wanted = np.zeros(self._segment.size, bool)
-        wanted[pages] = True
-        terms = {text for pair in self._plan.neighbours for text in pair[:2]}
-        self._lists.look_up([Pattern((text,)) for text in terms], (BODY,))
-        body, followed = self._plan.fields[0], self._segment.followed
-        norms = (body.flat + body.slope * self._tables.lengths[BODY, pages]) / body.weight
+        if self._plan.neighbours and len(pages):
+            wanted = np.zeros(self._segment.size, bool)
+            wanted[pages] = True
+            for field in self._plan.fields:
+                if field.field in _PROXIMITY_FIELDS:
+                    self._add_proximity(field, pages, wanted, scores)
+        return scores
+
+    def _add_proximity(self, field: Field, pages: Array, wanted: Array, scores: Array) -> None:
+        lists, followed = self._lists, self._segment.followed
+        lists.look_up([Pattern((text,)) for pair in self._plan.neighbours for text in pair[:2]], (field.field,))
+        norms = (field.flat + field.slope * self._tables.lengths[field.field, pages]) / field.weight
         last, seconds = "", np.zeros(0, np.int64)
         for first, second, distance, weight in self._plan.neighbours:
-            firsts = seconds if first == last else self._lists.occurrences(Pattern((first,)), BODY, wanted)
-            last, seconds = second, self._lists.occurrences(Pattern((second,)), BODY, wanted)
+            firsts = seconds if first == last else lists.occurrences(Pattern((first,)), field.field, wanted)
+            last, seconds = second, lists.occurrences(Pattern((second,)), field.field, wanted)
             close = firsts[followed(firsts, seconds, 1 - _WINDOW, _WINDOW - 1)]
-            adjacent = close[followed(close, seconds, distance, distance)]
-            for found, share in (adjacent, _ADJACENT_SHARE), (close, 1 - _ADJACENT_SHARE):
-                counts = np.bincount(np.searchsorted(pages, found >> 32), minlength=len(pages))
-                scores += weight * share * saturated(counts / norms)
-        return scores
+            if len(close):
+                adjacent = close[followed(close, seconds, distance, distance)]
+                for found, share in (adjacent, _ADJACENT_SHARE), (close, 1 - _ADJACENT_SHARE):
+                    counts = np.bincount(np.searchsorted(pages, found >> 32), minlength=len(pages))
+                    scores += weight * share * saturated(counts / norms)
 
     def _lifts(self, pages: Array) -> Array | float:
         return self._plan.lift * in_categories(self._segment, self._plan.prefer)[pages] if self._plan.prefer else 0.0

@@ -24,6 +24,7 @@ from indexer.text.tokens import CHARACTER, Stretch, Tokens, room_for, scan_into
 
 SNIPPET_BYTES = 240  # about two lines, in English and in Chinese
 _WINDOW_BYTES = 180
+_OPENING_BYTES = 2000  # where a page usually says what it is about
 _NO_CUTS = np.zeros(0, np.uint8)
 _POSITION = (1 << 32) - 1
 _CONTINUATION = re.compile(rb"[\x80-\xbf]*")
@@ -37,7 +38,7 @@ class _Matches(NamedTuple):
 
 
 def _best_window(offsets: Array, marks: Array, weights: Array, seen: Array) -> tuple[float, int, int]:
-    """The worth, first match and last match of the stretch that has the most of the query, closest together."""
+    """The worth, first match and last match of the stretch that has most of the query, close and early."""
     best, best_first, best_last = 0.0, 0, 0
     for first in range(len(offsets)):
         covered, last, at = 0.0, first, first
@@ -47,7 +48,8 @@ def _best_window(offsets: Array, marks: Array, weights: Array, seen: Array) -> t
                 covered += weights[marks[at]]
                 last = at
             at += 1
-        worth = covered * (1 - 0.1 * (offsets[last] - offsets[first]) / _WINDOW_BYTES)
+        lateness = offsets[first] / (offsets[first] + _OPENING_BYTES)
+        worth = covered * (1 - 0.1 * (offsets[last] - offsets[first]) / _WINDOW_BYTES - 0.1 * lateness)
         if worth > best:
             best, best_first, best_last = worth, first, last
     return best, best_first, best_last
