@@ -6,6 +6,7 @@ each page that was imported as text. What the store knows beside a response is J
 
 import io
 import json
+import logging
 import re
 import time
 from collections.abc import Iterator
@@ -35,8 +36,11 @@ _DESCRIBED = ("url", "_id", "category", "depth", "no_dedup")
 _FRAMING = ("content-encoding", "transfer-encoding", "content-length")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _TOKEN = re.compile(r"[!#-'*+.0-9A-Z^-z|~-]+")
-# warcio raises AttributeError for a record that has no target.
-_BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, *GZIP_ERRORS)
+# warcio raises AttributeError for a record that has no target, and OverflowError for an absurd length.
+_BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, OverflowError, *GZIP_ERRORS)
+
+# It logs what it has mended, such as a space in a URL. On standard error that would pass for a complaint.
+logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 
 def read_warc(file: io.BufferedIOBase, name: str, apart: bool, config: Extraction) -> Iterator[Record]:

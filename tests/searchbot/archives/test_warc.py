@@ -105,6 +105,18 @@ def test_a_file_cut_short_keeps_the_whole_records():
     assert (first.page.url, fault.place) == ("https://example.com/gbk", "in, record 2")
 
 
+def test_an_absurd_length_is_damage():
+    (fault,) = read(RECORDS[0].replace(b"Content-Length: ", b"Content-Length: " + b"9" * 30))
+    assert "damaged" in fault.reason
+
+
+def test_a_space_in_a_url_is_no_damage(folder, write):
+    """In a process of its own, where no test runner takes up warcio's log."""
+    with folder.spawn("import", write("in.warc", response("/a b", b"<p>words"))) as process:
+        assert process.wait() == 0
+    assert folder.pages() == ["/a%20b"]
+
+
 def test_what_is_no_warc_is_named():
     (fault,) = read(b"url,text\n")
     assert "not WARC" in fault.reason
