@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from indexer.pages.page import Link, Raw
-from searchbot.content.markup import Document
+from searchbot.content.markup import Document, Element
 from searchbot.urls import canonical
 
 MAX_ANCHOR_TEXT = 200
@@ -12,6 +12,7 @@ ROBOT_NAME = "searchbot"
 
 _UNVOUCHED = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
+_SOON = re.compile(r"\s*0*(?:10|\d?)(?!\d)")  # seconds
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*\brel="?canonical\b""", re.IGNORECASE)
 # Directives that take a value. Anything else before a colon is the name of a robot.
 _VALUED = frozenset(["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"])
@@ -51,18 +52,24 @@ def declared_canonical(document: Document, raw: Raw, base: str) -> str | None:
     return canonical(found[1], base) if found else None
 
 
-def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> str | None:
-    for value in (*_metas(document, "http-equiv", ["refresh"]), *raw.header("refresh")):
+def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> tuple[str | None, bool]:
+    """Where a refresh leads, and whether every visitor is soon sent there. A session's time-out is no move."""
+    refreshes = [
+        (meta.noscript, meta.attributes.get("content", "")) for meta in _metas(document, "http-equiv", ["refresh"])
+    ]
+    refreshes += [(False, value) for value in raw.header("refresh")]
+    for noscript, value in sorted(refreshes, key=lambda refresh: refresh[0]):
         found = _REFRESH.match(value)
         if found and (reference := "".join(found.groups("")).strip()):
-            return canonical(reference, base, encoding)
-    return None
+            return canonical(reference, base, encoding), not noscript and bool(_SOON.match(value))
+    return None, False
 
 
 def robot_directives(document: Document, raw: Raw) -> set[str]:
     """The words of meta robots and X-Robots-Tag that are meant for all robots, or for this one."""
     directives: set[str] = set()
-    for value in (*_metas(document, "name", ["robots", ROBOT_NAME]), *raw.header("x-robots-tag")):
+    metas = [meta.attributes.get("content", "") for meta in _metas(document, "name", ["robots", ROBOT_NAME])]
+    for value in (*metas, *raw.header("x-robots-tag")):
         robot = ROBOT_NAME
         for part in value.lower().split(","):
             name, colon, rest = (piece.strip() for piece in part.partition(":"))
@@ -73,7 +80,7 @@ def robot_directives(document: Document, raw: Raw) -> set[str]:
     return directives | {"noindex", "nofollow"} if "none" in directives else directives
 
 
-def _metas(document: Document, key: str, names: list[str]) -> Iterable[str]:
+def _metas(document: Document, key: str, names: list[str]) -> Iterable[Element]:
     for element in document.declarations:
         if element.tag == "meta" and element.attributes.get(key, "").strip().lower() in names:
-            yield element.attributes.get("content", "")
+            yield element

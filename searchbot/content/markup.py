@@ -62,6 +62,7 @@ class Element:
     attributes: Mapping[str, str]
     text: str = ""
     line: int = 0
+    noscript: bool = False  # whether it is only for browsers that run no scripts
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,8 @@ class _Builder:
             if self._anchors and tag == "img":
                 self._anchors[-1][0].text = attributes.get("alt", "")
         else:
-            element = Element(tag, attributes, attributes.get("alt", ""), len(self._lines))
+            noscript = self._boxes[self._box].tag == "noscript"
+            element = Element(tag, attributes, attributes.get("alt", ""), len(self._lines), noscript)
             (self._document.anchors if tag in ("frame", "area") else self._document.declarations).append(element)
         self._open.append(kind)
 

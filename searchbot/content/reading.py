@@ -30,6 +30,7 @@ _FILETYPES = {
     "application/x-pdf": "pdf",
 }
 _UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown", "*/*")
+_STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|meta|div|h1|p|a|!--)[\s>]", re.I)
 
 
@@ -39,6 +40,7 @@ class Reading:
     noindex: bool = False
     nofollow: bool = False
     refresh: str | None = None  # where a meta refresh leads
+    moved: bool = False  # whether the page is no more than that redirect
 
 
 def read_page(url: str, raw: Raw, config: Extraction) -> Reading:
@@ -80,8 +82,9 @@ def _read(url: str, raw: Raw, config: Extraction) -> Reading:
         links=links.links_of(document, base, encoding, not nofollow),
         canonical=links.declared_canonical(document, raw, base),
     )
-    refresh = links.refresh_target(document, raw, base, encoding)
-    return Reading(page, "noindex" in directives, nofollow, None if refresh == url else refresh)
+    refresh, soon = links.refresh_target(document, raw, base, encoding)
+    refresh = None if refresh == url else refresh
+    return Reading(page, "noindex" in directives, nofollow, refresh, bool(refresh) and soon and len(page.text) < _STUB)
 
 
 def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> Page:

@@ -20,7 +20,6 @@ from searchbot.frontier.history import LINK, NOFOLLOW, Answer, Leads
 from searchbot.frontier.sitemaps import read_sitemap
 
 _MEMORY = 4 << 30
-_STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +57,7 @@ def _read_page(job: Job) -> tuple[Answer, Page | None]:
     leads.pop(job.url, None)
     wording, gist = traps.hashes(page)
     answer = Answer("page", leads=leads, wording=wording, gist=gist)
-    if reading.refresh and len(page.text) < _STUB:
+    if reading.moved:
         return replace(answer, state="redirect", redirect=reading.refresh), None
     return (replace(answer, state="noindex"), None) if reading.noindex else (answer, page)
 

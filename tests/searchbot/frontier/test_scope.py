@@ -34,6 +34,18 @@ def test_redirects_refreshes_frames_and_canonicals_are_followed(tmp_path):
     assert folder.inspect(site.url("/moved"))["redirect"] == site.url("/moved2")
 
 
+def test_a_refresh_that_is_late_or_only_for_browsers_without_scripts_is_a_link_and_no_move(tmp_path):
+    refresh = '<meta http-equiv="refresh" content="{}; url={}">'.format
+    routes = {
+        "/": page("home", "/timed", text="Short.", head=f"<noscript>{refresh(0, '/enable')}</noscript>"),
+        "/timed": page("timed", text="Brief.", head=refresh(600, "/expired")),
+    }
+    with Site(routes, fallback=lambda hit: page(hit.path)) as site:
+        folder = Folder(tmp_path)
+        folder.crawl(site.url())
+    assert folder.pages() == ["/", "/enable", "/expired", "/timed"]
+
+
 def test_redirects_without_end_stop(tmp_path):
     routes = {"/": page("home", "/a", "/self", "/n/0", "/file", "/session"), "/robots.txt": ""}
     routes |= {"/a": redirect("/b"), "/b": redirect("/a"), "/self": redirect("/self")}
