@@ -21,7 +21,7 @@ HOSTILE = Page(
     "javascript:document.title='broken'",
     title=f"hostile {MARKUP} \u202egpj.exe \x1b[31m",
     text=f"😀😀 {MARKUP} hostile {{{{ 7 * 7 }}}} &amp;",
-    category="'><img src=x onerror=alert(1)>",
+    category=f"'>“{MARKUP}”",
 )
 GREEN = Page(
     "https://tea.example/green",

@@ -20,10 +20,11 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import orjson
+import psutil
 
 from benchmarks.serve.clients import load
 from benchmarks.speed.corpora import read_queries
-from benchmarks.speed.timing import searchbot
+from benchmarks.speed.timing import Cost, ratio, searchbot
 from indexer import Searcher
 
 _TITLE_QUERIES = 300
@@ -37,13 +38,13 @@ def title_queries(searcher: Searcher) -> list[str]:
     return [query for title in chosen if (query := " ".join(re.findall(r"\w+", title.lower())[:3]))]
 
 
-def plain_loop(searcher: Searcher, queries: Sequence[str], seconds: float) -> float:
-    """Queries a second."""
-    start, done = time.perf_counter(), 0
+def plain_loop(searcher: Searcher, queries: Sequence[str], seconds: float) -> Cost:
+    """What a query costs."""
+    start, cpu, done = time.perf_counter(), time.process_time(), 0
     while (taken := time.perf_counter() - start) < seconds:
         searcher.search(queries[done % len(queries)])
         done += 1
-    return done / taken
+    return Cost(taken, time.process_time() - cpu) / done
 
 
 @contextmanager
@@ -75,15 +76,15 @@ def committing(folder: Path, queries: Sequence[str], pause: float) -> Iterator[l
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[int]:
-    """Gives the port."""
+def serving(folder: Path) -> Iterator[tuple[int, psutil.Process]]:
+    """Gives the port and the process."""
     command = [sys.executable, "-m", "searchbot", "serve", "--data", str(folder), "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr
         try:
             port = next(int(found[1]) for line in server.stderr if (found := re.search(r":(\d+)/", line)))
             threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
-            yield port
+            yield port, psutil.Process(server.pid)
         finally:
             server.terminate()
 
@@ -100,7 +101,7 @@ def main() -> None:
 
     with TemporaryDirectory() as scratch:
         folder = shutil.copytree(options.data, Path(scratch, "data"))
-        with Searcher(folder) as searcher, serving(folder) as port:
+        with Searcher(folder) as searcher, serving(folder) as (port, server):
             queries = title_queries(searcher) + read_queries(options.queries)
             Random(0).shuffle(queries)
             paths = [f"{options.path}?{urlencode({'q': query})}" for query in queries]
@@ -110,16 +111,17 @@ def main() -> None:
             idle = plain_loop(searcher, queries, options.seconds / 4)
             with committing(folder, queries, options.pause) as commits:
                 disturbed = plain_loop(searcher, queries, options.seconds / 4)
-                before = len(commits)
+                before, cpu = len(commits), sum(server.cpu_times()[:2])
                 tally = load(port, paths, options.clients, options.seconds)
-                during = len(commits) - before
+                during, cpu = len(commits) - before, sum(server.cpu_times()[:2]) - cpu
 
-    served, cuts = len(tally.latencies) / tally.seconds, statistics.quantiles(tally.latencies, n=100)
+    served, cuts = Cost(tally.seconds, cpu) / len(tally.latencies), statistics.quantiles(tally.latencies, n=100)
     print(f"{len(queries)} queries, {options.clients} clients, {tally.seconds:.0f} s, {during} commits")
-    print(f"Requests: {len(tally.latencies):,} answered, {tally.failures} failed, {served:.0f} a second")
+    print(f"Requests: {len(tally.latencies):,} answered, {tally.failures} failed")
     print(f"Latency: p50 {cuts[49] * 1e3:.0f} ms, p99 {cuts[98] * 1e3:.0f} ms")
-    print(f"Plain loop on an idle machine: {idle:.0f} a second; the server does {served / idle:.0%} of that")
-    print(f"Plain loop while index commits: {disturbed:.0f} a second; the server does {served / disturbed:.0%} of that")
+    print(f"Server: {1 / served.wall:.0f} a second, {served}")
+    for name, loop in (("with no writer", idle), ("while index commits", disturbed)):
+        print(f"Plain loop {name}: {1 / loop.wall:.0f} a second, {loop}; served: {ratio(loop, served, 'of it')}")
     sys.exit(1 if tally.failures else 0)
 
 

@@ -32,7 +32,7 @@ class Api:
         inquiry = Inquiry.parse(request.query_params)
         if inquiry.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
-        return Json((await self._engine.ask(inquiry.run)).as_json() | {"query": inquiry.q})
+        return Json((await self._engine.ask(inquiry.run)).as_json())
 
     async def suggest(self, request: Request) -> Response:
         """In the form of OpenSearch Suggestions, which a browser's address bar reads."""

@@ -23,6 +23,8 @@ class Searching(Protocol):
         match: Match,
         prefer: Sequence[str],
         like: Sequence[str],
+        site: str,
+        category: str,
     ) -> Results: ...
 
     def complete(self, prefix: str, limit: int) -> list[str]: ...

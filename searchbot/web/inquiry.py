@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
-from indexer.search.lexer import lex
 from indexer.search.plan import Model
 from indexer.search.query import Match
 from searchbot.web.engine import Searching
@@ -74,23 +73,16 @@ class Inquiry:
 
     def run(self, searcher: Searching) -> Results:
         return searcher.search(
-            self._filtered(),
+            self.q,
             limit=self.n,
             offset=self.offset,
             model=self.model,
             match=self.match,
             prefer=self.prefer,
             like=self.like,
+            site=self.site,
+            category=self.category,
         )
-
-    def _filtered(self) -> str:
-        """A filter narrows all of a Boolean query only from its end, but there a lone quote would pair with its own."""
-        query = self.q
-        for name, value in (("category", self.category), ("site", self.site)):
-            if value:
-                narrowed = f'{query} {name}:"{value}"'
-                query = narrowed if lex(narrowed)[0][-1].field == name else f'{name}:"{value}" {query}'
-        return query
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:

@@ -61,8 +61,13 @@ def test_a_facet_narrows_the_whole_query(client, query):
     assert texts(page, ".hit h2") == ["Green tea"]
 
 
-def test_a_category_named_with_markup_can_be_chosen(client):
+def test_a_category_of_any_name_can_be_chosen(client):
     assert len(texts(client.get(href(client.get("/?q=hostile"), "#category a")), ".hit")) == 1
+
+
+def test_a_site_is_browsed_with_no_query_and_narrows_a_typed_filter(client):
+    assert len(texts(client.get("/?site=blog.example"), ".hit")) == 5
+    assert len(texts(client.get("/?q=site:shop.example+site:blog.example&site=blog.example"), ".hit")) == 5
 
 
 def test_a_misspelling_links_to_its_correction(client):
