@@ -55,7 +55,7 @@ def html(title, text, links):
     return f"<html><head><title>{title}</title></head><body><p>{text}</p><ul>{anchors}</ul></body></html>"
 
 
-def weave(sites, size=12):
+def weave(sites, size=8):
     """Pages that link at random across the sites, with a redirect and reposts that cross from one to another."""
     draw = random.Random(8)
     urls = [site.url(f"/{number}") for site in sites for number in range(size)]

@@ -57,16 +57,23 @@ class ShardRun(Run):
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         self.loop = asyncio.get_running_loop()
         self.under_way.set()
-        while not self.ending:
-            async for visit in super().visits(limit):
-                while self._limited and self._pages + len(self.dispatcher.visits) > self._allowance and not self.ending:
+        try:
+            while not self.ending:
+                async for visit in super().visits(limit):
+                    while not (self._is_allowed() or self.ending):
+                        await self._doze()
+                    if self.ending:
+                        self.release(visit)
+                    else:
+                        yield visit
+                if not self.ending:
                     await self._doze()
-                if self.ending:
-                    self.release(visit)
-                else:
-                    yield visit
-            if not self.ending:
-                await self._doze()
+        except Exception as error:  # Scrapy would only log it
+            self.fail(error)
+
+    def _is_allowed(self) -> bool:
+        """Whether all the visits that have begun may turn out to be pages."""
+        return not self._limited or self._pages + len(self.dispatcher.visits) <= self._allowance
 
     async def _doze(self) -> None:
         self._woken.clear()

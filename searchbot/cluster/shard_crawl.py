@@ -97,7 +97,7 @@ class ShardCrawl:
             task.result()
             if self._run.ending in (None, "failed"):
                 self._run.close()  # raises the fault, if it knows of one
-                raise SearchbotError("Scrapy ended before the crawl did. See the worker's log, and crawl again.")
+                raise SearchbotError("Scrapy ended before the crawl did. Run the crawl again to go on.")
         finally:
             self._run.under_way.set()
 

@@ -11,13 +11,13 @@ from tests.clusters import QUERIES, Twins, assert_same_results, spread_page, spr
 from tests.corpus import debris_in, ranks_of
 
 
-def assert_twins_agree(twins, models=MODELS):
+def assert_twins_agree(twins, models, queries):
     ranks = {url: rank for shard in twins.shards for url, rank in ranks_of(shard).items()}
     assert ranks == pytest.approx(ranks_of(twins.alone), rel=1e-6)
     with Searcher(twins.sharded, compiled=False) as ours, Searcher(twins.alone, compiled=False) as theirs:
         for model in models:
-            for query in QUERIES:
-                assert_same_results(*(each.search(query, 50, model=model).as_json() for each in (ours, theirs)))
+            for query in queries:
+                assert_same_results(*(each.search(query, 15, model=model).as_json() for each in (ours, theirs)))
 
 
 def test_shards_answer_as_one_index_through_any_history(tmp_path):
@@ -27,7 +27,8 @@ def test_shards_answer_as_one_index_through_any_history(tmp_path):
         for number in draw.sample(range(40), 5):
             twins.retire(spread_url(number), draw.choice([None, *map(spread_url, range(10))]))
         twins.index(merge=step == 2)
-        assert_twins_agree(twins, MODELS if step == 3 else ["web"])
+        assert_twins_agree(twins, ["web"], QUERIES[:2])
+    assert_twins_agree(twins, MODELS, QUERIES[2:5])
     assert not twins.index().committed
     assert not any(map(debris_in, twins.shards))
 

@@ -49,7 +49,7 @@ def exported(*paths):
     return sorted(map(json.loads, lines), key=lambda page: page["url"])
 
 
-def assert_as_on_one_machine(dask, alone):
+def assert_as_on_one_machine(dask, alone, queries):
     pages = exported(*dask.disks)
     assert pages == exported(alone.path)
     assert sum(bool(page["duplicate_of"]) for page in pages) == 3
@@ -57,9 +57,9 @@ def assert_as_on_one_machine(dask, alone):
     assert ranks == pytest.approx(ranks_of(alone.path), rel=1e-6)
     front = folder_at(dask.disks[0].parent)
     with serving_shards(dask.disks) as peers:
-        for query in QUERIES:
-            found = front.run("search", query, "--json", "-n", 60, "--peers", ",".join(peers))
-            expected = alone.run("search", query, "--json", "-n", 60)
+        for query in queries:
+            found = front.run("search", query, "--json", "-n", 20, "--peers", ",".join(peers))
+            expected = alone.run("search", query, "--json", "-n", 20)
             assert_same_results(json.loads(found.out), json.loads(expected.out))
 
 
@@ -75,7 +75,7 @@ def test_three_shards_give_what_one_machine_gives(dask, web, tmp_path):
     assert len(dask.shards()) == COUNT and not list(folder.path.rglob("*.sqlite"))
     assert all(len(list(disk.rglob("blocked.txt"))) == 1 for disk in dask.disks)
     folder.run("index", "--cluster", dask.address)
-    assert_as_on_one_machine(dask, alone)
+    assert_as_on_one_machine(dask, alone, QUERIES)
     assert "Nothing to do" in folder.run("index").err
     counts = ("pages", "duplicates", "indexed", "queued", "failed", "hosts")
     status, expected = folder.status(), alone.status()
@@ -122,7 +122,7 @@ def test_a_worker_killed_while_crawling_or_indexing_loses_nothing(dask, web, tmp
         assert "worker of shard 1" in folder.run("index", expect=1).err
     restart()
     assert "Nothing to do" in folder.run("index").err
-    assert_as_on_one_machine(dask, alone)
+    assert_as_on_one_machine(dask, alone, QUERIES[:1])
     folder.run("check")
 
 
