@@ -51,7 +51,7 @@ def _serving(site: Path) -> Iterator[str]:
 @dataclass(frozen=True)
 class Collection:
     folder: Path
-    site: Path | None  # crawled in place of corpus.jsonl
+    site: Path | None  # in place of corpus.jsonl: crawled from its index.html, or else imported
     data: Path
 
     def queries(self) -> dict[str, str]:
@@ -71,7 +71,9 @@ class Collection:
         return {each["_id"]: (each["title"], each["text"]) for each in self._corpus()}
 
     def build(self, deny: str | None) -> None:
-        if self.site:
+        if self.site and not (self.site / "index.html").exists():
+            searchbot("import", self.site, "--base-url", "http://127.0.0.1/", "--data", self.data)
+        elif self.site:
             with _serving(self.site) as seed:
                 searchbot("crawl", seed, "--delay", 0, *(("--deny", deny) if deny else ()), "--data", self.data)
         else:

@@ -110,7 +110,7 @@ class SegmentSource:
         order = np.lexsort((ids, -scores))[:best]
         found, their_ids = pages[order].tolist(), ids[order].tolist()
         self._ranked.update(zip(their_ids, found, strict=True))
-        return list(map(Scored, scores[order].tolist(), their_ids, map(self._segment.stored.url, found)))
+        return list(map(Scored, scores[order].tolist(), their_ids, self._segment.stored.urls(found)))
 
     def _page_of(self, page_id: int) -> int | None:
         if page_id in self._ranked:

@@ -32,12 +32,12 @@ _BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?
 class Shortcut:
     def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
         self._tables, self._pages = tables, totals.pages
-        self._segments = [each.part.segment for each in tables]
-        self._urls = [segment.stored.url for segment in self._segments]
+        segments = [each.part.segment for each in tables]
+        self._stored = [segment.stored for segment in segments]
         statistics = totals.pages, *field_of(BODY, 1.0, totals)[2:4]
         self._targets = [
             Target(*segment.streams, each.lengths[BODY], each.part.live, segment.ids, number << 32, *statistics)
-            for number, (segment, each) in enumerate(zip(self._segments, tables, strict=True))
+            for number, (segment, each) in enumerate(zip(segments, tables, strict=True))
         ]
 
     def bare(self, text: str, language: Language, match: Match, literal: bool, limit: int) -> Pairs | None:
@@ -70,11 +70,14 @@ class Shortcut:
         return None
 
     def _words(self, terms: list[str], required: Sequence[str], limit: int) -> Pairs:
-        distinct = list(dict.fromkeys([*required, *terms]))
-        found, having = self._look_up(distinct)
-        repeats, best = np.array(list(map(terms.count, distinct))), np.zeros((limit, 3), np.int64)
-        for target, entries in zip(self._targets, found, strict=True):
-            top_words.compiled(target, entries, having, repeats, len(set(required)), best)
+        repeats = dict.fromkeys(required, 0)
+        first_optional = len(repeats)
+        for term in terms:
+            repeats[term] = repeats.get(term, 0) + 1
+        found, having = self._look_up(list(repeats))
+        counts, best = np.array(list(repeats.values())), np.zeros((limit, 3), np.int64)
+        for number, target in enumerate(self._targets):
+            top_words.compiled(target, found[number], having, counts, first_optional, best)
         return self._pairs(best)
 
     def _phrase(self, terms: Sequence[str], offsets: Sequence[int], words: list[str], limit: int) -> Pairs:
@@ -90,29 +93,32 @@ class Shortcut:
     def _look_up(self, terms: Sequence[str]) -> tuple[list[Array], Array]:
         """Each segment's entries, and how many live pages have each term."""
         keys = [_TAG + term.encode() for term in terms]
-        found, having = [], np.zeros(len(keys), np.int64)
+        found, counts = [], []
         for tables in self._tables:
             entries = tables.part.segment.lexicon.find(keys)
-            having += _live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES]
+            counts.append(_live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES])
             found.append(entries)
-        return found, having
+        return found, counts[0].copy() if len(counts) == 1 else sum(counts, np.zeros(len(keys), np.int64))
 
     def _pairs(self, best: Array) -> Pairs:
-        urls = self._urls
-        return [
-            (urls[place >> 32](place & 0xFFFFFFFF), score_of(points)) for points, _, place in best.tolist() if points
-        ]
+        points, _, places = best.T.tolist()
+        places = places[: len(points) - points.count(0)]
+        if len(self._stored) == 1:
+            urls = self._stored[0].urls(places)
+        else:
+            urls = [self._stored[place >> 32].url(place & 0xFFFFFFFF) for place in places]
+        return list(zip(urls, map(score_of, points), strict=False))
 
 
 def _is_term(pattern: Pattern) -> bool:
     return len(pattern.texts) == 1 and not pattern.prefix
 
 
-def _live_counts(tables: Tables, keys: list[bytes], entries: Array) -> list[int]:
+def _live_counts(tables: Tables, keys: list[bytes], entries: Array) -> Array:
     """Counting decodes the whole list, which would undo the pruning, so long lists' counts are remembered."""
     counts = []
     for term, key in enumerate(keys):
         counts.append(tables.live_counts.get(key) or int(tables.part.frequencies(entries[term : term + 1])[0]))
         if counts[-1] > 8 * BLOCK:
             tables.live_counts[key] = counts[-1]
-    return counts
+    return np.array(counts)

@@ -85,6 +85,12 @@ class Stored:
     def url(self, page: int) -> str:
         return str(self._part(3 * page), "utf-8")
 
+    def urls(self, pages: Sequence[int]) -> list[str]:
+        if not self._file.verified:
+            return list(map(self.url, pages))
+        records, ends = self._records, self._ends
+        return [str(records[ends[3 * page - 1] if page else 0 : ends[3 * page]], "utf-8") for page in pages]
+
     def record(self, page: int) -> Record:
         return bytes(self._part(3 * page)), bytes(self._part(3 * page + 1)), bytes(self._part(3 * page + 2))
 
