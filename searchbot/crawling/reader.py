@@ -68,7 +68,7 @@ def main() -> None:
     if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
     gc.freeze()
-    gc.set_threshold(100_000)  # a page makes many objects that all live until it is read
+    gc.disable()  # a page makes many objects, which all live until it is read and all die then
     while size := int.from_bytes(sys.stdin.buffer.read(8)):
         job: Job = pickle.loads(sys.stdin.buffer.read(size))
         signal.setitimer(signal.ITIMER_REAL, job.timeout)  # unhandled, so it ends a loop in C too
@@ -76,3 +76,4 @@ def main() -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
         results.write(len(result).to_bytes(8) + result)
         results.flush()
+        gc.collect()
