@@ -32,13 +32,16 @@ _BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?
 class Shortcut:
     def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
         self._tables, self._pages = tables, totals.pages
-        segments = [each.part.segment for each in tables]
-        self._stored = [segment.stored for segment in segments]
-        statistics = totals.pages, *field_of(BODY, 1.0, totals)[2:4]
-        self._targets = [
-            Target(*segment.streams, each.lengths[BODY], each.part.live, segment.ids, number << 32, *statistics)
-            for number, (segment, each) in enumerate(zip(segments, tables, strict=True))
-        ]
+        self._stored = [each.part.segment.stored for each in tables]
+        body = field_of(BODY, 1.0, totals)
+        self._targets = []
+        for number, each in enumerate(tables):
+            segment = each.part.segment
+            postings, positions = segment.streams
+            columns = each.lengths[BODY], each.part.live, segment.ids
+            self._targets.append(
+                Target(postings, positions, *columns, number << 32, totals.pages, body.flat, body.slope)
+            )
 
     def bare(self, text: str, language: Language, match: Match, literal: bool, limit: int) -> Pairs | None:
         """The best BM25 hits, or None if the text needs the parser."""
