@@ -36,7 +36,6 @@ class Edition:
     """A commit of all the shards. Its number is the generation of each one's manifest."""
 
     number: int = 0
-    rank_scale: float = 0.0  # the sum of the scores that were divided into PageRank, from which the next run starts
 
 
 @dataclass(frozen=True)

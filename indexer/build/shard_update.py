@@ -1,7 +1,7 @@
 """One shard's part in an index run of all. Its links stay here: ids, anchor texts and sums of rank travel.
 
-PageRank is the solution of `score = 1 + DAMPING * arriving`, divided by its sum. That form needs no total until
-the end, so a shard can take several steps among its own pages for each exchange with the others.
+PageRank is found by block Jacobi iteration: between exchanges a shard takes several steps among its own pages,
+holding fixed what arrives from the others. Most links stay within a host, so few exchanges are needed.
 """
 
 import time
@@ -73,6 +73,7 @@ class Round:
     flows: list[Array]  # to each shard
     change: float
     total: float
+    spare: float  # what no link carries, by damping or from dangling pages: all pages share it evenly
 
 
 def resolve(surveys: Sequence[Survey]) -> list[Found]:
@@ -133,14 +134,15 @@ class ShardUpdate:
         record_check(self._index, time.time())
         return Outcome(False, 0, 0, last.pages, len(last.segments))
 
-    def survey(self, rank_scale: float) -> Survey:
-        directory, previous = self._update.read_changes()
-        self._ids, self._scores = directory.ids, np.maximum(previous * rank_scale, 1)
+    def survey(self) -> Survey:
+        directory, self._scores = self._update.read_changes()
+        self._ids = directory.ids
         named = [np.unique(edges["target"]) for _, edges in self._update.source.links()]
         return Survey(directory, np.setdiff1d(np.concatenate([self._ids[:0], *named]), self._ids))
 
-    def link(self, found: Found, count: int) -> list[Inlinks]:
-        """Returns what each of the shards must know, and nothing for this one."""
+    def link(self, found: Found, count: int, pages: int) -> list[Inlinks]:
+        """Given how many shards and pages there are, returns what each shard must know; nothing for this one."""
+        self._scores = np.where(self._scores > 0, self._scores, 1 / max(pages, 1))
         nodes = np.union1d(self._ids, found.pages)  # its own pages, and the others that they link to
         shard_of = np.full(len(nodes), -1)
         shard_of[locate(nodes, found.pages)] = found.shards
@@ -169,12 +171,12 @@ class ShardUpdate:
         del self._mentions
         return self._round(np.inf)
 
-    def rank(self, flows: Sequence[Array]) -> Round:
+    def rank(self, flows: Sequence[Array], share: float) -> Round:
         arriving, before = np.zeros(len(self._ids)), self._scores
         for entries, flow in zip(self._entries, flows, strict=True):
             arriving[entries] += flow
         for _ in range(_STEPS_AT_HOME):
-            self._scores = 1 + DAMPING * (self._spread()[self._own] + arriving)
+            self._scores = share + DAMPING * (self._spread()[self._own] + arriving)
         return self._round(float(np.abs(self._scores - before).sum()))
 
     def _spread(self) -> Array:
@@ -183,8 +185,8 @@ class ShardUpdate:
         return self._flow(scores)
 
     def _round(self, change: float) -> Round:
-        flow = self._spread()
-        return Round([flow[exits] for exits in self._exits], change, float(self._scores.sum()))
+        flow, total = self._spread(), float(self._scores.sum())
+        return Round([flow[exits] for exits in self._exits], change, total, total - DAMPING * float(flow.sum()))
 
     def prepare(self, edition: int, total: float) -> None:
         """Make the new edition durable beside the last, which searches go on using."""

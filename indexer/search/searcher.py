@@ -32,7 +32,7 @@ class Setting(NamedTuple):
     source: Source
     language: Language
     weights: Ranking
-    lacks_shards: Callable[[], bool]  # asked afterwards, since one may fail at any step
+    amend: Callable[[Results], Results]  # with what is known only afterwards, such as that a shard failed on the way
 
 
 class BaseSearcher(ABC):
@@ -75,10 +75,9 @@ class BaseSearcher(ABC):
         """
         options = model, match, _many(prefer), _many(like), min_score, explain, literal, site, category
         request = Request(query, limit, offset, *options)
-        source, language, weights, lacks_shards = self._setting()
+        source, language, weights, amend = self._setting()
         with distrusting():
-            results = Engine(source, language, weights, request).results()
-        return replace(results, incomplete=True) if lacks_shards() else results
+            return amend(Engine(source, language, weights, request).results())
 
     def top(
         self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
@@ -154,7 +153,10 @@ class Searcher(BaseSearcher):
 
     def _setting(self) -> Setting:
         _, view, language = self._current()
-        return Setting(view.source(), language, self._config.ranking, lambda: self._partial)
+        return Setting(view.source(), language, self._config.ranking, self._amend)
+
+    def _amend(self, results: Results) -> Results:
+        return replace(results, incomplete=True) if self._partial else results
 
     def _stamp(self) -> object:
         return list(map(stamp_of, self._signposts)) if self._shards else stamp_of(self._manifest)

@@ -31,8 +31,8 @@ def index_shards(
             if all(standing.current and standing.edition == published.number for standing in standings):
                 return _together(team.each(ShardUpdate.stay))
             progress("Ranking links", 0, None)
-            total = _rank(team, published.rank_scale)
-            edition = Edition(1 + max(published.number, *(standing.edition for standing in standings)), total)
+            total = _rank(team)
+            edition = Edition(1 + max(published.number, *(standing.edition for standing in standings)))
             progress("Indexing", 0, None)
             team.each(ShardUpdate.prepare, edition.number, total)
             # The commit point. Before it every shard answers from the last edition, and after it from this one.
@@ -45,13 +45,17 @@ def _begin(shard: Shard, published: int, options: IndexOptions) -> ShardUpdate:
     return ShardUpdate(shard.folder, shard.store, shard.config, published, options, shard.check_in)
 
 
-def _rank(team: Team[ShardUpdate], rank_scale: float) -> float:
-    """Returns the sum of all scores."""
-    found = resolve(team.each(ShardUpdate.survey, rank_scale))
-    inlinks = team.map(partial(ShardUpdate.link, count=team.size), found)
+def _rank(team: Team[ShardUpdate]) -> float:
+    """Returns the sum of all scores, which the iteration keeps only near to 1."""
+    surveys = team.each(ShardUpdate.survey)
+    pages = sum(len(survey.directory.ids) for survey in surveys)
+    inlinks = team.map(partial(ShardUpdate.link, count=team.size, pages=pages), resolve(surveys))
+    del surveys
     rounds = team.map(ShardUpdate.receive, zip(*inlinks, strict=True))
-    while sum(each.change for each in rounds) > TOLERANCE * sum(each.total for each in rounds):
-        rounds = team.map(ShardUpdate.rank, zip(*(each.flows for each in rounds), strict=True))
+    del inlinks
+    while pages and sum(each.change for each in rounds) > TOLERANCE * sum(each.total for each in rounds):
+        step = partial(ShardUpdate.rank, share=sum(each.spare for each in rounds) / pages)
+        rounds = team.map(step, zip(*(each.flows for each in rounds), strict=True))
     return sum(each.total for each in rounds)
 
 

@@ -62,7 +62,8 @@ def hire(folder: Path, config: Config, layout: Layout) -> Iterator["DaskCrew"]:
 def _connect(layout: Layout, stack: ExitStack) -> Any:
     dask_api: Any = distributed  # which is not annotated
     stack.enter_context(dask.config.set(_SETTINGS))
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what goes wrong is raised
+    for name in "distributed", "distributed.client":
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # what goes wrong is raised
     if layout.cluster == LOCAL:
         cluster = dask_api.LocalCluster(
             n_workers=min(layout.shards, os.cpu_count() or 1),

@@ -1,15 +1,18 @@
 """A Searcher whose shards are on other servers."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from indexer.arrayfile import ArrayFile
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError, NoIndexError, SearchbotError
 from indexer.kernels import cache_folder
+from indexer.search.results import Results
 from indexer.search.searcher import BaseSearcher, Setting
 from indexer.search.words import Language
 from indexer.segments.manifest import replace_file
@@ -36,6 +39,7 @@ class PeerSearcher(BaseSearcher):
             peer.close()
 
     def _setting(self) -> Setting:
+        began = time.perf_counter()
         held = at_once({peer: partial(peer.call, "holdings", {}, list[Holding]) for peer in self._peers})
         for peer in held:
             peer.fault = ""
@@ -46,7 +50,12 @@ class PeerSearcher(BaseSearcher):
             raise SearchbotError("The peers do not cut words alike. Give them the same [words], reprocess and index.")
         sources = [RemoteSource(peer, shards) for peer, shards in chosen.items()]
         group, language = RemoteGroup(sources), self._language(recipes.pop(), sources)
-        return Setting(group, language, self._config.ranking, lambda: group.has_lost_any or not whole)
+
+        def amend(results: Results) -> Results:
+            took_ms = round(1000 * (time.perf_counter() - began), 2)
+            return replace(results, incomplete=group.has_lost_any or not whole, took_ms=took_ms)
+
+        return Setting(group, language, self._config.ranking, amend)
 
     def _language(self, recipe: str, sources: Sequence[RemoteSource]) -> Language:
         with self._learning:
@@ -78,9 +87,11 @@ def _choose(
 
 
 def _edition(holdings: Sequence[Holding]) -> int:
-    """The one that all have ready, if there is one. Else the newest, which any shard that is not stale has prepared."""
-    ready = [holding.ready for holding in holdings]
-    return min(ready) if all(min(ready) in holding.recipes for holding in holdings) else max(ready)
+    """The newest, unless some shards have yet to open it and the others still have theirs. A stale copy has no say."""
+    newest = max(holding.ready for holding in holdings)
+    current = [holding for holding in holdings if newest in holding.recipes]
+    oldest = min((holding.ready for holding in current), default=newest)
+    return oldest if all(oldest in holding.recipes for holding in current) else newest
 
 
 def _analysis(recipe: str, sources: Sequence[RemoteSource]) -> Analysis:

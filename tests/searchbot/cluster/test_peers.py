@@ -1,6 +1,7 @@
 import contextlib
 import json
 import random
+import shutil
 import threading
 from functools import partial
 
@@ -147,6 +148,20 @@ def test_peers_agree_on_an_edition_while_a_commit_is_half_done(tmp_path, monkeyp
         twins.index()
         assert len(seen) == 3 and all(each.total in (0, 6) and not each.incomplete for each in seen)
         wait_until(lambda: searcher.search("new").total == 6)
+
+
+def test_a_stale_spare_is_never_used(tmp_path):
+    twins = Twins(tmp_path)
+    twins.put([Page(spread_url(number), text="old") for number in range(6)])
+    twins.index()
+    spare = shutil.copytree(twins.shards[0], tmp_path / "spare")
+    with serving_shards([spare, *twins.shards]) as urls, asking(urls) as searcher:
+        assert searcher.search("old").total == 6
+        twins.put([Page(spread_url(number), text="new") for number in range(6)])
+        twins.index()
+        wait_until(lambda: searcher.search("new").total == 6)
+        results = asking([urls[0], *urls[2:]]).search("new")
+        assert (results.total, results.incomplete) == (4, True)
 
 
 def test_folders_of_one_machine_can_be_peers(tmp_path):
