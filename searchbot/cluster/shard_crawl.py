@@ -15,6 +15,7 @@ from searchbot.cluster.shard import Shard
 from searchbot.cluster.territory import name_of
 from searchbot.crawling.launch import crawler_process
 from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.run import tune_for_crawling
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
 from searchbot.frontier.runs import Ending
 from searchbot.frontier.seeds import forget, list_seeds, remember
@@ -36,7 +37,7 @@ class ShardCrawl:
     def __init__(self, shard: Shard) -> None:
         self._shard, self._db = shard, shard.store.db
         shard.stack.enter_context(writer_lock(shard.folder))
-        self._db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
+        tune_for_crawling(self._db)
         self._retired = 0
 
     def seeds(self) -> dict[str, SeedOptions]:

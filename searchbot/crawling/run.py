@@ -1,6 +1,7 @@
 """One run over one data folder: the state that the spider, the middlewares and the pipelines share."""
 
 import asyncio
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
@@ -51,13 +52,17 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
     if not options.seeds and not (folder / FILE_NAME).exists():
         raise no_seeds
     with writer_lock(folder), closing(connect(folder, create=True)) as db:
-        db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
-        db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
+        tune_for_crawling(db)
         if not options.seeds:
             options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
         if not options.seeds:
             raise no_seeds
         yield Run(PageStore(db), config, options, progress)
+
+
+def tune_for_crawling(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
+    db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
 
 
 class Run:
