@@ -1,0 +1,74 @@
+"""What crontabs and programs may rely on. A later release may add to these, and may take nothing away."""
+
+import pytest
+
+from searchbot.cli import searchbot
+from tests.corpus import index
+from tests.serving import GREEN, serving
+
+FLAGS = {
+    "crawl": "--seeds= --order=dfs|bfs|priority --depth= --scope=host|prefix|domain|any --allow=... --deny=... "
+    "--delay= --concurrency= --category= --render --no-render --max-pages= --max-time= --due --confirm-removals "
+    "--shards= --cluster=",
+    "seeds": "--forget=...",
+    "import": "--base-url= --no-dedup",
+    "index": "--rebuild --merge --cluster=",
+    "search": "-n= --offset= --model=web|bm25|cosine|tfidf --match=any|all --min-score= --prefer=... --like=... "
+    "--explain --json --batch= --peers=",
+    "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
+    "status": "--json --max-age=",
+    "inspect": "--json",
+    "remove": "--prefix --undo --purge",
+    "export": "--format=jsonl|warc",
+    "reprocess": "",
+    "demo": "--serve --no-serve --port=",
+    "check": "",
+    "segment": "--method=fmm|mmseg|unigram",
+}
+ROUTES = {
+    "/": "text/html",
+    "/?q=tea": "text/html",
+    f"/text?url={GREEN.url}": "text/html",
+    "/help": "text/html",
+    "/status": "text/html",
+    "/api/search?q=tea": "application/json",
+    "/api/suggest?q=te": "application/json",
+    "/healthz": "application/json",
+    "/opensearch.xml": "application/opensearchdescription+xml",
+    "/robots.txt": "text/plain",
+}
+RESULT = "query total total_full incomplete took_ms suggestion facets hits"
+HIT = "url title snippet highlights score pagerank missing category date title_highlights"
+
+
+def spellings(option):
+    """`--flag`, `--takes=`, `--chooses=a|b` or `--repeats=...`."""
+    value = "" if option.is_flag else "=" + "|".join(getattr(option.type, "choices", ())) + "..." * option.multiple
+    return [name + value for name in (*option.opts, *option.secondary_opts)]
+
+
+def test_the_commands():
+    assert sorted(searchbot.list_commands(None)) == sorted(FLAGS)
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_the_flags(name):
+    options = [each for each in searchbot.get_command(None, name).params if each.param_type_name == "option"]
+    spelled = [spelling for option in options for spelling in spellings(option)]
+    assert sorted(spelled) == sorted([*FLAGS[name].split(), "--data=", "--quiet", "-q"])
+
+
+def test_the_routes_and_their_json(tmp_path):
+    index(tmp_path, [GREEN])
+    with serving(tmp_path) as client:
+        for path, kind in ROUTES.items():
+            response = client.get(path)
+            assert (path, response.status_code, response.headers["content-type"].split(";")[0]) == (path, 200, kind)
+        results = client.get("/api/search?q=tea").json()
+        assert sorted(results) == sorted(RESULT.split())
+        assert sorted(results["facets"]) == ["category", "site"]
+        assert sorted(results["hits"][0]) == sorted(HIT.split())
+        assert client.get("/api/suggest?q=te").json()[0] == "te"
+        for parameter in "n", "offset", "model", "match":
+            refused = client.get("/api/search", params={"q": "tea", parameter: "wrong"})
+            assert (refused.status_code, list(refused.json())) == (400, ["error"])
