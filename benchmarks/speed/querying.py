@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from benchmarks.speed.building import Bench
@@ -41,7 +42,8 @@ def report_one_shot(bench: Bench, queries: Sequence[str]) -> None:
     some = queries[:: max(len(queries) // _ONE_SHOTS, 1)][:_ONE_SHOTS]
     searchbot("search", bench.ours, some[0])
     pairs = [(searchbot("search", bench.ours, query), python("-c", "import numpy")) for query in some]
-    ours, bare = map(statistics.median_low, zip(*pairs, strict=True))
+    # Without memory, which would be this process's own.
+    ours, bare = (replace(statistics.median_low(costs), memory=0) for costs in zip(*pairs, strict=True))
     slowest = max(cost for cost, _ in pairs).wall / bare.wall
     row(
         "One-shot search, against importing numpy",
