@@ -77,7 +77,8 @@ def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Secti
     """Read the folder's configuration. With `partial`, sections that `schema` lacks are someone else's."""
     path = folder / FILE_NAME
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
         if partial:
             table = {key: value for key, value in table.items() if key in _fields(schema)}
         section: Section = _convert(table, schema, "", folder)
@@ -85,6 +86,11 @@ def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Secti
         return schema()
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8, which TOML requires. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        # Shown with escapes, since the cause is often a character that looks like another.
+        place = re.search(r"at line (\d+), column (\d+)", str(error))
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:20] if place else ""
+        raise ConfigError(f"{path} is not valid TOML: {error}{f', at {found!a}' if found else ''}.") from None
     except ValueError as error:
         raise ConfigError(f"{path}: {error}.") from None
     return section

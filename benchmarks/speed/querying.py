@@ -18,6 +18,7 @@ _ONE_SHOTS = 21
 def report_top(bench: Bench, queries: Sequence[str], rounds: int) -> None:
     peer = Peer(bench.peers, bench.chinese)
     with Searcher(bench.ours) as searcher:
+        searcher.warm()
         for kind, (form, match) in _KINDS.items():
             texts = [form.format(query) for query in queries]
             our_top, their_top = partial(searcher.top, model="bm25", match=match), partial(peer.top, match=match)
@@ -32,6 +33,7 @@ def report_top(bench: Bench, queries: Sequence[str], rounds: int) -> None:
 def report_search(bench: Bench, queries: Sequence[str], rounds: int) -> None:
     peer = Peer(bench.peers, bench.chinese)
     with Searcher(bench.ours) as searcher:
+        searcher.warm()
         per_query([searcher.search, peer.search], queries, 1)
         ours, theirs = per_query([searcher.search, peer.search], queries, rounds)
     row("`search`", ours, theirs, ratio(ours, theirs, "times as long"))

@@ -1,13 +1,13 @@
 """Cutting a passage out of a text at the edges of sentences or, failing that, of words."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from indexer.search.results import Span
 from indexer.text.analysis import Analysis
 
-_SENTENCE_END = re.compile(r"""[.!?]["')”]?\s+|[。！？][”」）]?\s*|\n\s*""")
+_SENTENCE_END = re.compile(r"""[.!?。！？\n](?:(?<=[.!?])["')”]?\s|(?<=[。！？])[”」）]?|(?<=\n))\s*""")
 _WORD_END = re.compile(r"\s+|[，、；：]")
 _SPACES = re.compile(r"\s+")
 _CONTEXT = 12  # characters that the segmenter sees beyond a cut
@@ -36,7 +36,9 @@ def excerpt(
         end, closes = _edge(text, max(core[1], start + size // 2), min(latest, len(text)), analysis, last=True)
     kept = [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
     edges = [start, *(edge for span in kept for edge in span), end]
-    pieces = [_SPACES.sub(" ", text[edges[at] : edges[at + 1]]) for at in range(len(edges) - 1)]
+    pieces = [text[first:last] for first, last in pairwise(edges)]
+    if "  " in (whole_text := text[start:end]) or not whole_text.isprintable():
+        pieces = [_SPACES.sub(" ", piece) for piece in pieces]
     pieces[0] = ("" if opens else "…") + pieces[0].lstrip()
     pieces[-1] = pieces[-1].rstrip() + ("" if closes else "…")
     ends = list(accumulate(map(len, pieces)))

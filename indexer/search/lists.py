@@ -17,6 +17,7 @@ from indexer.segments.terms import FORM, NAME, TAGS, TERM, key, past
 from indexer.text.stemming import stem
 
 _MOST_KEPT = 4_000_000  # postings, so that a long query's memory is bounded
+_MOST_MASKS = 16
 _NONE = np.zeros(0, np.int64)
 
 Fields = tuple[int, ...]
@@ -36,6 +37,7 @@ class Lists:
         self.segment = part.segment
         self._entries: dict[tuple[Pattern, Fields], Array] = {}
         self._postings: dict[tuple[Pattern, Fields], Postings] = {}
+        self._masks: dict[tuple[Pattern, Fields], Array] = {}
         self._kept = 0
 
     def look_up(self, patterns: Sequence[Pattern], fields: Fields) -> None:
@@ -76,8 +78,13 @@ class Lists:
         return found
 
     def mask(self, pattern: Pattern, fields: Fields) -> Array:
-        mask = np.zeros(self.segment.size, bool)
-        mask[self.postings(pattern, fields).pages] = True
+        """Not to be changed: it may be given out again."""
+        mask = self._masks.get((pattern, fields))
+        if mask is None:
+            mask = np.zeros(self.segment.size, bool)
+            mask[self.postings(pattern, fields).pages] = True
+            if len(self._masks) < _MOST_MASKS:
+                self._masks[pattern, fields] = mask
         return mask
 
     def occurrences(self, pattern: Pattern, field: int, wanted: Array) -> Array:

@@ -17,7 +17,7 @@ _FILETYPES = {"htm": "html", "text": "txt"}
 
 
 def matching(lists: Lists, clause: Clause, fields: Fields) -> Array:
-    """A new bitmap, in which deleted pages may be set."""
+    """A bitmap, not to be changed, in which deleted pages may be set."""
     if isinstance(clause, Has):
         return lists.mask(clause.pattern, (TITLE,) if clause.in_title else fields)
     if isinstance(clause, Filter):

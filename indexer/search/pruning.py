@@ -28,7 +28,7 @@ from indexer.segments.cursors import (
     start_in_order,
     state,
 )
-from indexer.segments.lexicon import PAGES
+from indexer.segments.lexicon import ENTRY, PAGES, LexiconArrays, find_into
 from indexer.segments.postings import BLOCK
 
 _SCALE = 10.0**DECIMALS
@@ -39,6 +39,7 @@ POINTS, _ID, PLACE = range(3)  # 1 + the score in units of its last decimal; the
 class Target(NamedTuple):
     """A segment, and the statistics of the collection that it is part of."""
 
+    lexicon: LexiconArrays
     postings: Array
     positions: Array
     lengths: Array
@@ -124,16 +125,21 @@ def _follow(cursors: Cursors, c: int, batch: _Batch, size: int, weight: float, r
     return wide(kept)
 
 
-def _top_words(target: Target, entries: Array, having: Array, repeats: Array, required: int, best: Array) -> None:
-    """A page must have all of the first `required` terms, or with none, any term.
+def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: Array, best: Array) -> None:
+    """A page must have all of the first `required` of the NUL-ended keys, or with none, any key.
+
+    `counts` says how many pages of the collection have each. It is empty if they are just this segment's.
 
     Each term in turn leads, the rarest first, and its pages are looked up in the lists after it. A page
     that an earlier term has too then scores less than it did, so it cannot get in a second time.
     """
-    terms = len(entries)
+    flat = np.zeros(ENTRY * terms, np.int64)
+    if len(target.lexicon.own):
+        find_into(target.lexicon, np.frombuffer(keys, np.uint8), flat, np.empty(terms, np.int64))
+    entries, having = flat.reshape(terms, ENTRY), np.empty(terms, np.int64)
     order, weights, rest = np.empty(terms, np.int64), np.empty(terms), np.zeros(terms + 1)
     for term in range(terms):
-        at = term
+        at, having[term] = term, counts[term] if len(counts) else entries[term, PAGES]
         while at > (0 if term < required else required) and having[order[at - 1]] > having[term]:
             order[at] = order[at - 1]
             at -= 1
@@ -142,7 +148,7 @@ def _top_words(target: Target, entries: Array, having: Array, repeats: Array, re
     for term in range(terms - 1, -1, -1):  # rest is the most that each term and those after it can add
         if term < required and not entries[order[term], PAGES]:
             return
-        weights[term] = repeats[order[term]] * bm25_idf(target.pages, having[order[term]])
+        weights[term] = bm25_idf(target.pages, having[order[term]])
         start(cursors, CURSOR * term, entries[order[term]])
         for block in range(block_count(cursors, CURSOR * term)):
             rest[term] = max(rest[term], _block_bound(target, cursors, CURSOR * term, block, weights[term]))

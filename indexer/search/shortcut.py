@@ -24,7 +24,9 @@ from indexer.text.tokens import LONGEST_TOKEN
 Pairs = list[tuple[str, float]]
 
 MOST_HITS = 1000  # they are kept sorted by insertion
-_TAG = TAGS[TERM][BODY]
+_TAG = TAGS[TERM][BODY].decode()
+_BETWEEN_KEYS = "\0" + _TAG
+_NONE = np.zeros(0, np.int64)
 # Text in which the parser would find nothing but words, or nothing but one phrase.
 _BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?){{1,32}}+\1')
 
@@ -34,14 +36,13 @@ class Shortcut:
         self._tables, self._pages = tables, totals.pages
         self._stored = [each.part.segment.stored for each in tables]
         body = field_of(BODY, 1.0, totals)
+        self._alone = len(tables) == 1 and not tables[0].part.has_deletions
         self._targets = []
         for number, each in enumerate(tables):
             segment = each.part.segment
-            postings, positions = segment.streams
+            arrays = segment.lexicon.arrays, segment.streams.postings, segment.streams.positions
             columns = each.lengths[BODY], each.part.live, segment.ids
-            self._targets.append(
-                Target(postings, positions, *columns, number << 32, totals.pages, body.flat, body.slope)
-            )
+            self._targets.append(Target(*arrays, *columns, number << 32, totals.pages, body.flat, body.slope))
 
     def bare(self, text: str, language: Language, match: Match, literal: bool, limit: int) -> Pairs | None:
         """The best BM25 hits, or None if the text needs the parser."""
@@ -52,9 +53,12 @@ class Shortcut:
         if text[0] == '"' and not literal:
             return self._phrase(terms, range(len(terms)), terms, limit)
         if match == "any":
-            return self._words(terms, (), limit)
-        required = [term for word, term in zip(words, terms, strict=True) if word not in language.stop_words]
-        return self._words(terms, required or terms, limit)
+            return self._words([], terms, limit)
+        stop = language.stop_words
+        if stop.isdisjoint(words) or stop.issuperset(words):
+            return self._words(terms, [], limit)
+        required = [stem(word) for word in words if word not in stop]
+        return self._words(required, [stem(word) for word in words if word in stop], limit)
 
     def parsed(self, query: Query, limit: int) -> Pairs | None:
         """The best BM25 hits, or None if the query is more than words of one term each, or one phrase of them."""
@@ -69,18 +73,16 @@ class Shortcut:
             if len(named) == len(clause.clauses) and (
                 clause.operator == "and" or (clause.operator, named) == ("or", terms)
             ):
-                return self._words(terms, named if clause.operator == "and" else (), limit)
+                required = [term for term in terms if term in named and clause.operator == "and"]
+                return self._words(required, [term for term in terms if term not in required], limit)
         return None
 
-    def _words(self, terms: list[str], required: Sequence[str], limit: int) -> Pairs:
-        repeats = dict.fromkeys(required, 0)
-        first_optional = len(repeats)
-        for term in terms:
-            repeats[term] = repeats.get(term, 0) + 1
-        found, having = self._look_up(list(repeats))
-        counts, best = np.array(list(repeats.values())), np.zeros((limit, 3), np.int64)
-        for number, target in enumerate(self._targets):
-            top_words.compiled(target, found[number], having, counts, first_optional, best)
+    def _words(self, required: list[str], optional: list[str], limit: int) -> Pairs:
+        terms, best = required + optional, np.zeros((limit, 3), np.int64)
+        keys = (_TAG + _BETWEEN_KEYS.join(terms) + "\0").encode()
+        having = _NONE if self._alone else self._look_up(terms)[1]
+        for target in self._targets:
+            top_words.compiled(target, keys, len(terms), len(required), having, best)
         return self._pairs(best)
 
     def _phrase(self, terms: Sequence[str], offsets: Sequence[int], words: list[str], limit: int) -> Pairs:
@@ -95,13 +97,13 @@ class Shortcut:
 
     def _look_up(self, terms: Sequence[str]) -> tuple[list[Array], Array]:
         """Each segment's entries, and how many live pages have each term."""
-        keys = [_TAG + term.encode() for term in terms]
+        keys = [(_TAG + term).encode() for term in terms]
         found, counts = [], []
         for tables in self._tables:
             entries = tables.part.segment.lexicon.find(keys)
             counts.append(_live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES])
             found.append(entries)
-        return found, counts[0].copy() if len(counts) == 1 else sum(counts, np.zeros(len(keys), np.int64))
+        return found, sum(counts, np.zeros(len(keys), np.int64))
 
     def _pairs(self, best: Array) -> Pairs:
         points, _, places = best.T.tolist()

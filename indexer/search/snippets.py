@@ -16,7 +16,7 @@ from indexer.search.excerpts import Marked, excerpt
 from indexer.search.lists import Lists
 from indexer.search.plan import Plan
 from indexer.search.results import Span
-from indexer.segments.stored import OTHER_PLACE, POSITIONS_PER_MARK, StoredPage
+from indexer.segments.stored import OTHER_PLACE, StoredPage
 from indexer.segments.terms import BODY, OTHER
 from indexer.text.analysis import Analysis
 from indexer.text.folding import MOST_CODES_PER_BYTE, Alphabet, Folded, fold_into
@@ -24,6 +24,8 @@ from indexer.text.tokens import CHARACTER, Stretch, Tokens, room_for, scan_into
 
 SNIPPET_BYTES = 240  # about two lines, in English and in Chinese
 _WINDOW_BYTES = 180
+_OTHER_SHARE = 0.8  # the other text is shown only when it has clearly more of the query
+_USUAL_BYTES_PER_PLACE = 5.0
 _OPENING_BYTES = 2000  # where a page usually says what it is about
 _NO_CUTS = np.zeros(0, np.uint8)
 _POSITION = (1 << 32) - 1
@@ -36,10 +38,27 @@ class _Matches(NamedTuple):
     places: Array
     marks: Array  # which of the plan's marks each is
 
+    def between(self, start: int, stop: int) -> "_Matches":
+        return _Matches(self.places[start:stop], self.marks[start:stop])
 
-def _best_window(offsets: Array, marks: Array, weights: Array, seen: Array) -> tuple[float, int, int]:
-    """The worth, first match and last match of the stretch that has most of the query, close and early."""
-    best, best_first, best_last = 0.0, 0, 0
+
+def _estimate(signposts: Array, places: Array, offsets: Array) -> None:
+    """Roughly at which byte each place is, from the page's marks: place, offset, place, offset and so on."""
+    at, bytes_per_place = 0, _USUAL_BYTES_PER_PLACE
+    for match in range(len(places)):
+        while at + 2 < len(signposts) and signposts[at + 2] <= places[match]:
+            at += 2
+        if at + 2 < len(signposts) and signposts[at + 2] != OTHER_PLACE:
+            bytes_per_place = (signposts[at + 3] - signposts[at + 1]) / (signposts[at + 2] - signposts[at])
+        offsets[match] = signposts[at + 1] + bytes_per_place * (places[match] - signposts[at])
+
+
+def _best_window(
+    signposts: Array, matches: _Matches, weights: Array, offsets: Array, seen: Array
+) -> tuple[float, int, int]:
+    """The worth, first place and last place of the stretch that has most of the query, close and early."""
+    _estimate(signposts, matches.places, offsets)
+    marks, best, best_first, best_last = matches.marks, 0.0, 0, 0
     for first in range(len(offsets)):
         covered, last, at = 0.0, first, first
         while at < len(offsets) and offsets[at] - offsets[first] <= _WINDOW_BYTES:
@@ -52,7 +71,7 @@ def _best_window(offsets: Array, marks: Array, weights: Array, seen: Array) -> t
         worth = covered * (1 - 0.1 * (offsets[last] - offsets[first]) / _WINDOW_BYTES - 0.1 * lateness)
         if worth > best:
             best, best_first, best_last = worth, first, last
-    return best, best_first, best_last
+    return best, matches.places[best_first], matches.places[best_last]
 
 
 def _locate(alphabet: Alphabet, data: Array, cuts: Array, folded: Folded, tokens: Tokens, spans: Array) -> int:
@@ -99,49 +118,55 @@ class Highlighter:
 
     def of(self, row: int, page: StoredPage) -> tuple[Marked, Marked]:
         """The title and the snippet of the page at this place among those given."""
-        rows = slice(self._bounds[row], self._bounds[row + 1])
-        matches = _Matches(self._matches.places[rows], self._matches.marks[rows])
-        places, offsets = page.marks.T.tolist()
+        matches = self._matches.between(self._bounds[row], self._bounds[row + 1])
+        signposts = page.marks.astype(np.int64).ravel()
         title_end, headings_end, text_end = page.bounds
-        in_text, in_other = matches.places.searchsorted([places[0] if places else OTHER_PLACE, OTHER_PLACE]).tolist()
+        text, other = (headings_end + 1, text_end), (text_end + 1, len(page.content))
+        first_place = signposts[0] if len(signposts) else OTHER_PLACE
+        in_text, in_other = matches.places.searchsorted([first_place, OTHER_PLACE]).tolist()
         title = page.content[:title_end]
-        marked_title = Marked(title.decode(), _merged(self._spans(title, 0, matches, 0, in_text)[0]) if in_text else [])
+        marked = Marked(title.decode(), _merged(self._spans(title, 0, matches.between(0, in_text))) if in_text else [])
 
-        stretch = (headings_end + 1, text_end) if text_end > headings_end + 1 else (text_end + 1, len(page.content))
-        best, chosen = 0.0, (0, 0)
-        # The other text is shown only when it has clearly more of the query.
-        for start, stop, share in (in_text, in_other, 1.0), (in_other, len(matches.places), 0.8):
-            if stop > start:
-                near = np.interp(matches.places[start:stop], *_with_ends(places, offsets, text_end, len(page.content)))
-                seen = np.zeros(len(self._widths), np.int64)
-                worth, first, last = _windows.form(self._compiled)(near, matches.marks[start:stop], self._weights, seen)
-                if worth * share > best:
-                    best, chosen = worth * share, (start + first, start + last)
-                    stretch = (headings_end + 1, text_end) if start < in_other else (text_end + 1, len(page.content))
-        if not best:
-            end = _whole_character(page.content, stretch[0] + 2 * SNIPPET_BYTES, stretch[1])
-            return marked_title, self._cut(page.content, stretch[0], end, stretch, [], (0, 0))
+        text_worth, text_core = self._choose(signposts, matches.between(in_text, in_other))
+        other_worth, other_core = self._choose(signposts, matches.between(in_other, len(matches.places)))
+        if _OTHER_SHARE * other_worth > text_worth:
+            return marked, self._around(page.content, other, signposts, matches, other_core)
+        if text_worth:
+            return marked, self._around(page.content, text, signposts, matches, text_core)
+        start, stop = text if text[1] > text[0] else other
+        end = _whole_character(page.content, start + 2 * SNIPPET_BYTES, stop)
+        return marked, self._cut(page.content, start, end, (start, stop), [], (0, 0))
 
-        first_place, last_place = (int(matches.places[each]) for each in chosen)
-        opening = bisect_left(offsets, stretch[0])
-        mark = bisect_right(places, first_place) - 1
-        start_mark = max(bisect_right(offsets, offsets[mark] - SNIPPET_BYTES // 2) - 1, opening)
-        end_mark = bisect_left(offsets, offsets[bisect_right(places, last_place) - 1] + 2 * SNIPPET_BYTES)
-        start = offsets[start_mark] if start_mark > opening else stretch[0]
-        end = min([*offsets[end_mark : end_mark + 1], stretch[1]])
-        low = int(matches.places.searchsorted(places[start_mark]))
-        spans, rows_found = self._spans(page.content[start:end], places[start_mark], matches, low, len(matches.places))
-        inside = [span for span, found in zip(spans, rows_found, strict=True) if chosen[0] <= found <= chosen[1]]
+    def _choose(self, signposts: Array, matches: _Matches) -> tuple[float, Span]:
+        """The best stretch's worth, and its first and last place."""
+        if not len(matches.places):
+            return 0.0, (0, 0)
+        scratch = np.empty(len(matches.places)), np.zeros(len(self._widths), np.int64)
+        worth, first, last = _windows.form(self._compiled)(signposts, matches, self._weights, *scratch)
+        return worth, (first, last)
+
+    def _around(self, content: bytes, whole: Span, signposts: Array, matches: _Matches, chosen: Span) -> Marked:
+        """The snippet that holds the chosen places, which are in the stretch `whole` of the content."""
+        places, offsets = signposts.data[::2], signposts.data[1::2]
+        opening = bisect_left(offsets, whole[0])
+        first, last = (offsets[bisect_right(places, place) - 1] for place in chosen)
+        start_mark = max(bisect_right(offsets, first - SNIPPET_BYTES // 2) - 1, opening)
+        end_mark = bisect_left(offsets, last + 2 * SNIPPET_BYTES)
+        start = offsets[start_mark] if start_mark > opening else whole[0]
+        end = min([*offsets[end_mark : end_mark + 1], whole[1]])
+        low, core_low, core_high = matches.places.searchsorted([places[start_mark], chosen[0], chosen[1] + 1]).tolist()
+        spans = self._spans(content[start:end], places[start_mark], matches.between(low, len(matches.places)))
+        inside = spans[core_low - low : core_high - low]
         core = inside[0][0], max(span[1] for span in inside)
-        return marked_title, self._cut(page.content, start, end, stretch, _merged(spans), core)
+        return self._cut(content, start, end, whole, _merged(spans), core)
 
     def _cut(self, content: bytes, start: int, end: int, whole: Span, spans: list[Span], core: Span) -> Marked:
         text = content[start:end].decode()
         size = SNIPPET_BYTES * len(text) // max(end - start, 1)
         return excerpt(text, spans, core, size, (start == whole[0], end == whole[1]), self._analysis)
 
-    def _spans(self, data: bytes, base: int, matches: _Matches, low: int, high: int) -> tuple[list[Span], range]:
-        """Where some matches are in a text whose first token has the place `base`, and which those are."""
+    def _spans(self, data: bytes, base: int, matches: _Matches) -> list[Span]:
+        """Where the matches are in a text whose first token has the place `base`, for as far as the text goes."""
         if len(data) >= self._room:
             self._room = 2 * len(data) + 1024
             codes = MOST_CODES_PER_BYTE * self._room
@@ -149,22 +174,9 @@ class Highlighter:
             self._buffers = folded, room_for(codes), np.empty(2 * codes, np.int32)
         locate = _locating.form(self._compiled)
         count = locate(self._analysis.alphabet, np.frombuffer(data, np.uint8), _NO_CUTS, *self._buffers)
-        high = min(high, int(matches.places.searchsorted(base + count)))
-        bounds = self._buffers[2].data
-        found = zip((matches.places[low:high] - base).tolist(), matches.marks[low:high].tolist(), strict=True)
-        spans = [(bounds[2 * at], bounds[2 * min(at + self._widths[mark], count) - 1]) for at, mark in found]
-        return spans, range(low, high)
-
-
-def _with_ends(places: list[int], offsets: list[int], text_end: int, end: int) -> tuple[list[int], list[int]]:
-    """Marks for the ends of both texts too, so that every position lies between two."""
-    split = bisect_left(places, OTHER_PLACE)
-    after_text, after_other = (places[at - 1] + POSITIONS_PER_MARK for at in (split, len(places)))
-    text = [after_text] if split else []
-    return (
-        [*places[:split], *text, *places[split:], after_other + 1],
-        [*offsets[:split], *[text_end] * len(text), *offsets[split:], end],
-    )
+        places, marks = matches.between(0, int(matches.places.searchsorted(base + count)))
+        bounds, found = self._buffers[2].data, zip((places - base).tolist(), marks.tolist(), strict=True)
+        return [(bounds[2 * at], bounds[2 * min(at + self._widths[mark], count) - 1]) for at, mark in found]
 
 
 def _whole_character(content: bytes, at: int, limit: int) -> int:

@@ -78,7 +78,7 @@ class Language:
 
     def __init__(self, analysis: Analysis, stop_words: Sequence[str] | None) -> None:
         self.analysis = analysis
-        self.stop_words = STOP_WORDS if stop_words is None else {analysis.fold(word.strip()) for word in stop_words}
+        self.stop_words = STOP_WORDS if stop_words is None else frozenset(map(analysis.fold, stop_words))
 
     @cached_property
     def stop_terms(self) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ from indexer.segments.postings import (
 )
 
 END = 1 << 62  # the page of a cursor that has run out
+_NARROW = 8
 
 # A cursor is CURSOR i64 in `rows`, and goes by the index of the first.
 (
@@ -65,6 +66,13 @@ def _require(words: Array, bit: int, bits: int) -> None:
 def _peek(words: Array, bit: int, width: int) -> int:
     word = np.uint64(bit) >> np.uint64(5)  # unsigned, or numba tests for an index from the end
     return (wide(words[word]) | wide(words[word + np.uint64(1)]) << 32) >> (bit & 31) & (1 << width) - 1
+
+
+def _sum_of_four(words: Array, bit: int, width: int) -> int:
+    """Of values up to _NARROW bits wide, added two lanes at a time."""
+    four, lanes = _peek(words, bit, 4 * width), ((1 << width) - 1) * (1 + (1 << 2 * width))
+    two = (four & lanes) + (four >> width & lanes)
+    return (two & (1 << 2 * width) - 1) + (two >> 2 * width)
 
 
 def _get(words: Array, bit: int, width: int) -> int:
@@ -139,6 +147,11 @@ def seek(cursors: Cursors, c: int, target: int) -> int:
         else:
             page, at, width = state(cursors, c, PAGE), state(cursors, c, _AT), state(cursors, c, _GAP_WIDTH)
             bit, final = state(cursors, c, _GAPS) + at * width, state(cursors, c, _SIZE) - 1
+            while width <= _NARROW and at + 4 <= final:
+                further = page + 4 + _sum_of_four(cursors.postings, bit + width, width)
+                if further > target:
+                    break
+                page, at, bit = further, at + 4, bit + 4 * width
             while page < target and at < final:
                 at, bit = at + 1, bit + width
                 page += _peek(cursors.postings, bit, width) + 1
@@ -174,7 +187,11 @@ def read_block(cursors: Cursors, c: int, pages: Array, counts: Array, filled: in
 def _counts_between(cursors: Cursors, c: int, first: int, stop: int) -> int:
     width, total = state(cursors, c, _COUNT_WIDTH), stop - first
     bit = state(cursors, c, _COUNTS) + first * width
-    for _ in range(stop - first if width else 0):
+    end = bit + (stop - first) * width
+    while 0 < width <= _NARROW and bit + 4 * width <= end:
+        total += _sum_of_four(cursors.postings, bit, width)
+        bit += 4 * width
+    while bit < end:
         total += _peek(cursors.postings, bit, width)
         bit += width
     return total
