@@ -1,6 +1,7 @@
 """A host, everywhere, is a name and a port, with 80 and 443 counting as one."""
 
 import re
+from contextlib import suppress
 
 _AUTHORITY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?([^/?#]*?)(?::(?:80|443)?)?(?=[/?#]|$)")
 
@@ -9,3 +10,10 @@ def host_of(url: str) -> str:
     """`example.com` or `example.com:8080`; empty for an imported id that is no URL."""
     found = _AUTHORITY.match(url)
     return found[1].lower() if found else ""
+
+
+def ascii_name(name: str) -> str:
+    """A host's name as a canonical URL has it, given the name as a person writes it."""
+    with suppress(UnicodeError):
+        name = name.encode("idna").decode()
+    return name.lower().removesuffix(".")

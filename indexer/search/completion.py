@@ -1,5 +1,6 @@
 """Completing the word that is being typed."""
 
+from indexer.search.lexer import FILTERS, lex
 from indexer.search.limits import LONGEST_QUERY
 from indexer.search.sources import Source
 from indexer.search.words import Language, in_a_row
@@ -14,6 +15,8 @@ def completions(source: Source, language: Language, typed: str, limit: int) -> l
     start = max(len(typed) - _TAIL, 0)
     words = language.words(typed[start:], start) if len(typed) <= LONGEST_QUERY else []
     if not words or words[-1].start + len(words[-1].typed) < len(typed.removesuffix(".")):
+        return []
+    if any(lexeme.field in FILTERS for lexeme in lex(typed)[0][-1:]):  # a site or a date is no word of the pages
         return []
     # Where a word begins in unfinished Chinese is a guess, so the longest ending that leads anywhere is taken.
     first = len(words) - 1

@@ -51,6 +51,10 @@ def check(model: str, match: str, number: int) -> None:
         raise UsageError(f"There is no model {model!r}. Choose one of {', '.join(MODELS)}.")
     if match not in MATCHES:
         raise UsageError(f"There is no way to match called {match!r}. Choose any or all.")
+    check_number(number)
+
+
+def check_number(number: int) -> None:
     if number < 0:
         raise UsageError("The number of hits and the offset cannot be negative.")
 

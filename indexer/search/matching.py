@@ -1,13 +1,12 @@
 """Which of a segment's pages match: clauses become bitmaps."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from urllib.parse import unquote
 
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.hosts import host_of
+from indexer.hosts import ascii_name, host_of
 from indexer.search.lists import Fields, Lists
 from indexer.search.query import Clause, Filter, Has
 from indexer.segments.segment import Segment
@@ -64,8 +63,7 @@ def _labelled(segment: Segment, column: str, accepts: Callable[[str], bool]) -> 
 def _on_site(segment: Segment, site: str) -> Array:
     """The host and its subdomains, on any port unless one is named, and below the path if there is one."""
     authority, _, path = site.split("://", 1)[-1].partition("/")
-    with suppress(UnicodeError):
-        authority = authority.lstrip("*.").encode("idna").decode()
+    authority = ascii_name(authority.lstrip("*."))
     host = "." + host_of(f"http://{authority}")
     any_port = not authority.rpartition(":")[2].isdigit()
 

@@ -13,6 +13,7 @@ from datetime import date
 from urllib.parse import quote
 
 from indexer.errors import QueryError
+from indexer.hosts import ascii_name
 from indexer.ids import page_id
 from indexer.search.lexer import FILTERS, Lexeme, lex
 from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY
@@ -21,7 +22,8 @@ from indexer.search.words import Language, Pattern, Word, in_a_row, telling
 from indexer.segments.terms import NAME, TERM
 
 _URL = re.compile(r"https?://[^/]", re.IGNORECASE)
-_ORIGIN = re.compile(r"[^/]*//[^/]*")
+_PARTS = re.compile(r"(?P<scheme>https?)://(?P<name>[^/?]*?)(?P<port>:\d+)?(?:/|(?=\?)|$)(?P<rest>.*)", re.I | re.A)
+_USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def parse(text: str, language: Language, match: Match, *, stop_words_match: bool = False) -> Query:
@@ -43,9 +45,12 @@ def literal(text: str, language: Language, match: Match, *, stop_words_match: bo
 
 def address_ids(url: str) -> tuple[int, ...]:
     """The ids that a page may have, given its URL as a browser shows it."""
-    spelt = quote(url.partition("#")[0].strip(), safe="%/:?=&;,+@!$'()*~[]", errors="replace")
-    if origin := _ORIGIN.match(spelt):
-        spelt = origin[0].lower() + (spelt[origin.end() :] or "/")
+    spelt = url.partition("#")[0].strip()
+    if parts := _PARTS.fullmatch(spelt):
+        scheme, port = parts["scheme"].lower(), parts["port"] or ""
+        port = "" if port == _USUAL_PORTS[scheme] else port
+        spelt = f"{scheme}://{ascii_name(parts['name'])}{port}/{parts['rest']}"
+    spelt = quote(spelt, safe="%/:?=&;,+@!$'()*~[]", errors="replace")
     return tuple(dict.fromkeys(map(page_id, (url, spelt))))
 
 
@@ -63,11 +68,11 @@ def _plain(text: str, language: Language, lexemes: list[Lexeme], match: Match, s
     loose: list[Word] = []
     required: list[Clause] = []
     excluded: list[Clause] = []
-    filters: dict[str, list[Clause]] = {}
+    filters: list[Lexeme] = []
     addresses: tuple[int, ...] = ()
     for lexeme in lexemes:
         if lexeme.field in FILTERS:
-            (excluded if lexeme.sign == "-" else filters.setdefault(lexeme.field, [])).append(_filter(text, lexeme))
+            filters.append(lexeme)
         elif words := _words(language, lexeme):
             if lexeme.sign == "-":
                 excluded.append(_operand(words, lexeme))
@@ -82,12 +87,21 @@ def _plain(text: str, language: Language, lexemes: list[Lexeme], match: Match, s
         every = [word for passage in passages for word in passage.words] if required else loose
         clause = _loose(loose, every, match, stop_words_match)
         required.append(Join("or", (clause, any_of(addresses))) if addresses else clause)
-    for name, choices in filters.items():
-        # A page has one site, one category and so on, so naming two can only mean either.
-        required.append(Join("and" if name in ("after", "before") else "or", tuple(choices)))
+    required += _narrowing(text, filters)
     if excluded:
         required.append(Join("none", tuple(excluded)))
     return Query(text, _all_of(required) if required else NOTHING, passages, addresses)
+
+
+def _narrowing(text: str, filters: Sequence[Lexeme]) -> list[Clause]:
+    """A page has one site, one category and so on, so naming two can only mean either."""
+    groups: dict[str, list[Clause]] = {}
+    for lexeme in filters:
+        groups.setdefault("-" if lexeme.sign == "-" else lexeme.field, []).append(_filter(text, lexeme))
+    return [
+        Join("none" if name == "-" else "and" if name in ("after", "before") else "or", tuple(choices))
+        for name, choices in groups.items()
+    ]
 
 
 def _loose(words: Sequence[Word], every: Sequence[Word], match: Match, stop_words_match: bool) -> Join:
@@ -139,12 +153,14 @@ class _Boolean:
 
     def whole(self) -> Clause:
         # `a OR b site:x` narrows all of the query, unless its first half names a site of its own.
-        narrowing = []
-        while (last := self._lexemes[-1]).field in FILTERS and not last.symbol:
-            earlier = self._lexemes[:-1]
-            if earlier[-1].symbol not in ("", ")") or any(each.field == last.field for each in earlier):
+        lexemes, end = self._lexemes, len(self._lexemes)
+        while lexemes[end - 1].field in FILTERS and not lexemes[end - 1].symbol:
+            if lexemes[end - 2].symbol not in ("", ")"):
                 break
-            narrowing.append(Join("none" if last.sign == "-" else "and", (_filter(self._text, self._lexemes.pop()),)))
+            end -= 1
+        earlier = {lexeme.field for lexeme in lexemes[:end]}
+        self._lexemes = lexemes[:end] + [lexeme for lexeme in lexemes[end:] if lexeme.field in earlier]
+        narrowing = _narrowing(self._text, [lexeme for lexeme in lexemes[end:] if lexeme.field not in earlier])
         clause = self._either(0, True, "")
         if self._at < len(self._lexemes):
             raise _fault("a parenthesis closes nothing", self._lexemes[self._at].start, "Remove it or add its pair")

@@ -12,7 +12,7 @@ from indexer.config import IndexConfig, Ranking, load
 from indexer.errors import UsageError
 from indexer.search.completion import completions
 from indexer.search.editions import open_shards, signposts, stamp_of
-from indexer.search.engine import Engine, Request, check, page_at, read_query
+from indexer.search.engine import Engine, Request, check, check_number, page_at, read_query
 from indexer.search.plan import Model
 from indexer.search.query import Match
 from indexer.search.results import LinkedPage, Results, StoredPage
@@ -90,6 +90,7 @@ class BaseSearcher(ABC):
 
     def complete(self, prefix: str, limit: int = 8) -> list[str]:
         """Whole queries that finish the last word."""
+        check_number(limit)
         source, language, *_ = self._setting()
         with distrusting():
             return completions(source, language, prefix, limit)
@@ -100,6 +101,7 @@ class BaseSearcher(ABC):
 
     def most_linked(self, limit: int = 10) -> list[LinkedPage]:
         """The pages of highest PageRank."""
+        check_number(limit)
         with distrusting():
             return self._setting().source.most_linked(limit)
 

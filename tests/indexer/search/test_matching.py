@@ -168,6 +168,11 @@ def test_filters(drinks):
         "after:2024-03-02 before：2024-03-31": "c",
         "green OR coffee category:news": "c",
         "green lang:zh OR black lang:en": "b d",
+        "green OR coffee -site:nottea.example -site:shop.tea.example": "a c",
+        "green AND NOT brew site:nottea.example site:shop.tea.example": "b d",
+        "green OR coffee lang:zh lang:en filetype:pdf": "b",
+        "coffee OR lang:zh lang:en": "c",
+        "site:nottea.example.": "d",
     }
     assert_finds(drinks, expected)
     assert found(drinks, "", site="tea.example") == "a"
@@ -183,6 +188,13 @@ def test_facets_count_all_hits(drinks):
 def test_a_pasted_address_finds_its_page(drinks):
     assert drinks.search("http://Shop.tea.example/x/b#top").hits[0].url == "http://shop.tea.example/x/b"
     assert found(drinks, "http://tea.example:8080/c", match="all") == "c"
+
+
+def test_an_address_is_known_as_a_browser_shows_it(searcher_of):
+    stored = "https://xn--fiqs8s.example/%E8%8C%B6", "http://tea.example/?p=1", "http://tea.example:443/"
+    searcher = searcher_of(*(Page(url, text="tea") for url in stored))
+    shown = "https://中国.example:443/茶", "HTTP://Tea.example:80?p=1", "http://tea.example:443"
+    assert tuple(searcher.page(url).url for url in shown) == stored
 
 
 def test_ordinary_text_is_never_refused(drinks):
@@ -245,6 +257,9 @@ def test_wrong_arguments_are_named(drinks):
     for options in {"model": "magic"}, {"match": "some"}, {"offset": -1}, {"like": ["http://nowhere.example/"]}:
         with pytest.raises(UsageError):
             drinks.search("tea", **options)
+    for ask in lambda: drinks.complete("te", -1), lambda: drinks.most_linked(-1):
+        with pytest.raises(UsageError, match="negative"):
+            ask()
     drinks.close()
     with pytest.raises(UsageError, match="closed"):
         drinks.top("tea")

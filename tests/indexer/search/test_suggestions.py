@@ -47,3 +47,5 @@ def test_completion(searcher):
     assert searcher.complete("软") == ["软件", "软件包"]
     assert searcher.complete("配置防") == ["配置防火墙"]
     assert searcher.complete("") == searcher.complete("kernel ") == searcher.complete("sta") == []
+    assert searcher.complete("kernel site:ke") == searcher.complete("category:ke") == []
+    assert searcher.complete("lang:en title:kern") == ["lang:en title:kernel"]
