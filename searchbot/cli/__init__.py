@@ -1,5 +1,7 @@
 """The `searchbot` command. Each subcommand is the `command` of a module here, imported only when it is run."""
 
+import io
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -38,5 +40,8 @@ def searchbot() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in sys.stdin, sys.stdout:  # the locale's encoding may lack a page's characters, or misread a query's
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     with reporting_errors():
         searchbot.main(arguments, prog_name="searchbot")

@@ -1,6 +1,7 @@
 import json
 import re
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,15 @@ def command(
 def _parse_args(context: click.Context, arguments: list[str]) -> list[str]:
     """`-1` and `"-draft plans"` are queries, not options: a space in front hides their dash from click."""
     hidden = [f" {each}" if re.match(r"-\d|-[^=\s]*\s", each) else each for each in arguments]
-    return click.Command.parse_args(command, context, hidden)
+    try:
+        return click.Command.parse_args(command, context, hidden.copy())
+    except click.UsageError as error:
+        # click reads `-news` as `-n ews`, and would complain of that.
+        words = [each for each in takewhile("--".__ne__, hidden) if re.match(r"-(?!-|[hq]*(?:n\d*)?$)", each)]
+        unknown = click.NoSuchOption(words[0]) if words else error
+        if not isinstance(unknown, click.NoSuchOption):
+            raise
+        raise click.UsageError(f"{unknown.format_message()} To search with it, put -- before the query.") from None
 
 
 command.parse_args = _parse_args  # type: ignore[assignment]
@@ -79,7 +88,7 @@ def _answer(searcher: "BaseSearcher", query: str, options: dict[str, Any], as_js
     except QueryError as error:
         raise QueryError(pointing(error, query)) from None
     if as_json:
-        click.echo(json.dumps(results.as_json(), ensure_ascii=False).translate(_ESCAPES))
+        click.echo(json.dumps(results.as_json(), ensure_ascii=False).translate(_ESCAPES).encode())
     else:
         click.echo(listing(results, options["offset"]))
 

@@ -45,7 +45,7 @@ def run_batch(searcher: BaseSearcher, path: Path, options: dict[str, Any], conso
         last = math.inf
         for rank, (url, score) in enumerate(hits, options["offset"] + 1):
             last = min(round(score, 6), last - _STEP)
-            click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {last:.6f} searchbot")
+            click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {last:.6f} searchbot".encode())
     return status
 
 

@@ -76,6 +76,20 @@ def test_broken_syntax_is_pointed_at_and_exits_2(folder):
     assert done.stderr.splitlines()[1:] == ["  茶 AND (tea", "         ^"]
 
 
+@pytest.mark.parametrize("word", ["-black", "-news", "-hot", "--force"])
+def test_a_word_that_looks_like_an_option_is_named_with_the_remedy(folder, word):
+    done = search(folder, "-n5", "tea", word)
+    assert done.returncode == 2
+    assert f"'{word}'" in done.stderr
+    assert "put -- before the query" in done.stderr
+
+
+def test_a_locale_that_lacks_a_character_is_no_failure_and_json_is_still_utf8(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "Brew tea at -1 bar. ?????" in search(folder, typed="brew \x81\n").stdout
+    assert json.loads(search(folder, "brew", "--json").stdout)["hits"][0]["snippet"].endswith("绿茶的泡法")
+
+
 def test_no_index_is_one_sentence(tmp_path):
     done = search(tmp_path / "nothing", "tea")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
