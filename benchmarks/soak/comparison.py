@@ -10,8 +10,9 @@ from typing import Any
 from benchmarks.soak.cron import Cron
 from benchmarks.soak.visitor import Visitor
 from indexer import Searcher
+from indexer.search.plan import Model
 
-_MODELS = ("web", "bm25", "web", "cosine", "tfidf")
+_MODELS: tuple[Model, ...] = ("web", "bm25", "web", "cosine", "tfidf")
 _HITS = 10
 _TOLERANCE = 1e-4  # PageRank is iterated from the last commit's, and stops near the same point
 
