@@ -16,7 +16,7 @@ from indexer.errors import QueryError
 from indexer.hosts import ascii_name
 from indexer.ids import page_id
 from indexer.search.lexer import FILTERS, Lexeme, lex
-from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY
+from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
 from indexer.search.query import NOTHING, Clause, Filter, Has, Join, Match, Passage, Query
 from indexer.search.words import Language, Pattern, Word, in_a_row, telling
 from indexer.segments.terms import NAME, TERM
@@ -30,6 +30,8 @@ def parse(text: str, language: Language, match: Match, *, stop_words_match: bool
     """With `stop_words_match`, a page that has only a stop word is a hit under `any`."""
     _check_length(text)
     lexemes, boolean = lex(text)
+    if text.count("*") > MOST_PREFIXES:
+        _check_prefixes(language, lexemes)
     if boolean:
         parser = _Boolean(text, language, lexemes)
         return Query(text, parser.whole(), parser.passages)
@@ -61,6 +63,14 @@ def any_of(ids: Iterable[int]) -> Join:
 def _check_length(text: str) -> None:
     if len(text) > LONGEST_QUERY:
         raise QueryError(f"The query has {len(text):,} characters. Shorten it to {LONGEST_QUERY:,} or fewer.")
+
+
+def _check_prefixes(language: Language, lexemes: Sequence[Lexeme]) -> None:
+    """Each can cost as much as thousands of words."""
+    terms = [lexeme for lexeme in lexemes if lexeme.field not in FILTERS]
+    prefixes = [word for lexeme in terms for word in _words(language, lexeme) if word.pattern.prefix]
+    if len(prefixes) > MOST_PREFIXES:
+        raise _fault(f"there are more than {MOST_PREFIXES} prefixes", prefixes[MOST_PREFIXES].start, "Use fewer")
 
 
 def _plain(text: str, language: Language, lexemes: list[Lexeme], match: Match, stop_words_match: bool) -> Query:

@@ -5,7 +5,7 @@ import pytest
 from indexer import QueryError, UsageError
 from indexer.pages.page import Page
 from indexer.search import lists
-from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY
+from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
 
 MODELS = ("web", "bm25", "cosine", "tfidf")
 
@@ -243,6 +243,13 @@ def test_queries_past_a_limit_are_refused(drinks):
     for deep in "(" * 500 + "tea" + ")" * 500, "NOT " * 400 + "tea":
         with pytest.raises(QueryError, match="nested"):
             drinks.search(f"green AND {deep}")
+
+
+def test_too_many_prefixes_are_refused(drinks):
+    assert found(drinks, "cof* * " * MOST_PREFIXES) == "c"
+    for between in " ", " -", " OR ":
+        with pytest.raises(QueryError, match="prefixes"):
+            drinks.search(between.join(["cof*"] * (MOST_PREFIXES + 1)))
 
 
 def test_a_prefix_of_too_many_words_is_refused(searcher_of, monkeypatch):
