@@ -7,11 +7,10 @@ from indexer.pages.page_schema import NEXT_CHANGE
 from indexer.pages.store import PageStore
 
 
-def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False, *, erase: bool = True) -> int:
+def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False) -> int:
     """Keep a URL, or all that start with it, out of search. Returns how many stored pages that covers.
 
-    A purge also erases their content and refuses it from then on. A caller with several to purge
-    passes `erase=False`, and calls `erase_remnants` once.
+    A purge also drops their content and refuses it from then on. Its bytes stay in the file until `erase_remnants`.
     """
     with transaction(store.db):
         store.db.execute(
@@ -25,8 +24,6 @@ def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False
             elif not removed:
                 store.duplicates.leave(page_id(address))
                 _flag(store, address, removed=True)
-    if purge and erase:
-        erase_remnants(store)
     return sum(live for _, live, _ in covered)
 
 

@@ -1,3 +1,5 @@
+"""`searchbot demo`."""
+
 import shutil
 import signal
 import sys

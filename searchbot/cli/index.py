@@ -1,3 +1,5 @@
+"""`searchbot index`."""
+
 import click
 
 from indexer.shards import is_sharded

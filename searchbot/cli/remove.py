@@ -30,9 +30,7 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
     with closing(connect(run.folder)) as db:
         store = PageStore(db)
         meant = list(dict.fromkeys(page_meant(store, url, prefix) for url in urls))
-        counts = [
-            restore(store, url, prefix) if undo else remove(store, url, prefix, purge, erase=False) for url in meant
-        ]
+        counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge) for url in meant]
         if summarize(run.folder):
             update_index(run.folder, run.config, wait=True, purge=purge, progress=run.console.progress)
         if purge:

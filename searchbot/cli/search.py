@@ -1,3 +1,5 @@
+"""`searchbot search`."""
+
 import json
 import re
 import sys

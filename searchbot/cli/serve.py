@@ -1,3 +1,5 @@
+"""`searchbot serve`."""
+
 from dataclasses import replace
 from functools import partial
 from typing import Any

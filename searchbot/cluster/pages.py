@@ -55,7 +55,7 @@ def apply_removals(crew: Crew, urls: Sequence[str], prefix: bool, undo: bool, pu
 
 def _apply(shard: Shard, urls: Sequence[str], prefix: bool, undo: bool, purge: bool) -> list[Removal]:
     store = shard.store
-    counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge, erase=False) for url in urls]
+    counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge) for url in urls]
     return [Removal(url, count, undo and store.is_removed(url)) for url, count in zip(urls, counts, strict=True)]
 
 

@@ -1,7 +1,7 @@
 from indexer.pages.database import FILE_NAME
 from indexer.pages.page import Page
 from indexer.pages.page_schema import SEARCHABLE
-from indexer.pages.removals import remove, restore
+from indexer.pages.removals import erase_remnants, remove, restore
 
 HOME, PRIVATE, LATER = (f"https://example.com/{path}" for path in ("", "private/a", "private/b"))
 
@@ -34,5 +34,6 @@ def test_a_purge_erases_the_bytes_and_refuses_them_again(store, tmp_path):
     store.put(Page(PRIVATE, summary="the combination"))
     assert b"the combination" in on_disk()
     remove(store, PRIVATE, purge=True)
+    erase_remnants(store)
     assert not store.put(Page(PRIVATE, summary="the combination"))
     assert b"the combination" not in on_disk()
