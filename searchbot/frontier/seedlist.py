@@ -18,7 +18,10 @@ _BARE_HOST = re.compile(r"(?:[^\s/:@]*\.[^\s/:@]+|localhost|[\w-]+(?=:\d)|\[[\da
 _DOUBLE_SCHEME = re.compile(r"https?://https?:?//", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=//)([^/?#]*)@")
 # A comma or semicolon is part of a URL, unless a space or a quote next to it says otherwise.
-_LINE = re.compile(r"""(?:"([^"]*)"|(\S+?))(?:\s*[,;，；]*\s+|(?<=")[,;]|[,;](?=")|[，；]|[,;]*$)(.*)""")
+# A run of them is tried from its start alone, which keeps the time linear.
+_LINE = re.compile(
+    r"""(?:"([^"]*)"|(\S+?))(?:(?<!.[,;])\s*[,;，；]*\s+|(?<=")[,;]|[,;](?=")|[，；]|(?<!.[,;])[,;]*$)(.*)"""
+)
 
 
 def parse_seed(text: str) -> Seed:

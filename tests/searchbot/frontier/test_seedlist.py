@@ -24,3 +24,9 @@ def test_a_bad_line_is_named_without_its_password(tmp_path):
     (tmp_path / "seeds.txt").write_text("https://a.test/\nftp://ann:s3cret@b.test/\n")
     with pytest.raises(UsageError, match=r"line 2: 'ftp://b\.test/' is not"):
         read_seeds(tmp_path / "seeds.txt")
+
+
+def test_a_line_of_half_a_million_commas_is_refused(tmp_path):
+    (tmp_path / "seeds.txt").write_text(f"https://a.test/{',;' * 250_000}x")
+    with pytest.raises(UsageError, match="line 1"):
+        read_seeds(tmp_path / "seeds.txt")
