@@ -63,6 +63,7 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
 def tune_for_crawling(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
     db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
+    db.execute("PRAGMA cache_size = -8192")  # a crawl seldom reads back what it wrote, and the system caches that too
 
 
 class Run:
