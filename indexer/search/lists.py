@@ -10,7 +10,7 @@ from indexer.errors import QueryError
 from indexer.ragged import sums
 from indexer.search.limits import MOST_EXPANSIONS
 from indexer.search.words import Pattern
-from indexer.segments import cursors
+from indexer.segments import phrases
 from indexer.segments.lexicon import ENTRY, PAGES
 from indexer.segments.snapshot import Part
 from indexer.segments.terms import FORM, NAME, TAGS, TERM, key, past
@@ -116,7 +116,7 @@ class Lists:
         if not entries[:, PAGES].all():
             return _NONE, _NONE
         if self.segment.compiled:
-            return cursors.in_a_row.compiled(self.segment.streams, entries, np.array(pattern.offsets))
+            return phrases.in_a_row.compiled(self.segment.streams, entries, np.array(pattern.offsets))
         having_all = np.bincount(self.segment.decode(entries)[0], minlength=self.segment.size) == len(entries)
         return np.unique(self.occurrences(pattern, field, having_all) >> 32, return_counts=True)
 

@@ -18,17 +18,15 @@ from indexer.segments.cursors import (
     block_bounds,
     block_count,
     count,
-    count_in_a_row,
     count_range,
     load,
-    reach,
     read_block,
     seek,
     start,
-    start_in_order,
     state,
 )
 from indexer.segments.lexicon import ENTRY, PAGES, LexiconArrays, find_into
+from indexer.segments.phrases import MARKS, count_in_a_row, reach, start_in_order
 from indexer.segments.postings import BLOCK
 
 _SCALE = 10.0**DECIMALS
@@ -178,6 +176,7 @@ def _top_phrase(target: Target, entries: Array, offsets: Array, weight: float, b
     order = np.empty(len(entries), np.int64)
     start_in_order(cursors, entries, order)
     offsets, scratch, floor, onward = offsets[order], np.empty(1 << 10, np.int64), _floor(best), 0
+    marks = np.empty(MARKS, np.uint16)
     while seek(cursors, 0, onward) != END:
         page = state(cursors, 0, PAGE)
         norm, onward = _norm(target, target.lengths[page]), page + 1
@@ -191,7 +190,8 @@ def _top_phrase(target: Target, entries: Array, offsets: Array, weight: float, b
         if _score(weight, least, norm) >= floor:
             if 2 * greatest > len(scratch):
                 scratch = np.empty(2 * greatest, np.int64)
-            frequency = count_in_a_row(cursors, offsets, scratch)
+            needed = max(1, wide(np.ceil(floor * norm / (weight * (K1 + 1) - floor))))  # to score `floor`
+            frequency = count_in_a_row(cursors, offsets, scratch, marks, needed)
             if frequency > 0 and _score(weight, frequency, norm) >= floor:
                 _offer(target, best, page, _score(weight, frequency, norm))
                 floor = _floor(best)

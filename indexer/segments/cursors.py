@@ -243,37 +243,6 @@ def read_positions(cursors: Cursors, c: int, out: Array, filled: int, base: int)
     return filled
 
 
-def reach(cursors: Cursors, page: int) -> int:
-    """Move the cursors after the first toward `page`. Returns it if all have it, else a later one that they may."""
-    for c in range(CURSOR, len(cursors.rows), CURSOR):
-        found = seek(cursors, c, page)
-        if found != page:
-            return found
-    return page
-
-
-@unchecked
-def _common(values: Array, split: int, end: int) -> int:
-    """Keep, at the front, the sorted values before `split` that are also among the sorted ones after it."""
-    first, second, kept = np.uint64(0), np.uint64(split), np.uint64(0)
-    while first < split and second < end:  # with no branches, which could not be predicted
-        one, other = values[first], values[second]
-        values[kept] = one
-        kept += np.uint64(one == other)
-        first += np.uint64(one <= other)
-        second += np.uint64(one >= other)
-    return wide(kept)
-
-
-def count_in_a_row(cursors: Cursors, offsets: Array, scratch: Array) -> int:
-    """How often the terms stand at these offsets in the cursors' page. `scratch` holds twice the greatest count."""
-    kept = read_positions(cursors, 0, scratch, 0, -offsets[0])
-    for term in range(1, len(offsets)):
-        if kept:
-            kept = _common(scratch, kept, read_positions(cursors, CURSOR * term, scratch, kept, -offsets[term]))
-    return kept
-
-
 def count_range(cursors: Cursors) -> tuple[int, int]:
     """The least and greatest count in the cursors' page."""
     least, greatest = END, 0
@@ -282,39 +251,6 @@ def count_range(cursors: Cursors) -> tuple[int, int]:
     if greatest > 32 * len(cursors.positions):
         raise IndexError("a page has more positions than its file")
     return least, greatest
-
-
-def start_in_order(cursors: Cursors, entries: Array, order: Array) -> None:
-    """Start a cursor for each entry, the shortest list first, and write down which is which."""
-    for term in range(len(entries)):
-        at = term
-        while at and entries[order[at - 1], PAGES] > entries[term, PAGES]:
-            order[at] = order[at - 1]
-            at -= 1
-        order[at] = term
-    for term in range(len(entries)):
-        start(cursors, CURSOR * term, entries[order[term]])
-
-
-def _in_a_row(streams: Streams, entries: Array, offsets: Array) -> tuple[Array, Array]:
-    """The pages that have the terms at these offsets, and how often."""
-    cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), streams.postings, streams.positions)
-    order = np.empty(len(entries), np.int64)
-    start_in_order(cursors, entries, order)
-    offsets, room = offsets[order], state(cursors, 0, _PAGES)
-    pages, counts, scratch = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(1 << 10, np.int64)
-    filled = target = 0
-    while seek(cursors, 0, target) != END:
-        page = state(cursors, 0, PAGE)
-        target = reach(cursors, page)
-        if target == page:
-            greatest = count_range(cursors)[1]
-            if 2 * greatest > len(scratch):
-                scratch = np.empty(2 * greatest, np.int64)
-            pages[filled], counts[filled] = page, count_in_a_row(cursors, offsets, scratch)
-            filled += counts[filled] > 0
-            target += 1
-    return pages[:filled], counts[:filled]
 
 
 def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
@@ -359,6 +295,5 @@ def _followed(first: Array, second: Array, least: int, most: int) -> Array:
 
 
 decode = Kernel(_decode)
-in_a_row = Kernel(_in_a_row)
 occurrences = Kernel(_occurrences)
 followed = Kernel(_followed)

@@ -7,6 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from indexer import QueryError, Searcher
+from indexer.pages.page import Page
+from indexer.segments.phrases import MARKS
 from tests.corpus import WORDS, index, random_page
 
 PAGES = 1500  # so that common words span a dozen blocks
@@ -42,6 +44,19 @@ def test_pruning_breaks_ties_as_exhaustive_search_does(searchers):
     pruned, exhaustive = searchers
     for query in "w150", "w150 w199", '"w120"':
         assert pruned.top(query, 7, model="bm25") == exhaustive.top(query, 7, model="bm25")
+
+
+def test_phrases_are_counted_exactly_in_pages_longer_than_the_marks(tmp_path):
+    random, words = Random(7), ["ant", "bee", "cow", "dog"]
+    lengths = [random.choice([5, 60, MARKS, 3 * MARKS]) for _ in range(30)]
+    texts = [" ".join(random.choices(words, [1, 3, 9, 27], k=length)) for length in lengths]
+    index(tmp_path, [Page(str(number), text=text) for number, text in enumerate(texts)])
+    pruned, exhaustive = Searcher(tmp_path), Searcher(tmp_path, compiled=False)
+    for _ in range(40):
+        query = '"{}"'.format(" ".join(random.choices(words, k=random.randint(2, 5))))
+        assert pruned.search(query).total == sum(query.strip('"') in text for text in texts), query
+        expected = dict(exhaustive.top(query, 3, model="bm25"))
+        assert dict(pruned.top(query, 3, model="bm25")) == pytest.approx(expected, abs=1e-7), query
 
 
 PIECES = [
