@@ -170,8 +170,20 @@ def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: A
                     _offer(target, best, batch.pages[at], batch.scores[at])
 
 
-def _top_phrase(target: Target, entries: Array, offsets: Array, weight: float, best: Array) -> None:
-    """A phrase is no more frequent than any of its terms, so most pages' positions are never read."""
+def _top_phrase(target: Target, keys: bytes, offsets: Array, first_word: int, counts: Array, best: Array) -> None:
+    """The keys start with the phrase's terms, and those from `first_word` on give it its weight.
+
+    A phrase is no more frequent than any of its terms, so most pages' positions are never read.
+    """
+    text = np.frombuffer(keys, np.uint8)
+    terms = len(text) - np.count_nonzero(text)
+    flat, weight = np.zeros(ENTRY * terms, np.int64), 0.0
+    if len(target.lexicon.own):
+        find_into(target.lexicon, text, flat, np.empty(terms, np.int64))
+    entries = flat.reshape(terms, ENTRY)
+    for term in range(first_word, terms):
+        weight += bm25_idf(target.pages, counts[term] if len(counts) else entries[term, PAGES])
+    entries = entries[: len(offsets)]
     cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), target.postings, target.positions)
     order = np.empty(len(entries), np.int64)
     start_in_order(cursors, entries, order)

@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.search.models import field_of
-from indexer.search.plan import Totals, bm25_idf
+from indexer.search.plan import Totals
 from indexer.search.pruning import Target, score_of, top_phrase, top_words
 from indexer.search.query import Has, Join, Match, Query
 from indexer.search.tables import Tables
@@ -33,7 +33,7 @@ _BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?
 
 class Shortcut:
     def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
-        self._tables, self._pages = tables, totals.pages
+        self._tables = tables
         self._stored = [each.part.segment.stored for each in tables]
         body = field_of(BODY, 1.0, totals)
         self._alone = len(tables) == 1 and not tables[0].part.has_deletions
@@ -79,31 +79,29 @@ class Shortcut:
 
     def _words(self, required: list[str], optional: list[str], limit: int) -> Pairs:
         terms, best = required + optional, np.zeros((limit, 3), np.int64)
-        keys = (_TAG + _BETWEEN_KEYS.join(terms) + "\0").encode()
-        having = _NONE if self._alone else self._look_up(terms)[1]
+        keys, having = self._sought(terms)
         for target in self._targets:
             top_words.compiled(target, keys, len(terms), len(required), having, best)
         return self._pairs(best)
 
     def _phrase(self, terms: Sequence[str], offsets: Sequence[int], words: list[str], limit: int) -> Pairs:
         """A Chinese phrase's terms are more than its words: they include the pairs that span two."""
-        found, having = self._look_up(words if terms is words else [*terms, *words])
-        counts, best = having.tolist(), np.zeros((limit, 3), np.int64)
-        if all(counts):
-            weight = sum([bm25_idf(self._pages, count) for count in counts[-len(words) :]])
-            for target, entries in zip(self._targets, found, strict=True):
-                top_phrase.compiled(target, entries[: len(terms)], np.array(offsets), weight, best)
+        named, best = words if terms is words else [*terms, *words], np.zeros((limit, 3), np.int64)
+        keys, having = self._sought(named)
+        for target in self._targets:
+            top_phrase.compiled(target, keys, np.array(offsets), len(named) - len(words), having, best)
         return self._pairs(best)
 
-    def _look_up(self, terms: Sequence[str]) -> tuple[list[Array], Array]:
-        """Each segment's entries, and how many live pages have each term."""
-        keys = [(_TAG + term).encode() for term in terms]
-        found, counts = [], []
+    def _sought(self, terms: Sequence[str]) -> tuple[bytes, Array]:
+        """The terms' NUL-ended keys, and how many live pages have each, unless a kernel can tell that itself."""
+        joined = (_TAG + _BETWEEN_KEYS.join(terms) + "\0").encode()
+        if self._alone:
+            return joined, _NONE
+        keys, counts = joined.split(b"\0")[:-1], np.zeros(len(terms), np.int64)
         for tables in self._tables:
             entries = tables.part.segment.lexicon.find(keys)
-            counts.append(_live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES])
-            found.append(entries)
-        return found, sum(counts, np.zeros(len(keys), np.int64))
+            counts += _live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES]
+        return joined, counts
 
     def _pairs(self, best: Array) -> Pairs:
         points, _, places = best.T.tolist()
