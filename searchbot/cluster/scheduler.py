@@ -100,7 +100,7 @@ def _gather_workers(client: Any, folder: Path, layout: Layout) -> dict[str, Disk
         if isinstance(answer, SearchbotError):
             raise SearchbotError(f"On the worker {worker}: {answer}")
         if isinstance(answer, ImportError) or (worker in disks and answer.release != version("searchbot")):
-            remedy = f"Install searchbot[cluster]=={version('searchbot')} there, and start it again"
+            remedy = f"Install release {version('searchbot')} there, with the `cluster` extra, and start it again"
             raise SearchbotError(f"The worker {worker} does not have this release of Searchbot. {remedy}.")
     if not disks:
         raise SearchbotError(f"No worker has joined {layout.cluster}. Run `dask worker {layout.cluster}`.")
