@@ -14,6 +14,7 @@ from indexer.pages.page import Entry, Link, Page
 from indexer.pages.store import PageStore
 from indexer.segments.columns import LABELS, NUMBERS
 from indexer.segments.lexicon import PAGES
+from indexer.segments.postings import Wanted
 from indexer.segments.snapshot import open_snapshot
 from indexer.segments.terms import PAST_TERMS
 
@@ -76,7 +77,7 @@ def postings_of(folder, compiled=False):
         urls = [segment.stored.url(page) for page in range(segment.size)]
         pages, counts = segment.decode(entries)
         placed = entries[keys.data[keys.starts] < PAST_TERMS]
-        positions = iter((segment.occurrences(placed, part.live) & 0xFFFFFFFF).tolist())
+        positions = iter((segment.occurrences(placed, Wanted.where(part.live)) & 0xFFFFFFFF).tolist())
         owners = np.repeat(np.array(keys.tolist(), object), entries[:, PAGES])
         for key, page, count in zip(owners, pages.tolist(), counts.tolist(), strict=True):
             if part.live[page]:

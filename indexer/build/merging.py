@@ -12,7 +12,7 @@ from indexer.progress import Progress
 from indexer.ragged import Strings, offsets, slices, spans, sums
 from indexer.segments.columns import PageTable
 from indexer.segments.lexicon import PAGES, WRITTEN
-from indexer.segments.postings import Lists
+from indexer.segments.postings import Lists, Wanted
 from indexer.segments.snapshot import Part
 from indexer.segments.terms import PAST_TERMS
 from indexer.segments.writer import Portion, SegmentWriter
@@ -79,7 +79,8 @@ def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> Portion:
     """The keys of a range that live pages have, with the pages' new numbers."""
     keys, entries = part.segment.lexicon.between(low, high)
     pages, counts = part.segment.decode(entries)
-    positions = part.segment.occurrences(entries[keys.data[keys.starts] < PAST_TERMS], part.live).astype(np.int32)
+    placed = entries[keys.data[keys.starts] < PAST_TERMS]
+    positions = part.segment.occurrences(placed, Wanted.where(part.live)).astype(np.int32)
     part.segment.release()
     live = part.live[pages]
     sizes = sums(live, entries[:, PAGES])

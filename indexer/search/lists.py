@@ -12,6 +12,7 @@ from indexer.search.limits import MOST_EXPANSIONS
 from indexer.search.words import Pattern
 from indexer.segments import phrases
 from indexer.segments.lexicon import ENTRY, PAGES
+from indexer.segments.postings import Wanted
 from indexer.segments.snapshot import Part
 from indexer.segments.terms import FORM, NAME, TAGS, TERM, key, past
 from indexer.text.stemming import stem
@@ -87,7 +88,7 @@ class Lists:
                 self._masks[pattern, fields] = mask
         return mask
 
-    def occurrences(self, pattern: Pattern, field: int, wanted: Array) -> Array:
+    def occurrences(self, pattern: Pattern, field: int, wanted: Wanted) -> Array:
         """`page << 32 | position` wherever the pattern starts in the wanted pages, in order."""
         if pattern.prefix:
             return self._prefix_occurrences(pattern, field, wanted)
@@ -118,7 +119,7 @@ class Lists:
         if self.segment.compiled:
             return phrases.in_a_row.compiled(self.segment.streams, entries, np.array(pattern.offsets))
         having_all = np.bincount(self.segment.decode(entries)[0], minlength=self.segment.size) == len(entries)
-        return np.unique(self.occurrences(pattern, field, having_all) >> 32, return_counts=True)
+        return np.unique(self.occurrences(pattern, field, Wanted.where(having_all)) >> 32, return_counts=True)
 
     def _expand(self, pattern: Pattern, field: int) -> tuple[Array, list[str], Array]:
         """Entries of the keys that begin so; spellings that begin so while their stems do not; their entries."""
@@ -140,7 +141,7 @@ class Lists:
         distinct, places = np.unique(pages, return_inverse=True)
         return distinct, np.bincount(places, counts).astype(np.int64)
 
-    def _prefix_occurrences(self, pattern: Pattern, field: int, wanted: Array) -> Array:
+    def _prefix_occurrences(self, pattern: Pattern, field: int, wanted: Wanted) -> Array:
         if pattern.kind == NAME:  # names have no positions: go by the parts that were typed whole
             *whole, last = pattern.texts[0].lstrip("_").replace("_", ".").split(".")
             parts = tuple(map(stem, filter(None, whole)))

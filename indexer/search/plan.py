@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+from indexer.arrayfile import Array
 from indexer.search.query import Clause
 from indexer.search.words import Pattern
 
@@ -11,6 +12,15 @@ Model = Literal["web", "bm25", "cosine", "tfidf"]
 MODELS = ("web", "bm25", "cosine", "tfidf")
 K1, B = 1.2, 0.75
 DECIMALS = 9  # scores are rounded to these, so that the order of additions cannot break a tie
+WINDOW = 8  # terms fewer positions apart than this are near
+ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
+
+Frequency = TypeVar("Frequency", float, Array)
+
+
+def saturated(frequency: Frequency) -> Frequency:
+    """BM25's curve, of a frequency that is already weighed by field and length."""
+    return frequency * (K1 + 1) / (frequency + K1)
 
 
 def bm25_idf(pages: int, having: int) -> float:

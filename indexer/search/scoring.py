@@ -7,24 +7,21 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.kernels import Kernel
+from indexer.search.contenders import Matches, Pairs, contenders
 from indexer.search.lists import Lists, Postings
 from indexer.search.matching import in_categories, matching
 from indexer.search.parser import any_of
-from indexer.search.plan import DECIMALS, K1, Feature, Field, Plan
+from indexer.search.plan import ADJACENT_SHARE, DECIMALS, WINDOW, Feature, Field, Plan, saturated
 from indexer.search.tables import Tables
 from indexer.search.words import Pattern
+from indexer.segments.lexicon import ENTRY, PAGES
+from indexer.segments.postings import Wanted
 from indexer.segments.terms import BODY, TITLE
 
 _FIELD, _WEIGHT, _FLAT, _SLOPE, _MOST = range(5)
 _PROXIMITY_FIELDS = (BODY, TITLE)
-_WINDOW = 8
-_ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
 _ADDRESS_SCORE = 1000.0
-
-
-def saturated(frequency: Array) -> Array:
-    """BM25's curve, of a frequency that is already weighed by field and length."""
-    return frequency * (K1 + 1) / (frequency + K1)
+_SPARSE = 8  # scores in a cache line
 
 
 def _accumulate_plainly(
@@ -38,16 +35,20 @@ def _accumulate_plainly(
 
 
 def _accumulate(found: Postings, fields: Array, lengths: Array, weight: float, bonus: float, out: Array) -> None:
-    """Add to out[0]. out[1] is scratch, left all zeros."""
-    scores, frequencies, start = out[0], out[1], 0
+    """Add to out[0]. With several fields, out[1] is scratch, left all zeros."""
+    scores, frequencies, start = out[0], out[-1], 0
     for row in range(len(fields)):
         field_weight, flat, slope = fields[row, _WEIGHT], fields[row, _FLAT], fields[row, _SLOPE]
         field_lengths, most = lengths[int(fields[row, _FIELD])], fields[row, _MOST]
         for at in range(start, start + found.sizes[row]):
             page = np.uint64(found.pages[at])
-            frequencies[page] += field_weight * min(found.counts[at], most) / (flat + slope * field_lengths[page])
+            frequency = field_weight * min(found.counts[at], most) / (flat + slope * field_lengths[page])
+            if len(fields) == 1:
+                scores[page] += weight * saturated(frequency) + bonus
+            else:
+                frequencies[page] += frequency
         start += found.sizes[row]
-    for at in range(start):
+    for at in range(start if len(fields) > 1 else 0):
         page = np.uint64(found.pages[at])
         if frequencies[page]:
             scores[page] += weight * saturated(frequencies[page]) + bonus
@@ -63,32 +64,44 @@ class Scorer:
         self._segment = lists.segment
         self._fields = tuple(field.field for field in plan.fields)
 
-    def scores(self, pages: Array, best: int | None) -> tuple[Array, Array]:
-        """Pages and their scores. With `best`, pages that cannot be among so many may be left out."""
-        text, lifts, standing = self._text(self._plan.features)[pages], self._lifts(pages), self._standing(pages)
-        if best is not None and best < len(pages):
-            least = text * (1 + lifts) + standing
-            most = sum(pair.weight for pair in self._plan.neighbours) * (K1 + 1) * len(_PROXIMITY_FIELDS)
-            most *= 1 + self._plan.lift
-            kept = np.flatnonzero(least >= -np.partition(-least, best - 1)[best - 1] - most - 10**-DECIMALS)
-            pages, text = pages[kept], text[kept]
-            lifts, standing = self._lifts(pages), standing[kept]
-        return pages, ((text + self._proximity(pages)) * (1 + lifts) + standing).round(DECIMALS)
+    def scores(self, pages: Array) -> Array:
+        """Of sorted pages."""
+        return self._combined(pages, self._text(self._plan.features, pages), self._proximity(pages))
+
+    def contenders(self, pages: Array, best: int, floor: float) -> tuple[Array, Array]:
+        """Sorted pages and their scores, less most of those that are below `floor` or not among the `best`."""
+        plan, text = self._plan, self._text(self._plan.features, pages)
+        lifts = float(plan.lift) * in_categories(self._segment, plan.prefer) if plan.prefer else np.zeros(0)
+        links = self._tables.links(plan.totals.pages)
+        matches = Matches(pages, text, lifts, float(plan.lift), *links, float(plan.link_weight))
+        pages, proximity = contenders.compiled(self._segment.streams, matches, self._pairs(), best, floor)
+        return pages, self._combined(pages, text, proximity)
 
     def parts(self, pages: Array) -> dict[str, Array]:
         """For sorted pages, named parts that add up to their scores."""
         features = sorted(self._plan.features, key=lambda feature: feature.label)
-        parts = {label: self._text(list(same))[pages] for label, same in groupby(features, lambda each: each.label)}
+        labelled = groupby(features, lambda each: each.label)
+        parts = {label: self._text(list(same), pages)[pages] for label, same in labelled}
         parts["proximity"] = self._proximity(pages)
         parts["preferred category"] = sum(parts.values()) * np.asarray(self._lifts(pages))
         parts["PageRank"] = self._links(pages)
         parts["pasted address"] = self._standing(pages) - parts["PageRank"]
         return parts
 
-    def _text(self, features: Sequence[Feature]) -> Array:
+    def _combined(self, pages: Array, text: Array, proximity: Array) -> Array:
+        scores: Array = (text[pages] + proximity) * (1 + self._lifts(pages)) + self._standing(pages)
+        return scores.round(DECIMALS)
+
+    def _text(self, features: Sequence[Feature], pages: Array) -> Array:
+        """An entry for every page of the segment, of which only those of `pages` mean anything."""
         lists, model = self._lists, self._plan.model
         lists.look_up([feature.pattern for feature in features], self._fields)
-        out = np.zeros((2, self._segment.size))
+        shape = min(len(self._fields), 2), self._segment.size
+        # Clearing it all would cost more than most queries' postings do.
+        sparse = self._segment.compiled and model in ("web", "bm25") and _SPARSE * len(pages) < self._segment.size
+        out = np.empty(shape) if sparse else np.zeros(shape)
+        for row in out if sparse else ():
+            row[pages] = 0
         fields = np.array(self._plan.fields, float)
         accumulate = _accumulating.compiled if self._segment.compiled else _accumulate_plainly
         for feature in features:
@@ -105,33 +118,43 @@ class Scorer:
         """The title scores apart, because a long text's frequencies would leave it nothing to add."""
         scores = np.zeros(len(pages))
         if self._plan.neighbours and len(pages):
-            wanted = np.zeros(self._segment.size, bool)
-            wanted[pages] = True
+            wanted = Wanted.of(pages, self._segment.size)
             for field in self._plan.fields:
                 if field.field in _PROXIMITY_FIELDS:
-                    self._add_proximity(field, pages, wanted, scores)
+                    self._add_proximity(field, wanted, scores)
         return scores
 
-    def _add_proximity(self, field: Field, pages: Array, wanted: Array, scores: Array) -> None:
-        lists, followed = self._lists, self._segment.followed
+    def _add_proximity(self, field: Field, wanted: Wanted, scores: Array) -> None:
+        lists, followed, pages = self._lists, self._segment.followed, wanted.pages
         lists.look_up([Pattern((text,)) for pair in self._plan.neighbours for text in pair[:2]], (field.field,))
         norms = (field.flat + field.slope * self._tables.lengths[field.field, pages]) / field.weight
         last, seconds = "", np.zeros(0, np.int64)
         for first, second, distance, weight in self._plan.neighbours:
             firsts = seconds if first == last else lists.occurrences(Pattern((first,)), field.field, wanted)
             last, seconds = second, lists.occurrences(Pattern((second,)), field.field, wanted)
-            close = firsts[followed(firsts, seconds, 1 - _WINDOW, _WINDOW - 1)]
+            close = firsts[followed(firsts, seconds, 1 - WINDOW, WINDOW - 1)]
             if len(close):
                 adjacent = close[followed(close, seconds, distance, distance)]
-                for found, share in (adjacent, _ADJACENT_SHARE), (close, 1 - _ADJACENT_SHARE):
+                for found, share in (adjacent, ADJACENT_SHARE), (close, 1 - ADJACENT_SHARE):
                     counts = np.bincount(np.searchsorted(pages, found >> 32), minlength=len(pages))
                     scores += weight * share * saturated(counts / norms)
+
+    def _pairs(self) -> Pairs:
+        rows, entries = [], []
+        for place, field in enumerate(self._plan.fields):
+            for first, second, distance, weight in self._plan.neighbours if field.field in _PROXIMITY_FIELDS else ():
+                both = [self._lists.entries(Pattern((text,)), self._fields)[place] for text in (first, second)]
+                if both[0][PAGES] and both[1][PAGES]:
+                    rows.append((field.field, distance, weight, field.flat / field.weight, field.slope / field.weight))
+                    entries += both
+        table = np.array(rows, float).reshape(-1, 5)
+        return Pairs(table, np.array(entries, np.int64).reshape(-1, ENTRY), self._tables.lengths)
 
     def _lifts(self, pages: Array) -> Array | float:
         return self._plan.lift * in_categories(self._segment, self._plan.prefer)[pages] if self._plan.prefer else 0.0
 
     def _links(self, pages: Array) -> Array:
-        scores: Array = self._plan.link_weight * self._tables.links(self._plan.totals.pages)[pages]
+        scores: Array = self._plan.link_weight * self._tables.links(self._plan.totals.pages).values[pages]
         return scores
 
     def _standing(self, pages: Array) -> Array:

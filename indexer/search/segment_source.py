@@ -21,11 +21,11 @@ from indexer.text.analysis import Analysis
 class SegmentSource:
     """It keeps the lists that it has decoded, so make one for each query."""
 
-    def __init__(self, tables: Tables, analysis: Analysis, version: str) -> None:
-        self._tables, self._analysis, self._version = tables, analysis, version
+    def __init__(self, tables: Tables, analysis: Analysis, version: str, ranked: dict[int, tuple[Tables, int]]) -> None:
+        """`ranked` is shared by a query's segments: where each id that `rank` gave out is."""
+        self._tables, self._analysis, self._version, self._ranked = tables, analysis, version, ranked
         self._part, self._segment = tables.part, tables.part.segment
         self._lists = Lists(tables.part)
-        self._ranked: dict[int, int] = {}  # the page of each id that `rank` gave out
 
     def totals(self) -> Totals:
         return Totals(*self._tables.sizes, self._version)
@@ -33,14 +33,17 @@ class SegmentSource:
     def frequencies(self, patterns: Sequence[Pattern], fields: tuple[int, ...]) -> Array:
         return self._lists.frequencies(patterns, fields)
 
-    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
-        fields, segment = tuple(field.field for field in plan.fields), self._segment
+    def rank(self, plan: Plan, best: int, count: bool, floor: float = 0.0) -> Ranked:
+        """Hits that score below `floor` are counted, but may be left out of the best."""
+        fields, scorer = tuple(field.field for field in plan.fields), Scorer(self._lists, self._tables, plan)
         mask = matching(self._lists, plan.clause, fields) & self._part.live
         hits = np.flatnonzero(mask)
-        pages, scores = hits[:0], np.zeros(0)
-        if len(hits) and (best or plan.min_score is not None):
-            prune = segment.compiled and plan.min_score is None
-            pages, scores = Scorer(self._lists, self._tables, plan).scores(hits, best if prune else None)
+        if not len(hits) or (not best and plan.min_score is None):
+            pages, scores = hits[:0], np.zeros(0)
+        elif self._segment.compiled and plan.min_score is None and not plan.addresses:
+            pages, scores = scorer.contenders(hits, min(best, len(hits)), floor)
+        else:
+            pages, scores = hits, scorer.scores(hits)
         if plan.min_score is not None:
             mask[pages[scores < plan.min_score]] = False
             hits = pages = pages[scores >= plan.min_score]
@@ -54,7 +57,8 @@ class SegmentSource:
         return Ranked(first, len(hits), full, self._facet("category", hits), self._facet("site", hits))
 
     def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
-        scores = {page: hit.score for hit in hits if (page := self._page_of(hit.id)) is not None}
+        here = self._pages_of([hit.id for hit in hits])
+        scores = {here[hit.id]: hit.score for hit in hits if hit.id in here}
         if not scores:
             return []
         pages, fields = np.array(sorted(scores)), tuple(field.field for field in plan.fields)
@@ -81,13 +85,14 @@ class SegmentSource:
         return described
 
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        found = [(page, self._segment.stored.page(page)) for page in map(self._page_of, ids) if page is not None]
+        here = self._pages_of(ids)
+        found = [(here[each], self._segment.stored.page(here[each])) for each in ids if each in here]
         return [StoredPage(each.url, each.title, each.text, *self._category_and_date(page)) for page, each in found]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
         live = np.flatnonzero(self._part.live)
         best = self._first(live, self._part.pagerank[live], limit)
-        return [LinkedPage(url, self._segment.stored.page(self._ranked[id_]).title, rank) for rank, id_, url in best]
+        return [LinkedPage(url, self._segment.stored.page(self._ranked[id_][1]).title, rank) for rank, id_, url in best]
 
     def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
         spellings = self._tables.spellings
@@ -103,22 +108,27 @@ class SegmentSource:
         self._tables.norms = totals.version, vector_lengths(self._part, self._analysis, collection, totals.pages)
 
     def _first(self, pages: Array, scores: Array, best: int) -> list[Scored]:
+        if not len(pages):
+            return []
         if 0 < best < len(pages):
             kept = scores >= -np.partition(-scores, best - 1)[best - 1]
             pages, scores = pages[kept], scores[kept]
         ids = self._segment.ids[pages]
         order = np.lexsort((ids, -scores))[:best]
         found, their_ids = pages[order].tolist(), ids[order].tolist()
-        self._ranked.update(zip(their_ids, found, strict=True))
+        self._ranked.update((each, (self._tables, page)) for each, page in zip(their_ids, found, strict=True))
         return list(map(Scored, scores[order].tolist(), their_ids, self._segment.stored.urls(found)))
 
-    def _page_of(self, page_id: int) -> int | None:
-        if page_id in self._ranked:
-            return self._ranked[page_id]
-        order = self._tables.by_id
-        at = int(self._segment.ids.searchsorted(page_id, sorter=order))
-        page = int(order[min(at, len(order) - 1)])
-        return page if self._segment.ids[page] == page_id and self._part.live[page] else None
+    def _pages_of(self, ids: Sequence[int]) -> dict[int, int]:
+        """The page of each id that is here."""
+        ranked = {each: self._ranked[each] for each in ids if each in self._ranked}
+        found = {each: page for each, (tables, page) in ranked.items() if tables is self._tables}
+        if others := [each for each in ids if each not in ranked]:
+            order, own = self._tables.by_id, self._segment.ids
+            pages = order.take(own.searchsorted(others, sorter=order), mode="clip")
+            pages = pages[(own[pages] == others) & self._part.live[pages]]
+            found.update(zip(own[pages].tolist(), pages.tolist(), strict=True))
+        return found
 
     def _facet(self, column: str, hits: Array) -> dict[str, int]:
         labels = self._segment.columns.labels[column]

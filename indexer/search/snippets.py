@@ -16,6 +16,7 @@ from indexer.search.excerpts import Marked, excerpt
 from indexer.search.lists import Lists
 from indexer.search.plan import Plan
 from indexer.search.results import Span
+from indexer.segments.postings import Wanted
 from indexer.segments.stored import OTHER_PLACE, StoredPage
 from indexer.segments.terms import BODY, OTHER
 from indexer.text.analysis import Analysis
@@ -102,8 +103,7 @@ class Highlighter:
         self._widths = [mark.width for mark in plan.marks]
         self._weights = np.array([mark.weight + 0.01 for mark in plan.marks])
         self._room = 0
-        wanted = np.zeros(lists.segment.size, bool)
-        wanted[pages] = True
+        wanted = Wanted.of(pages, lists.segment.size)
         found, marks = [np.zeros(0, np.int64)], [0]
         for field in {BODY, OTHER}.intersection(field.field for field in plan.fields):
             lists.look_up([mark.pattern for mark in plan.marks], (field,))

@@ -81,14 +81,7 @@ class Group:
         return sum(each, np.zeros((len(patterns), len(fields)), np.int64))
 
     def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
-        each = self.ask(lambda source: source.rank(plan, best, count))
-        return Ranked(
-            sorted((hit for ranked in each for hit in ranked.best), key=lambda hit: (-hit.score, hit.id))[:best],
-            sum(ranked.total for ranked in each),
-            sum(ranked.total_full for ranked in each),
-            _added(ranked.categories for ranked in each),
-            _added(ranked.sites for ranked in each),
-        )
+        return merged(self.ask(lambda source: source.rank(plan, best, count)), best)
 
     def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
         return [hit for found in self.ask(lambda source: source.describe(plan, hits, explain)) for hit in found]
@@ -111,6 +104,16 @@ class Group:
 
     def set_norms(self, totals: Totals, collection: Dimensions) -> None:
         self.ask(lambda source: source.set_norms(totals, collection))
+
+
+def merged(each: Sequence[Ranked], best: int) -> Ranked:
+    return Ranked(
+        sorted((hit for ranked in each for hit in ranked.best), key=lambda hit: (-hit.score, hit.id))[:best],
+        sum(ranked.total for ranked in each),
+        sum(ranked.total_full for ranked in each),
+        _added(ranked.categories for ranked in each),
+        _added(ranked.sites for ranked in each),
+    )
 
 
 def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:

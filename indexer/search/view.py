@@ -3,11 +3,25 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from indexer.search.plan import Plan
 from indexer.search.segment_source import SegmentSource
 from indexer.search.shortcut import Shortcut
-from indexer.search.sources import Group
+from indexer.search.sources import Group, Ranked, merged
 from indexer.search.tables import Tables
 from indexer.segments.snapshot import Snapshot
+
+
+class _Segments(Group):
+    sources: Sequence[SegmentSource]
+
+    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
+        """In turn, so that each segment need only beat the hits of those before it."""
+        each: list[Ranked] = []
+        scores: list[float] = []
+        for source in self.sources:
+            each.append(source.rank(plan, best, count, scores[-1] if 0 < best == len(scores) else 0.0))
+            scores = sorted([*scores, *(hit.score for hit in each[-1].best)], reverse=True)[:best]
+        return merged(each, best)
 
 
 class View:
@@ -23,7 +37,8 @@ class View:
 
     def source(self) -> Group:
         """For one query."""
-        return Group([SegmentSource(tables, self.analysis, self._version) for tables in self._tables])
+        ranked: dict[int, tuple[Tables, int]] = {}
+        return _Segments([SegmentSource(tables, self.analysis, self._version, ranked) for tables in self._tables])
 
     @cached_property
     def shortcut(self) -> Shortcut:

@@ -22,6 +22,7 @@ from indexer.segments.postings import (
     SKIP,
     WIDTH_BITS,
     Streams,
+    Wanted,
     pad,
 )
 
@@ -137,13 +138,20 @@ def start(cursors: Cursors, c: int, entry: Array) -> None:
     load(cursors, c, 0)
 
 
+def _block_from(cursors: Cursors, c: int, target: int) -> int:
+    """The first block after the current one that reaches `target`, or one past the last."""
+    block = state(cursors, c, _BLOCK) + 1
+    while block < block_count(cursors, c) and _skip(cursors, c, block, LAST_PAGE) < target:
+        block += 1
+    return block
+
+
 def seek(cursors: Cursors, c: int, target: int) -> int:
     """Move to the first page at or after `target`, and return it."""
     while state(cursors, c, PAGE) < target:
         block = state(cursors, c, _BLOCK) + 1
         if state(cursors, c, _LAST) < target:
-            while block < block_count(cursors, c) and _skip(cursors, c, block, LAST_PAGE) < target:
-                block += 1
+            block = _block_from(cursors, c, target)
         else:
             page, at, width = state(cursors, c, PAGE), state(cursors, c, _AT), state(cursors, c, _GAP_WIDTH)
             bit, final = state(cursors, c, _GAPS) + at * width, state(cursors, c, _SIZE) - 1
@@ -267,20 +275,24 @@ def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     return pages, counts
 
 
-def _occurrences(streams: Streams, entries: Array, wanted: Array) -> Array:
+def _occurrences(streams: Streams, entries: Array, wanted: Wanted) -> Array:
     cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
     pages, counts, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
     filled = 0
     for entry in entries:
         start(cursors, 0, entry)
-        for block in range(block_count(cursors, 0)):
+        while state(cursors, 0, PAGE) != END:
             for at in range(read_block(cursors, 0, pages, counts, 0)):
-                if wanted[np.uint64(pages[at])]:
+                if wanted.mask[np.uint64(pages[at])]:
                     _set(cursors, 0, _AT, at)
                     if filled + counts[at] > len(found):
                         found = np.concatenate((found[:filled], np.empty(filled + count_range(cursors)[1], np.int64)))
                     filled = read_positions(cursors, 0, found, filled, pages[at] << 32)
-            load(cursors, 0, block + 1)
+            last = state(cursors, 0, _LAST)
+            onward = len(wanted.pages) if last == END else np.searchsorted(wanted.pages, last + 1)
+            if onward == len(wanted.pages):
+                break
+            load(cursors, 0, _block_from(cursors, 0, wanted.pages[onward]))
     return found[:filled]
 
 

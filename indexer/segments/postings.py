@@ -38,6 +38,23 @@ class Streams(NamedTuple):
     positions: Array
 
 
+class Wanted(NamedTuple):
+    """Some of a segment's pages, in order and as a bitmap."""
+
+    pages: Array
+    mask: Array
+
+    @classmethod
+    def of(cls, pages: Array, size: int) -> "Wanted":
+        mask = np.zeros(size, bool)
+        mask[pages] = True
+        return cls(pages, mask)
+
+    @classmethod
+    def where(cls, mask: Array) -> "Wanted":
+        return cls(np.flatnonzero(mask), mask)
+
+
 class Lists(NamedTuple):
     """The postings of consecutive keys, decoded."""
 
@@ -173,7 +190,8 @@ def _get(words: Array, bits: Array, widths: Array | int) -> Array:
     return values
 
 
-def _read_blocks(words: Array, entries: Array) -> _Blocks:
+def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _Blocks:
+    """With `wanted`, blocks that span none of those sorted pages are left out."""
     block_counts = -(-entries[:, PAGES] // BLOCK)
     entries, numbers = np.repeat(entries, block_counts, axis=0), spans(0, block_counts)
     sizes = np.minimum(entries[:, PAGES] - BLOCK * numbers, BLOCK)
@@ -184,6 +202,12 @@ def _read_blocks(words: Array, entries: Array) -> _Blocks:
     bits[long] = 32 * (tables[long] + words[skips[long] + POSTINGS_WORD])
     runs[long] = 32 * (((runs[long] + 31) >> 5) + words[skips[long] + POSITIONS_WORD])
     previous[numbers > 0] = words[skips[numbers > 0] - SKIP + LAST_PAGE]
+    if wanted is not None:
+        kept = ~long
+        kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(
+            words[skips[long] + LAST_PAGE], "right"
+        )
+        sizes, bits, runs, previous = sizes[kept], bits[kept], runs[kept], previous[kept]
     gap_widths, count_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
     places = spans(0, sizes)
 
@@ -201,15 +225,15 @@ def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     return blocks.pages, blocks.counts
 
 
-def occurrences(streams: Streams, entries: Array, wanted: Array) -> Array:
+def occurrences(streams: Streams, entries: Array, wanted: Wanted) -> Array:
     """`page << 32 | position` for each time that these keys occur in the wanted pages, one key after another."""
-    sizes, pages, counts, runs = _read_blocks(streams.postings, entries)
+    sizes, pages, counts, runs = _read_blocks(streams.postings, entries, wanted.pages)
     chunk_counts = -(-sums(counts, sizes) // CHUNK)
     widths = _get(streams.positions, np.repeat(runs, chunk_counts) + WIDTH_BITS * spans(0, chunk_counts), WIDTH_BITS)
     chunks = np.repeat(runs + WIDTH_BITS * chunk_counts, chunk_counts)
     chunks += CHUNK * (running_sums(widths, chunk_counts) - widths)
     firsts = CHUNK * np.repeat(offsets(chunk_counts)[:-1], sizes) + running_sums(counts, sizes) - counts
-    kept = wanted[pages]
+    kept = wanted.mask[pages]
     chunk, place = np.divmod(spans(firsts[kept], counts[kept]), CHUNK)
     positions = running_sums(
         _get(streams.positions, chunks[chunk] + place * widths[chunk], widths[chunk]), counts[kept]

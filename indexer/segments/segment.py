@@ -16,7 +16,7 @@ from indexer.segments.lexicon import (
     Lexicon,
 )
 from indexer.segments.manifest import SEGMENT_FILES
-from indexer.segments.postings import Streams
+from indexer.segments.postings import Streams, Wanted
 from indexer.segments.stored import Stored
 from indexer.segments.terms import BODY
 
@@ -46,7 +46,7 @@ class Segment:
         self._verify("postings", entries, POSTINGS)
         return (cursors.decode.compiled if self.compiled else postings.decode)(self.streams, entries)
 
-    def occurrences(self, entries: Array, wanted: Array) -> Array:
+    def occurrences(self, entries: Array, wanted: Wanted) -> Array:
         self._verify("postings", entries, POSTINGS)
         self._verify("positions", entries, POSITIONS)
         return (cursors.occurrences.compiled if self.compiled else postings.occurrences)(self.streams, entries, wanted)
@@ -70,5 +70,5 @@ class Segment:
             # In units of 32 KiB, so that a run of small lists is one stretch.
             for first, last in set(map(tuple, (entries[entries[:, PAGES] > 0, column : column + 2] >> 18).tolist())):
                 file.verify("words", first << 13, last + 1 << 13)
-        if len(entries) and entries[:, PAGES].max() > self.size:
+        if max(entries[:, PAGES].tolist(), default=0) > self.size:
             raise IndexError("a key is in more pages than there are")

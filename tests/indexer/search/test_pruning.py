@@ -40,10 +40,25 @@ def test_pruned_search_returns_what_exhaustive_search_returns(searchers):
     assert hits > 5000
 
 
+def test_the_default_model_prunes_to_the_same_results_with_preferences_and_paging(searchers):
+    pruned, exhaustive = searchers
+    random, lifted = Random(8), 0
+    categories = list(exhaustive.search("-absent").facets.category)
+    for _ in range(60):
+        query = " ".join(random.choices(WORDS[: random.choice([6, 40, 200])], k=random.randint(1, 6)))
+        options = {"offset": random.choice([0, 7]), "prefer": random.sample(categories, random.randint(0, 1))}
+        ours, expected = pruned.search(query, 5, **options), exhaustive.search(query, 5, **options)
+        assert [hit.score for hit in ours.hits] == pytest.approx([hit.score for hit in expected.hits], abs=1e-7), query
+        assert (ours.total, ours.total_full, ours.facets) == (expected.total, expected.total_full, expected.facets)
+        lifted += sum(hit.category in options["prefer"] for hit in ours.hits)
+    assert lifted > 30
+
+
 def test_pruning_breaks_ties_as_exhaustive_search_does(searchers):
     pruned, exhaustive = searchers
     for query in "w150", "w150 w199", '"w120"':
         assert pruned.top(query, 7, model="bm25") == exhaustive.top(query, 7, model="bm25")
+        assert pruned.top(query, 7) == exhaustive.top(query, 7)
 
 
 def test_phrases_are_counted_exactly_in_pages_longer_than_the_marks(tmp_path):

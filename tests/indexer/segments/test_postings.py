@@ -5,7 +5,7 @@ import pytest
 
 from indexer.segments import cursors, postings
 from indexer.segments.lexicon import POSTINGS
-from indexer.segments.postings import BLOCK, BOUND_LIMIT, BOUNDS, SKIP, SPARE, Lists, Streams
+from indexer.segments.postings import BLOCK, BOUND_LIMIT, BOUNDS, SKIP, SPARE, Lists, Streams, Wanted
 
 SIZES = [1, 2, 31, 32, 33, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK, 5 * BLOCK + 7]
 READERS = {
@@ -46,8 +46,8 @@ def test_any_choice_of_lists_reads_back_as_written(reader, seed):
     expected = [(page, len(positions)) for key in chosen for page, positions in lists[key].items()]
     assert list(zip(pages.tolist(), counts.tolist(), strict=True)) == expected
     chosen = [key for key in chosen if key < 20]
-    wanted = np.random.default_rng(seed).random(size) < random.choice([0.05, 0.5, 1])
-    assert occurrences(streams, entries[chosen], wanted).tolist() == [
+    wanted = np.random.default_rng(seed).random(size) < random.choice([0.0002, 0.005, 0.5, 1])
+    assert occurrences(streams, entries[chosen], Wanted.where(wanted)).tolist() == [
         page << 32 | at for key in chosen for page, positions in lists[key].items() if wanted[page] for at in positions
     ]
 
@@ -59,7 +59,7 @@ def test_absent_keys_have_no_postings(reader, absent):
     streams, entries = written([{0: [3]}], 1, np.ones(1, np.int32))
     nothing = np.zeros((absent, entries.shape[1]), np.int64)
     assert [len(array) for array in decode(streams, nothing)] == [0, 0]
-    assert len(occurrences(streams, nothing, np.ones(1, bool))) == 0
+    assert len(occurrences(streams, nothing, Wanted.where(np.ones(1, bool)))) == 0
 
 
 def test_a_skip_bounds_the_counts_and_lengths_of_its_block():
