@@ -51,7 +51,8 @@ _measure = Kernel(_distances)
 
 def distances(word: str, others: Strings, compiled: bool = False) -> Array:
     data, out = np.frombuffer(word.encode(), np.uint8), np.empty(len(others.starts), np.int64)
-    _measure.form(compiled)(data, others, np.empty(3 * len(data) + 3, np.int64), out)
+    measure = _measure.compiled if compiled else _measure.sized(0)  # which is compiled if it has been already
+    measure(data, others, np.empty(3 * len(data) + 3, np.int64), out)
     return out
 
 
