@@ -1,6 +1,6 @@
 # Sourced by the launchers beside it, which set $root. Set PYTHON to choose the interpreter.
 
-# enter_venv [EXTRAS]: make $root/.venv, install the tested versions there unless they already are, and put it on PATH.
+# enter_venv [EXTRAS [PIP_FLAG]]: make $root/.venv, install the tested versions there if need be, and put it on PATH.
 enter_venv() {
     venv=$root/.venv
     python=${PYTHON:-python3}
@@ -15,7 +15,8 @@ enter_venv() {
     wanted=$(cat "$root/pyproject.toml" "$root"/requirements*.txt | cksum)
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing Searchbot in $venv (a minute or two, the first time)." >&2
-        (cd "$root" && "$venv/bin/pip" install --quiet --disable-pip-version-check -c requirements-dev.txt -e ".${1:-}")
+        (cd "$root" && "$venv/bin/pip" install --quiet --disable-pip-version-check ${2:+"$2"} \
+            -c requirements-dev.txt -e ".${1:-}")
         echo "$wanted" >"$stamp"
     fi
     PATH=$venv/bin:$PATH
