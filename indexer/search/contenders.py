@@ -96,10 +96,8 @@ def _contenders(streams: Streams, matches: Matches, pairs: Pairs, best: int, flo
     for page in matches.pages:
         if matches.text[np.uint64(page)] < least:
             continue
-        lift, standing = (
-            1 + (matches.lifts[page] if len(matches.lifts) else 0),
-            matches.link_weight * matches.links[page],
-        )
+        lift = 1 + (matches.lifts[page] if len(matches.lifts) else 0)
+        standing = matches.link_weight * matches.links[page]
         needed = (heap[0] - _SLACK - standing) / lift - matches.text[page]
         if most < needed:
             continue

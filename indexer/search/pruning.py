@@ -123,6 +123,14 @@ def _follow(cursors: Cursors, c: int, batch: _Batch, size: int, weight: float, r
     return wide(kept)
 
 
+def _look_up(target: Target, keys: Array, counts: Array, flat: Array, having: Array) -> None:
+    """Fill in the keys' entries, which must start as zeros, and how many pages of the collection have each."""
+    if len(target.lexicon.own):
+        find_into(target.lexicon, keys, flat, having)  # the block numbers that it leaves there are not needed
+    for term in range(len(having)):
+        having[term] = counts[term] if len(counts) else flat[ENTRY * term + PAGES]
+
+
 def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: Array, best: Array) -> None:
     """A page must have all of the first `required` of the NUL-ended keys, or with none, any key.
 
@@ -131,13 +139,12 @@ def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: A
     Each term in turn leads, the rarest first, and its pages are looked up in the lists after it. A page
     that an earlier term has too then scores less than it did, so it cannot get in a second time.
     """
-    flat = np.zeros(ENTRY * terms, np.int64)
-    if len(target.lexicon.own):
-        find_into(target.lexicon, np.frombuffer(keys, np.uint8), flat, np.empty(terms, np.int64))
-    entries, having = flat.reshape(terms, ENTRY), np.empty(terms, np.int64)
+    flat, having = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64)
+    _look_up(target, np.frombuffer(keys, np.uint8), counts, flat, having)
+    entries = flat.reshape(terms, ENTRY)
     order, weights, rest = np.empty(terms, np.int64), np.empty(terms), np.zeros(terms + 1)
     for term in range(terms):
-        at, having[term] = term, counts[term] if len(counts) else entries[term, PAGES]
+        at = term
         while at > (0 if term < required else required) and having[order[at - 1]] > having[term]:
             order[at] = order[at - 1]
             at -= 1
@@ -177,13 +184,11 @@ def _top_phrase(target: Target, keys: bytes, offsets: Array, first_word: int, co
     """
     text = np.frombuffer(keys, np.uint8)
     terms = len(text) - np.count_nonzero(text)
-    flat, weight = np.zeros(ENTRY * terms, np.int64), 0.0
-    if len(target.lexicon.own):
-        find_into(target.lexicon, text, flat, np.empty(terms, np.int64))
-    entries = flat.reshape(terms, ENTRY)
-    for term in range(first_word, terms):
-        weight += bm25_idf(target.pages, counts[term] if len(counts) else entries[term, PAGES])
-    entries = entries[: len(offsets)]
+    flat, having, weight = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64), 0.0
+    _look_up(target, text, counts, flat, having)
+    for pages in having[first_word:]:
+        weight += bm25_idf(target.pages, pages)
+    entries = flat.reshape(terms, ENTRY)[: len(offsets)]
     cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), target.postings, target.positions)
     order = np.empty(len(entries), np.int64)
     start_in_order(cursors, entries, order)

@@ -63,6 +63,7 @@ class Scorer:
         self._lists, self._tables, self._plan = lists, tables, plan
         self._segment = lists.segment
         self._fields = tuple(field.field for field in plan.fields)
+        self._all_lifts = float(plan.lift) * in_categories(self._segment, plan.prefer) if plan.prefer else np.zeros(0)
 
     def scores(self, pages: Array) -> Array:
         """Of sorted pages."""
@@ -71,9 +72,8 @@ class Scorer:
     def contenders(self, pages: Array, best: int, floor: float) -> tuple[Array, Array]:
         """Sorted pages and their scores, less most of those that are below `floor` or not among the `best`."""
         plan, text = self._plan, self._text(self._plan.features, pages)
-        lifts = float(plan.lift) * in_categories(self._segment, plan.prefer) if plan.prefer else np.zeros(0)
         links = self._tables.links(plan.totals.pages)
-        matches = Matches(pages, text, lifts, float(plan.lift), *links, float(plan.link_weight))
+        matches = Matches(pages, text, self._all_lifts, float(plan.lift), *links, float(plan.link_weight))
         pages, proximity = contenders.compiled(self._segment.streams, matches, self._pairs(), best, floor)
         return pages, self._combined(pages, text, proximity)
 
@@ -151,7 +151,7 @@ class Scorer:
         return Pairs(table, np.array(entries, np.int64).reshape(-1, ENTRY), self._tables.lengths)
 
     def _lifts(self, pages: Array) -> Array | float:
-        return self._plan.lift * in_categories(self._segment, self._plan.prefer)[pages] if self._plan.prefer else 0.0
+        return self._all_lifts[pages] if self._plan.prefer else 0.0
 
     def _links(self, pages: Array) -> Array:
         scores: Array = self._plan.link_weight * self._tables.links(self._plan.totals.pages).values[pages]

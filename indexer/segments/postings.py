@@ -203,10 +203,8 @@ def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _
     runs[long] = 32 * (((runs[long] + 31) >> 5) + words[skips[long] + POSITIONS_WORD])
     previous[numbers > 0] = words[skips[numbers > 0] - SKIP + LAST_PAGE]
     if wanted is not None:
-        kept = ~long
-        kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(
-            words[skips[long] + LAST_PAGE], "right"
-        )
+        kept, lasts = ~long, words[skips[long] + LAST_PAGE]
+        kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(lasts, "right")
         sizes, bits, runs, previous = sizes[kept], bits[kept], runs[kept], previous[kept]
     gap_widths, count_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
     places = spans(0, sizes)

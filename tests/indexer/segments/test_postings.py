@@ -46,10 +46,11 @@ def test_any_choice_of_lists_reads_back_as_written(reader, seed):
     expected = [(page, len(positions)) for key in chosen for page, positions in lists[key].items()]
     assert list(zip(pages.tolist(), counts.tolist(), strict=True)) == expected
     chosen = [key for key in chosen if key < 20]
-    wanted = np.random.default_rng(seed).random(size) < random.choice([0.0002, 0.005, 0.5, 1])
-    assert occurrences(streams, entries[chosen], Wanted.where(wanted)).tolist() == [
-        page << 32 | at for key in chosen for page, positions in lists[key].items() if wanted[page] for at in positions
-    ]
+    for share in 0.0002, 0.005, 0.05, 0.5, 1:
+        wanted = np.random.default_rng(seed).random(size) < share
+        assert occurrences(streams, entries[chosen], Wanted.where(wanted)).tolist() == [
+            page << 32 | at for key in chosen for page, places in lists[key].items() if wanted[page] for at in places
+        ]
 
 
 @pytest.mark.parametrize("reader", READERS)
