@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from indexer.build.shard_update import IndexOptions
-from indexer.build.update import update_index
 from indexer.config import Words
+from indexer.indexing.shard_update import IndexOptions
+from indexer.indexing.update import update_index
 from indexer.shards import LAYOUT, SHARDS, Layout, Place
 from indexer.text.analysis import load_analysis
 from searchbot.cluster.crew import LocalCrew

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from indexer.build.update import update_index
 from indexer.config import IndexConfig, Words
+from indexer.indexing.update import update_index
 from indexer.pages.analysis import stored_analysis
 from indexer.pages.database import connect
 from indexer.pages.page import Entry, Link, Page

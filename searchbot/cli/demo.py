@@ -41,7 +41,7 @@ def command(run: Invocation, serve: bool | None, port: int) -> int:
 
 
 def _build(url: str, folder: Path, config: Config, console: Console) -> bool:
-    from indexer.build.update import update_index
+    from indexer.indexing.update import update_index
     from searchbot.crawling.launch import crawl
     from searchbot.frontier.options import CrawlOptions, Seed
 

@@ -12,10 +12,10 @@ from searchbot.cli.options import Invocation, subcommand
 @click.option("--cluster", metavar="ADDRESS|local", help="The Dask scheduler that runs the shards; remembered.")
 def command(run: Invocation, rebuild: bool, merge: bool, cluster: str | None) -> None:
     """Bring the index up to date with the page store."""
-    from indexer.build.update import update_index
+    from indexer.indexing.update import update_index
 
     if cluster or is_sharded(run.folder):
-        from indexer.build.shard_update import IndexOptions
+        from indexer.indexing.shard_update import IndexOptions
         from searchbot.cluster.crew import workers
         from searchbot.cluster.index import index_shards
         from searchbot.cluster.layout import read_layout

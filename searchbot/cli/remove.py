@@ -19,7 +19,7 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
 
     It can run during a crawl. A page that has not been crawled yet is kept out too.
     """
-    from indexer.build.update import update_index
+    from indexer.indexing.update import update_index
     from indexer.pages.database import connect
     from indexer.pages.removals import erase_remnants, remove, restore
     from indexer.pages.store import PageStore

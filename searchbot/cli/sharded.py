@@ -87,7 +87,7 @@ def inspect(run: Invocation, url: str, as_json: bool) -> None:
 
 
 def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> int:
-    from indexer.build.shard_update import IndexOptions
+    from indexer.indexing.shard_update import IndexOptions
     from searchbot.cli.remove import check_flags, report
     from searchbot.cluster.index import index_shards
     from searchbot.cluster.pages import apply_removals, erase, urls_meant

@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from indexer.build.pagerank import TOLERANCE
-from indexer.build.shard_update import IndexOptions, ShardUpdate, resolve
-from indexer.build.update import Outcome
 from indexer.errors import SearchbotError
+from indexer.indexing.pagerank import TOLERANCE
+from indexer.indexing.shard_update import IndexOptions, ShardUpdate, resolve
+from indexer.indexing.update import Outcome
 from indexer.locks import hold
 from indexer.progress import Progress, silent
 from indexer.shards import EDITION, Edition, read_record

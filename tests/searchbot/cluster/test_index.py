@@ -3,7 +3,7 @@ import random
 import pytest
 
 from indexer import NoIndexError, Searcher
-from indexer.build.shard_update import ShardUpdate
+from indexer.indexing.shard_update import ShardUpdate
 from indexer.pages.page import Link, Page
 from indexer.search.plan import MODELS
 from searchbot.cluster import index as cluster_index

@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 
 from indexer import QueryError, SearchbotError, Searcher
-from indexer.build.shard_update import ShardUpdate
 from indexer.config import IndexConfig
+from indexer.indexing.shard_update import ShardUpdate
 from indexer.pages.page import Page
 from indexer.search.plan import MODELS
 from searchbot.cluster.holdings import Holdings

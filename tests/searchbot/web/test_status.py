@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.build.update import update_index
+from indexer.indexing.update import update_index
 from searchbot.config import Config
 from searchbot.crawling.launch import crawl
 from searchbot.frontier.options import CrawlOptions, Seed

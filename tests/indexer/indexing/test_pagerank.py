@@ -4,9 +4,9 @@ import networkx
 import numpy as np
 import pytest
 
-from indexer.build import update
-from indexer.build.graph import Directory
-from indexer.build.pagerank import flow_along
+from indexer.indexing import update
+from indexer.indexing.graph import Directory
+from indexer.indexing.pagerank import flow_along
 from indexer.pages.page import Link, Page
 from tests.corpus import index, put, ranks_of, store_in
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from indexer.build.merging import SEGMENTS_PER_TIER
-from indexer.build.update import Update
+from indexer.indexing.merging import SEGMENTS_PER_TIER
+from indexer.indexing.update import Update
 from indexer.pages.page import Link, Page
 from indexer.pages.removals import remove
 from indexer.segments.snapshot import open_snapshot

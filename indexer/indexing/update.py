@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.build.anchors import AnchorFields, Anchors
-from indexer.build.batches import Batch, prepare
-from indexer.build.categories import Categorizer, digest_of
-from indexer.build.draft import Draft
-from indexer.build.graph import Directory, locate, read_graph
-from indexer.build.merging import MOST_DELETED, next_merge
-from indexer.build.pagerank import flow_along, pagerank
-from indexer.build.source import Source
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
+from indexer.indexing.anchors import AnchorFields, Anchors
+from indexer.indexing.batches import Batch, prepare
+from indexer.indexing.categories import Categorizer, digest_of
+from indexer.indexing.draft import Draft
+from indexer.indexing.graph import Directory, locate, read_graph
+from indexer.indexing.merging import MOST_DELETED, next_merge
+from indexer.indexing.pagerank import flow_along, pagerank
+from indexer.indexing.source import Source
 from indexer.locks import hold
 from indexer.pages.analysis import stored_analysis
 from indexer.pages.database import connect

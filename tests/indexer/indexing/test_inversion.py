@@ -5,8 +5,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from indexer.build import batches, inversion, merging, source
 from indexer.config import Words
+from indexer.indexing import batches, inversion, merging, source
 from indexer.pages.page import Page
 from indexer.segments import terms
 from indexer.segments.columns import LENGTHS

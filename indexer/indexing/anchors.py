@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.build.graph import Mentions
+from indexer.indexing.graph import Mentions
 from indexer.ragged import offsets
 
 MOST_TEXTS = 256

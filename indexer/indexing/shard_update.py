@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.build.anchors import Anchors
-from indexer.build.graph import Directory, Mentions, combine, locate, read_graph
-from indexer.build.pagerank import DAMPING, flow_along
-from indexer.build.update import Outcome, Update
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
+from indexer.indexing.anchors import Anchors
+from indexer.indexing.graph import Directory, Mentions, combine, locate, read_graph
+from indexer.indexing.pagerank import DAMPING, flow_along
+from indexer.indexing.update import Outcome, Update
 from indexer.pages.store import PageStore
 from indexer.progress import Progress
 from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep

@@ -1,5 +1,5 @@
-from indexer.build.update import update_index
 from indexer.config import IndexConfig, load
+from indexer.indexing.update import update_index
 from indexer.pages.page import Page
 from tests.corpus import pages_of, put
 

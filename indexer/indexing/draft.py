@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from indexer.arrayfile import Array, ArrayWriter, Seal
-from indexer.build.batches import Batch, fill
-from indexer.build.graph import locate
-from indexer.build.merging import merge
+from indexer.indexing.batches import Batch, fill
+from indexer.indexing.graph import locate
+from indexer.indexing.merging import merge
 from indexer.progress import Progress
 from indexer.segments.columns import LENGTHS
 from indexer.segments.manifest import Manifest, durable, new_name

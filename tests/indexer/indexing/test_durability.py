@@ -15,9 +15,9 @@ from random import Random
 import pytest
 
 from indexer import NoIndexError, Searcher
-from indexer.build.update import updating
 from indexer.config import IndexConfig
 from indexer.errors import BusyError
+from indexer.indexing.update import updating
 from indexer.pages.page import Page
 from indexer.segments.checker import verify_index
 from tests.corpus import debris_in, files_of, index, put, random_page

@@ -10,12 +10,12 @@ from urllib.parse import unquote
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.build.anchors import AnchorFields
-from indexer.build.categories import Categorizer
-from indexer.build.inversion import invert
-from indexer.build.source import Row
-from indexer.build.token_stream import Scanned, Texts, TokenStream
 from indexer.hosts import host_of
+from indexer.indexing.anchors import AnchorFields
+from indexer.indexing.categories import Categorizer
+from indexer.indexing.inversion import invert
+from indexer.indexing.source import Row
+from indexer.indexing.token_stream import Scanned, Texts, TokenStream
 from indexer.segments.columns import LENGTHS, PageTable
 from indexer.segments.writer import SegmentWriter
 from indexer.text.analysis import Analysis

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.build.token_stream import TokenStream
+from indexer.indexing.token_stream import TokenStream
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets, slices
 from indexer.segments.postings import Lists

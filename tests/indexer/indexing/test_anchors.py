@@ -1,4 +1,4 @@
-from indexer.build import anchors
+from indexer.indexing import anchors
 from indexer.pages.page import Link, Page
 from indexer.segments.terms import ANCHORS, TAGS, TERM
 from indexer.text.tokens import GAP

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from indexer import Searcher
-from indexer.build import merging
+from indexer.indexing import merging
 from indexer.pages.removals import remove, restore
 from indexer.segments.checker import verify_index
 from tests.corpus import address, debris_in, index, pages_of, postings_of, put, random_page, ranks_of, store_in
@@ -105,7 +105,7 @@ class GrowingIndex(RuleBasedStateMachine):
 @pytest.mark.parametrize("most_deleted", [0.2, 0.9])
 def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, most_deleted):
     monkeypatch.setattr(merging, "SEGMENTS_PER_TIER", 4)
-    monkeypatch.setattr("indexer.build.update.MOST_DELETED", most_deleted)
+    monkeypatch.setattr("indexer.indexing.update.MOST_DELETED", most_deleted)
     quick = settings(
         max_examples=6,
         stateful_step_count=15,
