@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from indexer.pages.page import Fingerprint, Page, Raw
+from indexer.store.page import Fingerprint, Page, Raw
 from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.history import Answer, Version
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from indexer.analysis.analysis import load_analysis
 from indexer.config import Words
 from indexer.indexing.shard_update import IndexOptions
 from indexer.indexing.update import update_index
 from indexer.shards import LAYOUT, SHARDS, Layout, Place
-from indexer.text.analysis import load_analysis
 from searchbot.cluster.crew import LocalCrew
 from searchbot.cluster.endpoints import Endpoints
 from searchbot.cluster.holdings import Holdings

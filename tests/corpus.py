@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from indexer.config import IndexConfig, Words
+from indexer.index.columns import LABELS, NUMBERS
+from indexer.index.lexicon import PAGES
+from indexer.index.postings import Wanted
+from indexer.index.snapshot import open_snapshot
+from indexer.index.terms import PAST_TERMS
 from indexer.indexing.update import update_index
-from indexer.pages.analysis import stored_analysis
-from indexer.pages.database import connect
-from indexer.pages.page import Entry, Link, Page
-from indexer.pages.store import PageStore
-from indexer.segments.columns import LABELS, NUMBERS
-from indexer.segments.lexicon import PAGES
-from indexer.segments.postings import Wanted
-from indexer.segments.snapshot import open_snapshot
-from indexer.segments.terms import PAST_TERMS
+from indexer.store.analysis import stored_analysis
+from indexer.store.database import connect
+from indexer.store.page import Entry, Link, Page
+from indexer.store.store import PageStore
 
 WORDS = [
     *("the", "file", "files", "system", "index", "indexing", "of", "running", "run", "软件包", "管理", "索引"),

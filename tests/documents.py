@@ -2,7 +2,7 @@
 
 from random import Random
 
-from indexer.pages.page import Raw
+from indexer.store.page import Raw
 from searchbot.config.content import Extraction
 from searchbot.content.reading import read_page
 

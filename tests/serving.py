@@ -9,7 +9,7 @@ import lxml.html
 
 from indexer import Searcher
 from indexer.config import Words
-from indexer.pages.page import Link, Page
+from indexer.store.page import Link, Page
 from searchbot.config.serve import Serve
 from searchbot.reports.status import read_status
 from searchbot.web.app import create_app

@@ -23,11 +23,11 @@ import psutil
 
 from benchmarks.cluster.machines import Machines, metered
 from benchmarks.crawl.servers import serve_site
+from indexer.analysis.analysis import load_analysis
 from indexer.config import Words
-from indexer.pages.database import FILE_NAME, connect
-from indexer.pages.links import EDGE
-from indexer.segments.manifest import FOLDER
-from indexer.text.analysis import load_analysis
+from indexer.index.manifest import FOLDER
+from indexer.store.database import FILE_NAME, connect
+from indexer.store.links import EDGE
 from searchbot.cluster.layout import owner
 
 _MADE_UP_PAGES = 500  # on each site

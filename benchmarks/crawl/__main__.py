@@ -20,8 +20,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.crawl.servers import serve_shop, serve_site
+from indexer.analysis.analysis import load_analysis
 from indexer.config import Words
-from indexer.text.analysis import load_analysis
 from searchbot.reports.status import read_status
 
 

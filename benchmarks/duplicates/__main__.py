@@ -18,11 +18,11 @@ from datasketch import MinHash, MinHashLSH
 from benchmarks.duplicates.reposts import EDITS, follow_up, traditional
 from benchmarks.extraction.scoring import Sample, load, shingles
 from benchmarks.extraction.sites import pages_of
+from indexer.analysis.analysis import load_analysis
 from indexer.config import Words
-from indexer.pages.database import connect
-from indexer.pages.page import Entry, Page
-from indexer.pages.store import PageStore
-from indexer.text.analysis import load_analysis
+from indexer.store.database import connect
+from indexer.store.page import Entry, Page
+from indexer.store.store import PageStore
 from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint
 from searchbot.content.markup import parse

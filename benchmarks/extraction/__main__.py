@@ -8,7 +8,7 @@ from pathlib import Path
 import trafilatura
 
 from benchmarks.extraction.scoring import Sample, load, mean, score
-from indexer.pages.page import Raw
+from indexer.store.page import Raw
 from searchbot.config.content import Extraction
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import parse

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.pages.page import Entry, Page
+from indexer.store.page import Entry, Page
 from searchbot.archives.folder import read_folder
 from searchbot.config.content import Extraction
 

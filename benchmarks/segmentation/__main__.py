@@ -17,8 +17,8 @@ import rjieba
 
 from benchmarks.extraction.scoring import Score
 from benchmarks.extraction.sites import pages_of
+from indexer.analysis.analysis import load_analysis
 from indexer.config import Method, Words
-from indexer.text.analysis import load_analysis
 
 Segmenter = Callable[[str], Sequence[str]]
 _PAGE = 3000  # characters of running text

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed import corpora
 from benchmarks.speed.timing import Cost, python, ratio, row, searchbot
-from indexer.segments.summary import summarize
+from indexer.index.summary import summarize
 
 
 @dataclass(frozen=True)

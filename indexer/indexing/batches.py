@@ -9,16 +9,16 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import Array
 from indexer.hosts import host_of
+from indexer.index.columns import LENGTHS, PageTable
+from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
 from indexer.indexing.categories import Categorizer
 from indexer.indexing.inversion import invert
 from indexer.indexing.source import Row
 from indexer.indexing.token_stream import Scanned, Texts, TokenStream
-from indexer.segments.columns import LENGTHS, PageTable
-from indexer.segments.writer import SegmentWriter
-from indexer.text.analysis import Analysis
 
 # Inversion takes 4 bytes for each token, about 250 for each distinct spelling, and 160 MB to sort in.
 MOST_TOKENS = 30_000_000

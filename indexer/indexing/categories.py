@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from hashlib import sha256
 
+from indexer.analysis.analysis import Analysis
 from indexer.config import Category
-from indexer.text.analysis import Analysis
 
 
 def digest_of(rules: Mapping[str, Category]) -> str:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import Array, ArrayWriter, Seal
+from indexer.index.columns import LENGTHS
+from indexer.index.manifest import Manifest, durable, new_name
+from indexer.index.segment import Segment
+from indexer.index.snapshot import Part, Snapshot, state_arrays
+from indexer.index.writer import SegmentWriter, writing_segment
 from indexer.indexing.batches import Batch, fill
 from indexer.indexing.graph import locate
 from indexer.indexing.merging import merge
 from indexer.progress import Progress
-from indexer.segments.columns import LENGTHS
-from indexer.segments.manifest import Manifest, durable, new_name
-from indexer.segments.segment import Segment
-from indexer.segments.snapshot import Part, Snapshot, state_arrays
-from indexer.segments.writer import SegmentWriter, writing_segment
-from indexer.text.analysis import Analysis
 
 
 class Draft:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.stemming import stem_all
 from indexer.arrayfile import Array
+from indexer.index.postings import Lists
+from indexer.index.terms import FIRST_TAG, FORM, PAST_TERMS, TAGS_PER_KIND, TERM
+from indexer.index.writer import Portion
 from indexer.indexing.token_stream import TokenStream
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets, slices
-from indexer.segments.postings import Lists
-from indexer.segments.terms import FIRST_TAG, FORM, PAST_TERMS, TAGS_PER_KIND, TERM
-from indexer.segments.writer import Portion
-from indexer.text.stemming import stem_all
 
 _STEMS_AT_ONCE = 1 << 16
 _VALUES_AT_ONCE = 1 << 20

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.columns import PageTable
+from indexer.index.lexicon import PAGES, WRITTEN
+from indexer.index.postings import Lists, Wanted
+from indexer.index.snapshot import Part
+from indexer.index.terms import PAST_TERMS
+from indexer.index.writer import Portion, SegmentWriter
 from indexer.progress import Progress
 from indexer.ragged import Strings, offsets, slices, spans, sums
-from indexer.segments.columns import PageTable
-from indexer.segments.lexicon import PAGES, WRITTEN
-from indexer.segments.postings import Lists, Wanted
-from indexer.segments.snapshot import Part
-from indexer.segments.terms import PAST_TERMS
-from indexer.segments.writer import Portion, SegmentWriter
 
 SEGMENTS_PER_TIER = 10
 MOST_DELETED = 0.2

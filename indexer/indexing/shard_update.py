@@ -14,15 +14,15 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
+from indexer.index.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
+from indexer.index.snapshot import distrusting
 from indexer.indexing.anchors import Anchors
 from indexer.indexing.graph import Directory, Mentions, combine, locate, read_graph
 from indexer.indexing.pagerank import DAMPING, flow_along
 from indexer.indexing.update import Outcome, Update
-from indexer.pages.store import PageStore
 from indexer.progress import Progress
-from indexer.segments.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
-from indexer.segments.snapshot import distrusting
 from indexer.shards import PREPARED
+from indexer.store.store import PageStore
 
 _STEPS_AT_HOME = 16
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.pages.frames import decompress
-from indexer.pages.links import EDGE, anchor_id, unpack_links
-from indexer.pages.page_schema import SEARCHABLE
+from indexer.store.frames import decompress
+from indexer.store.links import EDGE, anchor_id, unpack_links
+from indexer.store.page_schema import SEARCHABLE
 
 _ROWS_AT_ONCE = 20_000
 _PAGES_AT_ONCE = 2_000

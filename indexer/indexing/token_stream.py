@@ -14,14 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
-from indexer.ragged import Strings, offsets
-from indexer.segments import terms
-from indexer.segments.stored import OTHER_PLACE, POSITIONS_PER_MARK
-from indexer.segments.terms import ANCHORS, BODY, FIRST_TAG, HEADINGS, OTHER, TAGS_PER_KIND, TITLE, URL
-from indexer.text.folding import MOST_CODES_PER_BYTE, POINT, Alphabet, Folded, fold_into
-from indexer.text.tokens import (
+from indexer.analysis.folding import MOST_CODES_PER_BYTE, POINT, Alphabet, Folded, fold_into
+from indexer.analysis.tokens import (
     CHARACTER,
     GAP,
     LONGEST_TOKEN,
@@ -33,6 +27,12 @@ from indexer.text.tokens import (
     room_for,
     scan_into,
 )
+from indexer.arrayfile import Array
+from indexer.index import terms
+from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
+from indexer.index.terms import ANCHORS, BODY, FIRST_TAG, HEADINGS, OTHER, TAGS_PER_KIND, TITLE, URL
+from indexer.kernels import Kernel, wide
+from indexer.ragged import Strings, offsets
 
 # The kind of key for each kind of token. Parts and their pieces are forms until they are stemmed.
 _KEY_KINDS = (terms.FORM, terms.TERM, terms.FORM, terms.TERM, terms.WORD, terms.NAME)

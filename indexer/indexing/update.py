@@ -12,6 +12,8 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
+from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, read_manifest, record_check, sweep
+from indexer.index.snapshot import Part, Snapshot, distrusting
 from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, prepare
 from indexer.indexing.categories import Categorizer, digest_of
@@ -21,12 +23,10 @@ from indexer.indexing.merging import MOST_DELETED, next_merge
 from indexer.indexing.pagerank import flow_along, pagerank
 from indexer.indexing.source import Source
 from indexer.locks import hold
-from indexer.pages.analysis import stored_analysis
-from indexer.pages.database import connect
-from indexer.pages.store import PageStore
 from indexer.progress import Progress, silent
-from indexer.segments.manifest import FOLDER, MANIFEST, Manifest, commit, read_manifest, record_check, sweep
-from indexer.segments.snapshot import Part, Snapshot, distrusting
+from indexer.store.analysis import stored_analysis
+from indexer.store.database import connect
+from indexer.store.store import PageStore
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Completing the word that is being typed."""
 
+from indexer.index.terms import BODY
 from indexer.search.lexer import FILTERS, lex
 from indexer.search.limits import LONGEST_QUERY
 from indexer.search.sources import Source
 from indexer.search.words import Language, in_a_row
-from indexer.segments.terms import BODY
 
 _TAIL = 40  # characters looked at
 _CANDIDATES = 24

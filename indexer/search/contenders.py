@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.cursors import CURSOR, Cursors, count, read_positions, seek, start
+from indexer.index.postings import Streams
 from indexer.kernels import Kernel
 from indexer.search.plan import ADJACENT_SHARE, DECIMALS, K1, WINDOW, saturated
-from indexer.segments.cursors import CURSOR, Cursors, count, read_positions, seek, start
-from indexer.segments.postings import Streams
 
 _SLACK = 2 * 10.0**-DECIMALS  # scores this close may tie once they are rounded
 _FIELD, _DISTANCE, _WEIGHT, _FLAT, _SLOPE = range(5)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
+from indexer.analysis.folding import CLASS_SHIFT, HAN, TABLE_SIZE
 from indexer.arrayfile import Array
+from indexer.index.lexicon import PAGES
+from indexer.index.snapshot import Part
+from indexer.index.terms import BODY, TERM, WORD, key, past
 from indexer.ragged import Strings, slices
-from indexer.segments.lexicon import PAGES
-from indexer.segments.snapshot import Part
-from indexer.segments.terms import BODY, TERM, WORD, key, past
-from indexer.text.analysis import Analysis
-from indexer.text.folding import CLASS_SHIFT, HAN, TABLE_SIZE
 
 _POSTINGS_AT_ONCE = 1 << 20
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from indexer.errors import DamagedIndexError, NoIndexError
-from indexer.segments.manifest import FOLDER, MANIFEST, Manifest, read_manifest
-from indexer.segments.segment import Segment
-from indexer.segments.snapshot import Snapshot
+from indexer.index.manifest import FOLDER, MANIFEST, Manifest, read_manifest
+from indexer.index.segment import Segment
+from indexer.index.snapshot import Snapshot
 from indexer.shards import EDITION, PREPARED, Edition, read_record
 
 

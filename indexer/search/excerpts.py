@@ -4,8 +4,8 @@ import re
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from indexer.analysis.analysis import Analysis
 from indexer.search.results import Span
-from indexer.text.analysis import Analysis
 
 _SENTENCE_END = re.compile(r"""[.!?。！？\n](?:(?<=[.!?])["')”]?\s|(?<=[。！？])[”」）]?|(?<=\n))\s*""")
 _WORD_END = re.compile(r"\s+|[，、；：]")

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from indexer.analysis.stemming import stem
+from indexer.analysis.tokens import LONGEST_TOKEN
+from indexer.index.terms import TERM, WORD
 from indexer.search.models import Planner, Sought
 from indexer.search.plan import bm25_idf
 from indexer.search.results import StoredPage
 from indexer.search.words import Language, Pattern
-from indexer.segments.terms import TERM, WORD
-from indexer.text.stemming import stem
-from indexer.text.tokens import LONGEST_TOKEN
 
 _TERMS = 20
 _OPENING = 4000  # characters read of each page

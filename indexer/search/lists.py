@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.stemming import stem
 from indexer.arrayfile import Array
 from indexer.errors import QueryError
+from indexer.index import phrases
+from indexer.index.lexicon import ENTRY, PAGES
+from indexer.index.postings import Wanted
+from indexer.index.snapshot import Part
+from indexer.index.terms import FORM, NAME, TAGS, TERM, key, past
 from indexer.ragged import sums
 from indexer.search.limits import MOST_EXPANSIONS
 from indexer.search.words import Pattern
-from indexer.segments import phrases
-from indexer.segments.lexicon import ENTRY, PAGES
-from indexer.segments.postings import Wanted
-from indexer.segments.snapshot import Part
-from indexer.segments.terms import FORM, NAME, TAGS, TERM, key, past
-from indexer.text.stemming import stem
 
 _MOST_KEPT = 4_000_000  # postings, so that a long query's memory is bounded
 _MOST_MASKS = 16

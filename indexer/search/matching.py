@@ -7,10 +7,10 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.hosts import ascii_name, host_of
+from indexer.index.segment import Segment
+from indexer.index.terms import TITLE
 from indexer.search.lists import Fields, Lists
 from indexer.search.query import Clause, Filter, Has
-from indexer.segments.segment import Segment
-from indexer.segments.terms import TITLE
 
 _FILETYPES = {"htm": "html", "text": "txt"}
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from indexer.analysis.tokens import LONGEST_TOKEN
 from indexer.config import Ranking
+from indexer.index.terms import ANCHORS, BODY, FORM, HEADINGS, NAME, OTHER, TITLE, URL, WORD
 from indexer.search.plan import K1, B, Feature, Field, Mark, Model, Neighbours, Plan, Totals, bm25_idf, classic_idf
 from indexer.search.query import Query
 from indexer.search.sources import Source
 from indexer.search.words import Language, Pattern, Word, in_a_row, pairs_of, runs, telling
-from indexer.segments.terms import ANCHORS, BODY, FORM, HEADINGS, NAME, OTHER, TITLE, URL, WORD
-from indexer.text.tokens import LONGEST_TOKEN
 
 # A Chinese word's characters count for 1 each, as the score must not hang on how the page was cut.
 _PAIR_WEIGHT, _WORD_WEIGHT = 0.5, 0.25

@@ -15,11 +15,11 @@ from urllib.parse import quote
 from indexer.errors import QueryError
 from indexer.hosts import ascii_name
 from indexer.ids import page_id
+from indexer.index.terms import NAME, TERM
 from indexer.search.lexer import FILTERS, Lexeme, lex
 from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
 from indexer.search.query import NOTHING, Clause, Filter, Has, Join, Match, Passage, Query
 from indexer.search.words import Language, Pattern, Word, in_a_row, telling
-from indexer.segments.terms import NAME, TERM
 
 _URL = re.compile(r"https?://[^/]", re.IGNORECASE)
 _PARTS = re.compile(r"(?P<scheme>https?)://(?P<name>[^/?]*?)(?P<port>:\d+)?(?:/|(?=\?)|$)(?P<rest>.*)", re.I | re.A)

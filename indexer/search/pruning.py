@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, unchecked, wide
-from indexer.search.plan import DECIMALS, K1, bm25_idf
-from indexer.segments.cursors import (
+from indexer.index.cursors import (
     CURSOR,
     END,
     PAGE,
@@ -25,9 +23,11 @@ from indexer.segments.cursors import (
     start,
     state,
 )
-from indexer.segments.lexicon import ENTRY, PAGES, LexiconArrays, find_into
-from indexer.segments.phrases import MARKS, count_in_a_row, reach, start_in_order
-from indexer.segments.postings import BLOCK
+from indexer.index.lexicon import ENTRY, PAGES, LexiconArrays, find_into
+from indexer.index.phrases import MARKS, count_in_a_row, reach, start_in_order
+from indexer.index.postings import BLOCK
+from indexer.kernels import Kernel, unchecked, wide
+from indexer.search.plan import DECIMALS, K1, bm25_idf
 
 _SCALE = 10.0**DECIMALS
 # The hits so far are rows of i64, best first. An empty row is all zeros.

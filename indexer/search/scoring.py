@@ -6,6 +6,9 @@ from itertools import groupby
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.lexicon import ENTRY, PAGES
+from indexer.index.postings import Wanted
+from indexer.index.terms import BODY, TITLE
 from indexer.kernels import Kernel
 from indexer.search.contenders import Matches, Pairs, contenders
 from indexer.search.lists import Lists, Postings
@@ -14,9 +17,6 @@ from indexer.search.parser import any_of
 from indexer.search.plan import ADJACENT_SHARE, DECIMALS, WINDOW, Feature, Field, Plan, saturated
 from indexer.search.tables import Tables
 from indexer.search.words import Pattern
-from indexer.segments.lexicon import ENTRY, PAGES
-from indexer.segments.postings import Wanted
-from indexer.segments.terms import BODY, TITLE
 
 _FIELD, _WEIGHT, _FLAT, _SLOPE, _MOST = range(5)
 _PROXIMITY_FIELDS = (BODY, TITLE)

@@ -10,6 +10,8 @@ from typing import NamedTuple, Self
 
 from indexer.config import IndexConfig, Ranking, load
 from indexer.errors import UsageError
+from indexer.index.manifest import FOLDER, MANIFEST
+from indexer.index.snapshot import distrusting, open_snapshot
 from indexer.search.completion import completions
 from indexer.search.editions import open_shards, signposts, stamp_of
 from indexer.search.engine import Engine, Request, check, check_number, page_at, read_query
@@ -21,8 +23,6 @@ from indexer.search.sources import Source
 from indexer.search.view import View
 from indexer.search.warming import warm_up
 from indexer.search.words import Language
-from indexer.segments.manifest import FOLDER, MANIFEST
-from indexer.segments.snapshot import distrusting, open_snapshot
 from indexer.shards import shards_in
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import Array
 from indexer.search.cosine import Dimensions, dimensions_of, vector_lengths
 from indexer.search.lists import Lists
@@ -15,7 +16,6 @@ from indexer.search.snippets import Highlighter
 from indexer.search.sources import Likeness, Ranked, Scored
 from indexer.search.tables import Tables
 from indexer.search.words import Pattern
-from indexer.text.analysis import Analysis
 
 
 class SegmentSource:

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indexer.analysis.stemming import stem
+from indexer.analysis.tokens import LONGEST_TOKEN
 from indexer.arrayfile import Array
+from indexer.index.lexicon import PAGES
+from indexer.index.postings import BLOCK
+from indexer.index.terms import BODY, TAGS, TERM
 from indexer.search.models import field_of
 from indexer.search.plan import Totals
 from indexer.search.pruning import Target, score_of, top_phrase, top_words
 from indexer.search.query import Has, Join, Match, Query
 from indexer.search.tables import Tables
 from indexer.search.words import Language, Pattern
-from indexer.segments.lexicon import PAGES
-from indexer.segments.postings import BLOCK
-from indexer.segments.terms import BODY, TAGS, TERM
-from indexer.text.stemming import stem
-from indexer.text.tokens import LONGEST_TOKEN
 
 Pairs = list[tuple[str, float]]
 

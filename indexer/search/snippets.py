@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
+from indexer.analysis.folding import MOST_CODES_PER_BYTE, Alphabet, Folded, fold_into
+from indexer.analysis.tokens import CHARACTER, Stretch, Tokens, room_for, scan_into
 from indexer.arrayfile import Array
+from indexer.index.postings import Wanted
+from indexer.index.stored import OTHER_PLACE, StoredPage
+from indexer.index.terms import BODY, OTHER
 from indexer.kernels import Kernel
 from indexer.search.excerpts import Marked, excerpt
 from indexer.search.lists import Lists
 from indexer.search.plan import Plan
 from indexer.search.results import Span
-from indexer.segments.postings import Wanted
-from indexer.segments.stored import OTHER_PLACE, StoredPage
-from indexer.segments.terms import BODY, OTHER
-from indexer.text.analysis import Analysis
-from indexer.text.folding import MOST_CODES_PER_BYTE, Alphabet, Folded, fold_into
-from indexer.text.tokens import CHARACTER, Stretch, Tokens, room_for, scan_into
 
 SNIPPET_BYTES = 240  # about two lines, in English and in Chinese
 _WINDOW_BYTES = 180

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.analysis import Analysis
+from indexer.analysis.trie import COST, COST_BITS
 from indexer.arrayfile import Array
+from indexer.index.terms import WORD
 from indexer.ragged import spans
 from indexer.search.words import Pattern, pairs_of
-from indexer.segments.terms import WORD
-from indexer.text.analysis import Analysis
-from indexer.text.trie import COST, COST_BITS
 
 LONGEST_INPUT = 40  # letters or characters
 _LONGEST_SYLLABLE = 6

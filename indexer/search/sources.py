@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.terms import FIELDS
 from indexer.search.cosine import Dimensions
 from indexer.search.plan import Plan, Totals
 from indexer.search.results import Hit, LinkedPage, StoredPage
 from indexer.search.words import Pattern
-from indexer.segments.terms import FIELDS
 
 Answer = TypeVar("Answer")
 Likeness = Literal["near", "beginning"]

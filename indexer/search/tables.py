@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.columns import LENGTHS
+from indexer.index.snapshot import Part
 from indexer.search.vocabulary import Spellings
-from indexer.segments.columns import LENGTHS
-from indexer.segments.snapshot import Part
 
 _LINK_DECIMALS = 6  # far above PageRank's tolerance, so that equal pages tie however the iteration began
 

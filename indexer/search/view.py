@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from indexer.index.snapshot import Snapshot
 from indexer.search.plan import Plan
 from indexer.search.segment_source import SegmentSource
 from indexer.search.shortcut import Shortcut
 from indexer.search.sources import Group, Ranked, merged
 from indexer.search.tables import Tables
-from indexer.segments.snapshot import Snapshot
 
 
 class _Segments(Group):

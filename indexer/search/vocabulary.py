@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
+from indexer.index.lexicon import PAGES, WRITTEN
+from indexer.index.snapshot import Part
+from indexer.index.terms import BODY, FORM, NAME, TERM, WORD, key, past
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets
-from indexer.segments.lexicon import PAGES, WRITTEN
-from indexer.segments.snapshot import Part
-from indexer.segments.terms import BODY, FORM, NAME, TERM, WORD, key, past
 
 _MOST_COMPLETIONS = 40
 _LONG_WORD = 6  # from this length, two slips are forgiven

@@ -1,11 +1,11 @@
 """Running every kernel that a query can need, once."""
 
+from indexer.analysis import tokens
+from indexer.analysis.folding import fold
 from indexer.config import Ranking
 from indexer.search.engine import Engine, Request, read_query
 from indexer.search.view import View
 from indexer.search.words import Language
-from indexer.text import tokens
-from indexer.text.folding import fold
 
 _ENOUGH_TO_COMPILE = "词 a " * 70_000
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
-from indexer.segments.terms import TERM
-from indexer.text import tokens
-from indexer.text.analysis import Analysis
-from indexer.text.folding import fold, text_of
-from indexer.text.stemming import stem
-from indexer.text.stop_words import STOP_WORDS
-from indexer.text.tokens import LONGEST_TOKEN
-from indexer.text.trie import cost_of
+from indexer.analysis import tokens
+from indexer.analysis.analysis import Analysis
+from indexer.analysis.folding import fold, text_of
+from indexer.analysis.stemming import stem
+from indexer.analysis.stop_words import STOP_WORDS
+from indexer.analysis.tokens import LONGEST_TOKEN
+from indexer.analysis.trie import cost_of
+from indexer.index.terms import TERM
 
 _MEMBER = re.compile(r"(?<=\w)\.(?=[^\W\d])")
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from indexer.pages.database import transaction
-from indexer.pages.page import Entry, Fingerprint
-from indexer.pages.store import PageStore
-from indexer.text.analysis import Analysis
+from indexer.analysis.analysis import Analysis
+from indexer.store.database import transaction
+from indexer.store.page import Entry, Fingerprint
+from indexer.store.store import PageStore
 from searchbot.archives.records import Fault, Record, Redirect, Skipped
 from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint

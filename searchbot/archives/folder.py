@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from indexer.pages.page import Entry, Page, Raw
+from indexer.store.page import Entry, Page, Raw
 from searchbot.archives.records import MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
 from searchbot.config.content import Extraction
 from searchbot.content.reading import filetype_of

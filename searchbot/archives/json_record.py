@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from indexer.hosts import host_of
-from indexer.pages.page import Entry, Link, Page, Raw
+from indexer.store.page import Entry, Link, Page, Raw
 from searchbot.content.characters import one_line
 from searchbot.content.dates import parse_date
 from searchbot.content.language import language_of, primary_subtag

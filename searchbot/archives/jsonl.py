@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 import orjson
 
-from indexer.pages.page import Entry
-from indexer.pages.store import PageStore
+from indexer.store.page import Entry
+from indexer.store.store import PageStore
 from searchbot.archives.json_record import RecordError, from_object, to_object
 from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, Fault, Record, from_raw
 from searchbot.config.content import Extraction

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import orjson
 
-from indexer.pages.page import Entry, Link, Page, Raw
+from indexer.store.page import Entry, Link, Page, Raw
 from searchbot.config.content import Extraction
 
 MAX_RECORD = 64 << 20

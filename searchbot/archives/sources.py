@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from indexer.errors import SearchbotError, UsageError
-from indexer.pages.page import Entry
-from indexer.pages.store import PageStore
+from indexer.store.page import Entry
+from indexer.store.store import PageStore
 from searchbot.archives.records import Fault, Record, Redirect, from_raw, unzipped
 from searchbot.config.content import Extraction
 

@@ -6,8 +6,8 @@ from searchbot.console import explain
 
 
 def _store(run: Invocation) -> str | None:
-    from indexer.pages.checker import verify_store
-    from indexer.pages.database import FILE_NAME
+    from indexer.store.checker import verify_store
+    from indexer.store.database import FILE_NAME
 
     if not (run.folder / FILE_NAME).exists():  # the index alone may have been copied here
         return None
@@ -15,7 +15,7 @@ def _store(run: Invocation) -> str | None:
 
 
 def _index(run: Invocation) -> str | None:
-    from indexer.segments.checker import verify_index
+    from indexer.index.checker import verify_index
 
     verified = verify_index(run.folder, run.console.progress)
     return f"The index is sound: pages {verified.pages:,}, files {verified.files}." if verified else None

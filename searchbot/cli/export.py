@@ -7,7 +7,7 @@ from itertools import chain
 
 import click
 
-from indexer.pages.page import Entry
+from indexer.store.page import Entry
 from searchbot.cli.options import Invocation, subcommand
 
 
@@ -25,8 +25,8 @@ def command(run: Invocation, form: str) -> None:
 
     Duplicates are included. Pages that are gone or removed are not.
     """
-    from indexer.pages.database import connect
-    from indexer.pages.store import PageStore
+    from indexer.store.database import connect
+    from indexer.store.store import PageStore
     from searchbot.archives.sources import exported, redirects
 
     with closing(connect(run.folder)) as db:

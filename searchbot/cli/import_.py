@@ -19,9 +19,9 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
     Files end in .jsonl or .warc, each also with .gz. A bad record is reported, the rest are kept, and the
     exit status is 1.
     """
-    from indexer.pages.analysis import stored_analysis
-    from indexer.pages.database import connect, writer_lock
-    from indexer.pages.store import PageStore
+    from indexer.store.analysis import stored_analysis
+    from indexer.store.database import connect, writer_lock
+    from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
     from searchbot.archives.json_record import address_of
     from searchbot.archives.sources import check_path, read_path

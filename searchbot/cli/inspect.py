@@ -20,8 +20,8 @@ def command(run: Invocation, url: str, as_json: bool) -> None:
     """Say what is known of a URL, and why it is or is not searchable."""
     from contextlib import closing
 
-    from indexer.pages.database import connect
-    from indexer.pages.store import PageStore
+    from indexer.store.database import connect
+    from indexer.store.store import PageStore
     from searchbot.frontier.seedlist import page_meant
     from searchbot.reports.fate import read_fate
 

@@ -19,11 +19,11 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
 
     It can run during a crawl. A page that has not been crawled yet is kept out too.
     """
+    from indexer.index.summary import summarize
     from indexer.indexing.update import update_index
-    from indexer.pages.database import connect
-    from indexer.pages.removals import erase_remnants, remove, restore
-    from indexer.pages.store import PageStore
-    from indexer.segments.summary import summarize
+    from indexer.store.database import connect
+    from indexer.store.removals import erase_remnants, remove, restore
+    from indexer.store.store import PageStore
     from searchbot.frontier.seedlist import page_meant
 
     check_flags(undo, purge)

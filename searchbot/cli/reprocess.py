@@ -11,10 +11,10 @@ def command(run: Invocation) -> int:
 
     Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
     """
-    from indexer.pages.analysis import begin_reprocessing, record_analysis
-    from indexer.pages.database import connect, writer_lock
-    from indexer.pages.store import PageStore
-    from indexer.text.analysis import load_analysis
+    from indexer.analysis.analysis import load_analysis
+    from indexer.store.analysis import begin_reprocessing, record_analysis
+    from indexer.store.database import connect, writer_lock
+    from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
     from searchbot.archives.sources import read_again
 

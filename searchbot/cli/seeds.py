@@ -13,8 +13,8 @@ from searchbot.frontier.options import SeedOptions
 @click.option("--forget", "urls", metavar="URL", multiple=True, help="Drop a seed, with the pages only it leads to.")
 def command(run: Invocation, urls: tuple[str, ...]) -> None:
     """List the remembered seeds and their options."""
-    from indexer.pages.database import connect, writer_lock
-    from indexer.pages.store import PageStore
+    from indexer.store.database import connect, writer_lock
+    from indexer.store.store import PageStore
     from searchbot.frontier.seedlist import parse_seed
     from searchbot.frontier.seeds import forget, list_seeds
 

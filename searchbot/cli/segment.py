@@ -23,7 +23,7 @@ def command(run: Invocation, method: Method | None) -> None:
     Each line in gives a line out: its words as typed, with one space between. The dictionary is the one
     that searchbot.toml now describes, so new words can be tried before `reprocess`.
     """
-    from indexer.text.analysis import load_analysis
+    from indexer.analysis.analysis import load_analysis
 
     analysis = load_analysis(run.config.words)
     for text in _whole_lines(cast(io.BufferedReader, sys.stdin.buffer)):

@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 from indexer.errors import SearchbotError, UsageError
-from indexer.pages.database import writer_lock
 from indexer.shards import EDITION, LAYOUT, shards_in
+from indexer.store.database import writer_lock
 from searchbot.cli.options import Invocation
 from searchbot.cluster.crew import is_whole, nearest_crew, on_each
 from searchbot.cluster.layout import read_layout

@@ -8,8 +8,8 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from indexer.errors import SearchbotError
-from indexer.pages.database import writer_lock
 from indexer.progress import Progress, silent
+from indexer.store.database import writer_lock
 from searchbot.cluster.crew import Crew, Team
 from searchbot.cluster.layout import owner
 from searchbot.cluster.reposts import mark_reposts

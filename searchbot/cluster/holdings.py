@@ -10,13 +10,13 @@ from typing import Any
 
 from indexer.config import Ranking
 from indexer.errors import UsageError
+from indexer.index.manifest import Manifest
+from indexer.index.snapshot import distrusting
 from indexer.search.editions import manifests, open_edition
 from indexer.search.sources import Group
 from indexer.search.view import View
 from indexer.search.warming import warm_up
 from indexer.search.words import Language
-from indexer.segments.manifest import Manifest
-from indexer.segments.snapshot import distrusting
 from indexer.shards import Place, shards_in
 from searchbot.cluster.wire import Holding, dimensions_of, words_of
 

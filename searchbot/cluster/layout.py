@@ -8,9 +8,9 @@ from pathlib import Path
 from indexer.errors import SearchbotError, UsageError
 from indexer.hosts import host_of
 from indexer.ids import page_id
-from indexer.pages.database import FILE_NAME
-from indexer.segments.manifest import FOLDER, replace_file
+from indexer.index.manifest import FOLDER, replace_file
 from indexer.shards import FORMAT, LAYOUT, Edition, Layout, Place, read_record, shards_in
+from indexer.store.database import FILE_NAME
 
 LOCAL = "local"
 

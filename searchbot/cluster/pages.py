@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from indexer.pages.database import connect
-from indexer.pages.removals import erase_remnants, remove, restore
 from indexer.shards import shards_in
+from indexer.store.database import connect
+from indexer.store.removals import erase_remnants, remove, restore
 from searchbot.archives.records import Redirect
 from searchbot.cluster.crew import Crew, on_each
 from searchbot.cluster.layout import owns

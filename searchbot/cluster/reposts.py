@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from indexer.locks import hold
-from indexer.pages.guests import BANDS, Guests, invitations, shared_bands
+from indexer.store.guests import BANDS, Guests, invitations, shared_bands
 from searchbot.cluster.crew import Crew, Team
 from searchbot.cluster.shard import Shard
 

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 
-from indexer.pages.database import transaction
-from indexer.pages.store import PageStore
 from indexer.progress import silent
 from indexer.shards import Place
+from indexer.store.database import transaction
+from indexer.store.store import PageStore
 from searchbot.cluster.territory import Handover, Landing, ShardTerritory
 from searchbot.config import Config
 from searchbot.crawling.outcome import Outcome

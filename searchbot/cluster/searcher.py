@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import ArrayFile
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError, NoIndexError, SearchbotError
+from indexer.index.manifest import replace_file
 from indexer.kernels import cache_folder
 from indexer.search.results import Results
 from indexer.search.searcher import BaseSearcher, Setting
 from indexer.search.words import Language
-from indexer.segments.manifest import replace_file
-from indexer.text.analysis import Analysis
 from searchbot.cluster.peers import Peer, PeerError, RemoteGroup, RemoteSource, at_once
 from searchbot.cluster.wire import Holding, shared_token
 

@@ -10,11 +10,11 @@ from threading import Event
 from typing import Any, Self
 
 from indexer.errors import SearchbotError
-from indexer.pages.analysis import stored_analysis
-from indexer.pages.database import connect
-from indexer.pages.store import PageStore
-from indexer.segments.manifest import replace_file
+from indexer.index.manifest import replace_file
 from indexer.shards import PLACE, Place
+from indexer.store.analysis import stored_analysis
+from indexer.store.database import connect
+from indexer.store.store import PageStore
 from searchbot.cluster.layout import write_record
 from searchbot.config import Config
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from indexer.errors import SearchbotError
-from indexer.pages.database import transaction, writer_lock
+from indexer.store.database import transaction, writer_lock
 from searchbot.cluster.run import Mail, Report, ShardRun
 from searchbot.cluster.shard import Shard
 from searchbot.cluster.territory import name_of

@@ -19,13 +19,13 @@ from pydantic import Field as Bounds
 from pydantic import TypeAdapter
 
 from indexer.errors import ConfigError
+from indexer.index.terms import FIELDS, TAGS, TERM
 from indexer.ragged import Strings
 from indexer.search.cosine import Dimensions
 from indexer.search.plan import Field, Plan, Totals
 from indexer.search.results import Hit, LinkedPage, StoredPage
 from indexer.search.sources import Likeness, Ranked, Scored
 from indexer.search.words import Pattern
-from indexer.segments.terms import FIELDS, TAGS, TERM
 
 PATH = "/api/shard"
 TOKEN = "SEARCHBOT_SHARD_TOKEN"

@@ -6,9 +6,9 @@ from hashlib import md5, shake_128
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.pages.page import Fingerprint, Page
-from indexer.text.analysis import Analysis
-from indexer.text.folding import CLASS_SHIFT, HAN, POINT, SEPARATOR, fold
+from indexer.analysis.analysis import Analysis
+from indexer.analysis.folding import CLASS_SHIFT, HAN, POINT, SEPARATOR, fold
+from indexer.store.page import Fingerprint, Page
 from searchbot.config.content import Dedup
 
 HASHES = 128

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from indexer.pages.page import Link, Raw
+from indexer.store.page import Link, Raw
 from searchbot.content.markup import Document, Element
 from searchbot.urls import canonical
 

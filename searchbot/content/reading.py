@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
-from indexer.pages.page import Page, Raw
 from indexer.plaintext import decode_plain
+from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped

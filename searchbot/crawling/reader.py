@@ -12,7 +12,7 @@ import signal
 import sys
 from dataclasses import dataclass, replace
 
-from indexer.pages.page import Page, Raw
+from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content.reading import UnreadableError, UnsupportedTypeError, read_page
 from searchbot.frontier import traps

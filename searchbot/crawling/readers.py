@@ -8,7 +8,7 @@ import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from searchbot.crawling.reader import Job
 from searchbot.frontier.history import Answer
 

@@ -11,15 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from indexer.analysis.analysis import Analysis
 from indexer.errors import SearchbotError
 from indexer.hosts import host_of
-from indexer.pages.analysis import stored_analysis
-from indexer.pages.database import FILE_NAME, connect, transaction, writer_lock
-from indexer.pages.page import Fingerprint, Page, Raw
-from indexer.pages.store import PageStore
 from indexer.progress import Progress
 from indexer.shards import is_sharded
-from indexer.text.analysis import Analysis
+from indexer.store.analysis import stored_analysis
+from indexer.store.database import FILE_NAME, connect, transaction, writer_lock
+from indexer.store.page import Fingerprint, Page, Raw
+from indexer.store.store import PageStore
 from searchbot.config import Config
 from searchbot.crawling.addresses import AddressRules
 from searchbot.crawling.logins import Logins

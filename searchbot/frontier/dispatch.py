@@ -7,7 +7,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from indexer.pages.database import transaction
+from indexer.store.database import transaction
 from searchbot.frontier.history import Record, read_record
 from searchbot.frontier.pace import Pace
 from searchbot.frontier.retirement import read_holds

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from indexer.pages.store import PageStore
+from indexer.store.store import PageStore
 from searchbot.frontier.history import VANISHED
 from searchbot.frontier.territory import Territory
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from indexer.errors import UsageError
 from indexer.ids import page_id
-from indexer.pages.store import PageStore
 from indexer.plaintext import read_list
+from indexer.store.store import PageStore
 from searchbot.frontier.options import Seed
 from searchbot.urls import canonical
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from indexer.errors import SearchbotError
-from indexer.pages.database import transaction
-from indexer.pages.store import PageStore
+from indexer.store.database import transaction
+from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier import retirement
 from searchbot.frontier.options import Seed, SeedOptions

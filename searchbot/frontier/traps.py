@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote_plus
 
 from indexer.ids import page_id
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from searchbot.frontier.history import Record
 
 MAX_SEGMENTS = 32

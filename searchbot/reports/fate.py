@@ -7,9 +7,9 @@ from pathlib import Path
 
 from indexer.hosts import host_of
 from indexer.ids import page_id
-from indexer.pages.database import connect
-from indexer.pages.store import PageStore
-from indexer.segments.summary import is_indexed, summarize
+from indexer.index.summary import is_indexed, summarize
+from indexer.store.database import connect
+from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.blocklist import Blocklist
 from searchbot.frontier.history import VANISHED, Record, read_record, url_id

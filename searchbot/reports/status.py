@@ -10,10 +10,10 @@ from pathlib import Path
 from indexer.config import Words
 from indexer.errors import DamagedIndexError
 from indexer.hosts import host_of
-from indexer.pages.analysis import analysis_is_current
-from indexer.pages.database import FILE_NAME, connect
-from indexer.pages.store import PageStore
-from indexer.segments.summary import IndexSummary, summarize
+from indexer.index.summary import IndexSummary, summarize
+from indexer.store.analysis import analysis_is_current
+from indexer.store.database import FILE_NAME, connect
+from indexer.store.store import PageStore
 from searchbot.frontier.retirement import Hold, read_holds
 from searchbot.frontier.runs import GOOD
 from searchbot.reports.cuts import explain_cut

@@ -11,7 +11,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from indexer.errors import UsageError
-from indexer.pages.page import Raw
+from indexer.store.page import Raw
 from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError, StoppedError
 from searchbot.crawling.redirects import location_of
 from searchbot.crawling.run import Run

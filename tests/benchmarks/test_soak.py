@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from benchmarks.soak.comparison import page_differences, search_differences
 from benchmarks.soak.nights import Plan, soak
 from indexer import Searcher
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.corpus import index
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from indexer.kernels import cache_folder
-from indexer.pages.database import current_format
+from indexer.store.database import current_format
 from searchbot.sample import CONFIG, SITE
 from tests.loopback import Reply, Site, files, redirect
 

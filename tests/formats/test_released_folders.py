@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from indexer import Searcher
-from indexer.pages.database import current_format
-from indexer.segments.snapshot import open_snapshot
+from indexer.index.snapshot import open_snapshot
+from indexer.store.database import current_format
 from tests.crawls import Folder, path_of
 
 SEARCHABLE = 19

@@ -1,7 +1,7 @@
+from indexer.analysis.tokens import GAP
+from indexer.index.terms import ANCHORS, TAGS, TERM
 from indexer.indexing import anchors
-from indexer.pages.page import Link, Page
-from indexer.segments.terms import ANCHORS, TAGS, TERM
-from indexer.text.tokens import GAP
+from indexer.store.page import Link, Page
 from tests.corpus import index, postings_of, store_in
 
 

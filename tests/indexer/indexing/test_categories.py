@@ -1,6 +1,6 @@
 from indexer.config import IndexConfig, load
 from indexer.indexing.update import update_index
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.corpus import pages_of, put
 
 PAGES = [

@@ -17,9 +17,9 @@ import pytest
 from indexer import NoIndexError, Searcher
 from indexer.config import IndexConfig
 from indexer.errors import BusyError
+from indexer.index.checker import verify_index
 from indexer.indexing.update import updating
-from indexer.pages.page import Page
-from indexer.segments.checker import verify_index
+from indexer.store.page import Page
 from tests.corpus import debris_in, files_of, index, put, random_page
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

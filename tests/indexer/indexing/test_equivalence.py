@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from indexer import Searcher
+from indexer.index.checker import verify_index
 from indexer.indexing import merging
-from indexer.pages.removals import remove, restore
-from indexer.segments.checker import verify_index
+from indexer.store.removals import remove, restore
 from tests.corpus import address, debris_in, index, pages_of, postings_of, put, random_page, ranks_of, store_in
 
 PAGES = 30

@@ -5,19 +5,19 @@ from random import Random
 import numpy as np
 import pytest
 
+from indexer.analysis import tokens
+from indexer.analysis.analysis import load_analysis
+from indexer.analysis.folding import fold, text_of
+from indexer.analysis.stemming import stem
 from indexer.config import Words
+from indexer.index import terms
+from indexer.index.columns import LENGTHS
+from indexer.index.lexicon import WRITTEN
+from indexer.index.snapshot import open_snapshot
+from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
+from indexer.index.terms import BODY, FORM, HEADINGS, OTHER, TERM, TITLE, URL, key
 from indexer.indexing import batches, inversion, merging, source
-from indexer.pages.page import Page
-from indexer.segments import terms
-from indexer.segments.columns import LENGTHS
-from indexer.segments.lexicon import WRITTEN
-from indexer.segments.snapshot import open_snapshot
-from indexer.segments.stored import OTHER_PLACE, POSITIONS_PER_MARK
-from indexer.segments.terms import BODY, FORM, HEADINGS, OTHER, TERM, TITLE, URL, key
-from indexer.text import tokens
-from indexer.text.analysis import load_analysis
-from indexer.text.folding import fold, text_of
-from indexer.text.stemming import stem
+from indexer.store.page import Page
 from tests.corpus import index, pages_of, postings_of, random_page, store_in
 
 

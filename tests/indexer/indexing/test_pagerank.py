@@ -7,7 +7,7 @@ import pytest
 from indexer.indexing import update
 from indexer.indexing.graph import Directory
 from indexer.indexing.pagerank import flow_along
-from indexer.pages.page import Link, Page
+from indexer.store.page import Link, Page
 from tests.corpus import index, put, ranks_of, store_in
 
 GRAPHS = {

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
+from indexer.index.snapshot import open_snapshot
 from indexer.indexing.merging import SEGMENTS_PER_TIER
 from indexer.indexing.update import Update
-from indexer.pages.page import Link, Page
-from indexer.pages.removals import remove
-from indexer.segments.snapshot import open_snapshot
+from indexer.store.page import Link, Page
+from indexer.store.removals import remove
 from tests.corpus import files_of, index, pages_of, postings_of, put, store_in
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from indexer import Searcher
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.corpus import index
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer import Searcher
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.corpus import index
 from tests.texts import TEXTS
 

@@ -3,9 +3,9 @@
 import pytest
 
 from indexer import QueryError, UsageError
-from indexer.pages.page import Page
 from indexer.search import lists
 from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
+from indexer.store.page import Page
 
 MODELS = ("web", "bm25", "cosine", "tfidf")
 

@@ -4,7 +4,7 @@ from math import hypot, log, log2
 
 import pytest
 
-from indexer.pages.page import Link, Page
+from indexer.store.page import Link, Page
 
 FILLER = "weather report for the coming days with rain and some sun in between"
 

@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from indexer import QueryError, Searcher
-from indexer.pages.page import Page
-from indexer.segments.phrases import MARKS
+from indexer.index.phrases import MARKS
+from indexer.store.page import Page
 from tests.corpus import WORDS, index, random_page
 
 PAGES = 1500  # so that common words span a dozen blocks

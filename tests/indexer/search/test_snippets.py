@@ -1,4 +1,4 @@
-from indexer.pages.page import Page
+from indexer.store.page import Page
 
 PROSE = "The harbour was quiet that morning and nothing moved on the water. " * 30
 CHINESE = "清晨的港口十分安静，水面上没有任何动静。" * 40

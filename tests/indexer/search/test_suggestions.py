@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.pages.page import Page
+from indexer.store.page import Page
 
 
 @pytest.fixture

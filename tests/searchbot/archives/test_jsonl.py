@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.pages.page import Entry
+from indexer.store.page import Entry
 from searchbot.archives import jsonl
 from searchbot.archives.json_record import from_object, to_object
 from searchbot.archives.records import Fault

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from indexer.pages.page import Entry, Page
+from indexer.store.page import Entry, Page
 from searchbot.archives.records import Fault, Redirect, Skipped
 from searchbot.archives.warc import read_warc, write_warc
 from searchbot.config.content import Extraction

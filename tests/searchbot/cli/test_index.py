@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from indexer.index import manifest
 from indexer.locks import hold
-from indexer.pages.page import Page
-from indexer.segments import manifest
+from indexer.store.page import Page
 from searchbot.cli import main
 from tests.corpus import files_of, index, put
 

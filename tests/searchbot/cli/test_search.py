@@ -8,7 +8,7 @@ import pytest
 from click import unstyle
 
 from indexer import Searcher
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from searchbot.cli.listing import listing
 from tests.corpus import index
 

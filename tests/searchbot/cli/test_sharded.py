@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from indexer.locks import hold
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.clusters import Twins, folder_at, spread_url, without_dask
 
 

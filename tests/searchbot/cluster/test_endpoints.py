@@ -4,7 +4,7 @@ import re
 import pytest
 
 from indexer import SearchbotError
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from searchbot.cluster.endpoints import LARGEST_REQUEST, Endpoints
 from searchbot.cluster.holdings import Holdings
 from searchbot.cluster.serving import shard_routes

@@ -4,8 +4,8 @@ import pytest
 
 from indexer import NoIndexError, Searcher
 from indexer.indexing.shard_update import ShardUpdate
-from indexer.pages.page import Link, Page
 from indexer.search.plan import MODELS
+from indexer.store.page import Link, Page
 from searchbot.cluster import index as cluster_index
 from tests.clusters import QUERIES, Twins, assert_same_results, spread_page, spread_url
 from tests.corpus import debris_in, ranks_of

@@ -10,8 +10,8 @@ import pytest
 from indexer import QueryError, SearchbotError, Searcher
 from indexer.config import IndexConfig
 from indexer.indexing.shard_update import ShardUpdate
-from indexer.pages.page import Page
 from indexer.search.plan import MODELS
+from indexer.store.page import Page
 from searchbot.cluster.holdings import Holdings
 from searchbot.cluster.searcher import PeerSearcher
 from tests.clusters import QUERIES, Twins, assert_same_results, folder_at, serving_shards, spread_page, spread_url

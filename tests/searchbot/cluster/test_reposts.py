@@ -2,8 +2,8 @@ import random
 
 import numpy as np
 
-from indexer.pages.checker import verify_store
-from indexer.pages.page import Fingerprint, Page
+from indexer.store.checker import verify_store
+from indexer.store.page import Fingerprint, Page
 from searchbot.cluster import reposts
 from searchbot.cluster.crew import LocalCrew
 from searchbot.config import Config

@@ -1,6 +1,6 @@
 import pytest
 
-from indexer.pages.page import Link
+from indexer.store.page import Link
 from tests.documents import read, reading
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from indexer.pages.links import pack_links
+from indexer.store.links import pack_links
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
 from searchbot.urls import canonical
 from tests.documents import CHINESE, pdf, prose, read

@@ -5,7 +5,7 @@ import threading
 
 import psutil
 
-from indexer.pages.store import PageStore
+from indexer.store.store import PageStore
 from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
 

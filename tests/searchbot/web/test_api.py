@@ -6,7 +6,7 @@ import pytest
 from starlette.routing import Route
 
 from indexer import DamagedIndexError, Searcher, UsageError
-from indexer.pages.page import Page
+from indexer.store.page import Page
 from tests.corpus import index
 from tests.serving import GREEN, serving, texts
 

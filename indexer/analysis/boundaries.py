@@ -1,0 +1,58 @@
+"""The two forms that a segmenter's word starts are put in: lengths for the store, and spaces for a reader."""
+
+import numpy as np
+
+from indexer.analysis.folding import CLASS_SHIFT, HAN
+from indexer.arrayfile import Array
+from indexer.kernels import Kernel, unchecked, wide
+
+_SPACE = ord(" ")
+_STEPS = 3
+
+
+def _measure(codes: Array, starts: Array, lengths: Array) -> int:
+    count = 0
+    for word in range(len(starts) - 1):
+        length = 0
+        for at in range(starts[word], starts[word + 1]):
+            if wide(codes[at]) >> CLASS_SHIFT == HAN:
+                count += 0 if length else 1
+                length += 1
+                lengths[count - 1] = length
+            else:
+                length = 0
+    return count
+
+
+def _separate(data: Array, origins: Array, starts: Array, opens: Array, out: Array) -> int:
+    for word in range(1, len(starts)):
+        opens[origins[starts[word]]] = 1
+    return _copy(data, opens, out)
+
+
+@unchecked
+def _copy(data: Array, opens: Array, out: Array) -> int:
+    """`out` has room for the data, a space for each word, and one more."""
+    count = 0
+    for at in range(len(data)):  # with no branch, since nothing can predict where a word opens
+        out[count] = _SPACE
+        count += wide(opens[at])
+        out[count] = data[at]
+        count += 1
+    return count
+
+
+_measuring, _separating = Kernel(_measure), Kernel(_separate)
+
+
+def chinese_lengths(codes: Array, starts: Array) -> bytes:
+    """The length of each run of ideographs within a word."""
+    lengths = np.empty(len(codes), np.uint8)
+    return lengths[: _measuring.sized(_STEPS * len(codes))(codes, starts, lengths)].tobytes()
+
+
+def with_spaces(data: bytes, origins: Array, starts: Array) -> bytes:
+    """The UTF-8 text with a space between words."""
+    opens, out = np.zeros(len(data) + 1, np.uint8), np.empty(len(data) + len(starts), np.uint8)
+    count = _separating.sized(_STEPS * len(data))(np.frombuffer(data, np.uint8), origins, starts, opens, out)
+    return out[:count].tobytes()

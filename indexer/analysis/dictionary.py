@@ -1,0 +1,73 @@
+"""Making the segmenters' dictionary from jieba's word list and the user's own words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from indexer.analysis.folding import Alphabet, fold, text_of
+from indexer.analysis.segmenters import FIGURE, ORDINAL, POWER, VAGUE, Dictionary, Spelling
+from indexer.analysis.trie import COST_BITS, LONGEST_WORD, Trie, costs, make_trie
+
+_NAME_TAGS = ("nr", "nrt", "nrfg", "ns")  # people and places
+_NAME_SHARE = 0.03  # of running words, how many are names that the dictionary lacks
+_NAME_GOES_ON = 0.5
+# As common as an everyday word, so that the user's word beats any way of cutting it up.
+_USER_COUNT = 30_000
+_FIGURES, _POWERS = "〇零一二三四五六七八九两", "十百千万亿"
+_NUMERALS = {
+    character: kind
+    for kind, characters in {ORDINAL: "第", VAGUE: "多余几", FIGURE: _FIGURES, POWER: _POWERS}.items()
+    for character in characters
+}
+# The word list has thousands of these. Cut apart, 三个 and 五月 read as 3个 and 5月 do.
+_QUANTITY = re.compile(
+    f"(?!千米)(第?[{_FIGURES}{_POWERS}几][{_FIGURES}{_POWERS}多余几]*)"
+    "([年月日号天岁个种类位名人次件条座部篇本张支只家所层项届批份套台辆架艘枚首场章节页卷元米吨]|世纪|小时|分钟|人次|公[里斤顷]|[平立]方.{1,2}|美元)"
+)
+
+
+def make_dictionary(alphabet: Alphabet, user_words: Sequence[str]) -> Dictionary:
+    # Importing jieba is slow, and only its word list is wanted.
+    spec = find_spec("jieba")
+    assert spec and spec.origin
+    fields = Path(spec.origin).with_name("dict.txt").read_text(encoding="utf-8").split()
+    words = _folded(alphabet, fields[0::3])
+    counts: Counter[str] = Counter()
+    for word, count, tag in zip(words, fields[1::3], fields[2::3], strict=True):
+        quantity = tag in ("m", "mq", "q", "t") and _QUANTITY.fullmatch(word)
+        for part in quantity.groups() if quantity else [word]:
+            counts[part] += int(count)
+    for word in _folded(alphabet, user_words):
+        if 0 < len(word) <= LONGEST_WORD:
+            counts[word] += _USER_COUNT
+    for character in _NUMERALS:  # each needs a node
+        counts[character] += 1
+    trie = make_trie(counts)
+    names = [word for word, tag in zip(words, fields[2::3], strict=True) if tag in _NAME_TAGS and len(word) > 1]
+    return Dictionary(
+        trie,
+        Spelling(
+            first=_name_costs(trie, (name[0] for name in names), _NAME_SHARE),
+            inner=_name_costs(trie, (character for name in names for character in name[1:-1]), _NAME_GOES_ON),
+            last=_name_costs(trie, (name[-1] for name in names), 1 - _NAME_GOES_ON),
+            numerals=np.array([0, *(_NUMERALS.get(each, 0) for each in first_characters(trie))], np.uint8),
+        ),
+    )
+
+
+def first_characters(trie: Trie) -> list[str]:
+    return [chr(point) for point in (trie.nodes[1 : trie.children[1]] >> COST_BITS).tolist()]
+
+
+def _folded(alphabet: Alphabet, words: Sequence[str]) -> list[str]:
+    return text_of(fold(alphabet, "\n".join(words).encode()).codes).split("\n")
+
+
+def _name_costs(trie: Trie, characters: Iterable[str], share: float) -> np.ndarray:
+    seen = Counter(characters)
+    counts = np.array([0, *(seen[character] for character in first_characters(trie))]) + 0.1
+    return costs(share * counts / counts.sum()).astype(np.uint16)

@@ -1,0 +1,241 @@
+"""The three segmenters. Each sets lengths[i] to the length of the word that would start at code i.
+
+They see the whole text, so that a dictionary word may mix scripts (T恤). Outside the dictionary the
+unit is an atom: one ideograph or sign, a number, or a run of other letters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.analysis.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT, SEPARATOR
+from indexer.analysis.trie import COST, COST_UNIT, LONGEST_WORD, Trie, child
+from indexer.arrayfile import Array
+from indexer.config import Method
+from indexer.kernels import Kernel, unchecked, wide
+
+_UNKNOWN = 20 * COST_UNIT  # dearer than the rarest word
+_NUMBER = 9 * COST_UNIT
+_NEVER = 1 << 50
+_LONGEST_NAME = 8
+_DOT, _COMMA, _PERCENT, _UNDERSCORE, _APOSTROPHE = b".,%_'"
+ORDINAL, VAGUE, FIGURE, POWER = range(1, 5)  # what a character can be in a number: 第, 多, 三, 万
+
+
+class Spelling(NamedTuple):
+    """How words that the dictionary lacks are made, by the trie node of each character."""
+
+    first: Array  # its cost at this place in a name
+    inner: Array
+    last: Array
+    numerals: Array  # its part in a number, or 0
+
+
+class Dictionary(NamedTuple):
+    trie: Trie
+    spelling: Spelling
+
+
+class Cut(NamedTuple):
+    lengths: Array
+    costs: Array  # scratch
+    starts: Array  # the result: where each word starts
+
+
+def _alphanumeric(codes: Array, at: int) -> bool:
+    return 0 <= at < len(codes) and LOWER <= wide(codes[at]) >> CLASS_SHIFT <= DIGIT
+
+
+def _is(codes: Array, at: int, kind: int) -> bool:
+    return 0 <= at < len(codes) and wide(codes[at]) >> CLASS_SHIFT == kind
+
+
+def _joined(codes: Array, at: int) -> bool:
+    """Whether code `at` belongs to the same atom as the one before it."""
+    if at == 0 or at >= len(codes):
+        return False
+    before, kind = wide(codes[at - 1]) >> CLASS_SHIFT, wide(codes[at]) >> CLASS_SHIFT
+    if kind >= HAN or before >= HAN:
+        return kind == before == KANA
+    if kind != SEPARATOR:
+        return before != SEPARATOR or _links(codes, at - 1)
+    return before == DIGIT if codes[at] == _PERCENT else before != SEPARATOR and _links(codes, at)
+
+
+def _links(codes: Array, at: int) -> bool:
+    """Whether the sign at `at` is inside a number or a word: 1,000 and 2.14.3 and max_time and don't."""
+    if codes[at] == _COMMA:
+        thousands = _is(codes, at + 1, DIGIT) and _is(codes, at + 2, DIGIT) and _is(codes, at + 3, DIGIT)
+        return thousands and _is(codes, at - 1, DIGIT) and not _is(codes, at + 4, DIGIT)
+    joiner = bool(codes[at] == _DOT or codes[at] == _UNDERSCORE or codes[at] == _APOSTROPHE)
+    return joiner and _alphanumeric(codes, at - 1) and _alphanumeric(codes, at + 1)
+
+
+def _atom(codes: Array, at: int) -> int:
+    end = at + 1
+    while _joined(codes, end):
+        end += 1
+    return end - at
+
+
+def _candidates(trie: Trie, codes: Array, at: int) -> int:
+    """A bit for the length of each dictionary word that starts here."""
+    found = 0
+    node = 0
+    for end in range(at + 1, min(at + LONGEST_WORD, len(codes)) + 1):
+        node = child(trie, node, codes[end - 1] & POINT)
+        if not node:
+            break
+        if trie.nodes[node] & COST and not _joined(codes, end):
+            found |= 1 << end - at
+    return found
+
+
+def _longest(trie: Trie, codes: Array, at: int) -> int:
+    """The longest word that starts here, else the atom; 0 at the end of the text."""
+    if at >= len(codes):
+        return 0
+    found = _candidates(trie, codes, at)
+    length = 0
+    while found >> length > 1:
+        length += 1
+    return length if length else _atom(codes, at)
+
+
+@unchecked
+def _walk(cut: Cut, size: int) -> int:
+    count = 0
+    at = 0
+    while at < size:
+        cut.starts[count] = at
+        count += 1
+        at += cut.lengths[at]
+    cut.starts[count] = size
+    return count
+
+
+def fmm(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+    """Forward maximum matching."""
+    at = 0
+    while at < len(codes):
+        cut.lengths[at] = _longest(dictionary.trie, codes, at)
+        at += cut.lengths[at]
+    return _walk(cut, len(codes))
+
+
+def _single_cost(trie: Trie, codes: Array, at: int, length: int) -> int:
+    if length != 1:
+        return 0
+    cost = wide(trie.nodes[child(trie, 0, codes[at] & POINT)]) & COST
+    return cost if cost else _UNKNOWN
+
+
+def mmseg(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+    """The first word of the best chunk of three: longest, of fewest words, most even, with the commonest singles."""
+    trie = dictionary.trie
+    at = 0
+    while at < len(codes):
+        cut.lengths[at] = _atom(codes, at)
+        firsts = _candidates(trie, codes, at) | (2 if cut.lengths[at] == 1 else 0)
+        best = (0, 0, 0, 0)
+        for one in range(1, LONGEST_WORD + 1 if firsts > 2 else 0):
+            if not firsts >> one & 1:
+                continue
+            # A chunk ends where the Chinese does.
+            seconds = _candidates(trie, codes, at + one) | 2 if _is(codes, at + one, HAN) else 1
+            for two in range(LONGEST_WORD + 1):
+                if not seconds >> two & 1:
+                    continue
+                three = _longest(trie, codes, at + one + two) if _is(codes, at + one + two, HAN) else 0
+                singles = _single_cost(trie, codes, at, one) + _single_cost(trie, codes, at + one, two)
+                singles += _single_cost(trie, codes, at + one + two, three)
+                squares = one * one + two * two + three * three
+                chunk = (one + two + three, -int(two > 0) - int(three > 0), -squares, -singles)
+                if chunk >= best:
+                    best = chunk
+                    cut.lengths[at] = one
+        at += cut.lengths[at]
+    return _walk(cut, len(codes))
+
+
+@unchecked
+def _offer(cut: Cut, at: int, end: int, cost: int) -> None:
+    total = cost + cut.costs[end]
+    better = total <= cut.costs[at]
+    cut.costs[at] = total if better else cut.costs[at]
+    cut.lengths[at] = end - at if better else cut.lengths[at]
+
+
+@unchecked
+def _offer_words(trie: Trie, codes: Array, cut: Cut, at: int, node: int) -> None:
+    """`node` is that of the code at `at`."""
+    end = at + 1
+    while node:
+        cost = wide(trie.nodes[node]) & COST
+        _offer(cut, at, end, cost if cost else _NEVER)
+        if end == len(codes):
+            break
+        node = child(trie, node, codes[end] & POINT)
+        end += 1
+
+
+def _offer_number(dictionary: Dictionary, codes: Array, cut: Cut, at: int, end: int) -> None:
+    """A number goes on through numerals (3.5万, 二十一) and may end in a vague one (三十多). 第 makes it an ordinal."""
+    trie, kinds = dictionary.trie, dictionary.spelling.numerals
+    if _is(codes, at, HAN) and _is(codes, end, DIGIT) and kinds[child(trie, 0, codes[at] & POINT)] == ORDINAL:
+        end += _atom(codes, end)
+    shortest = end if end - at > 1 and _is(codes, at, HAN) else end + 1
+    while _is(codes, end, HAN) and end - at < LONGEST_WORD:
+        kind = kinds[child(trie, 0, codes[end] & POINT)]
+        if kind < VAGUE or (kind == FIGURE and _is(codes, end - 1, DIGIT)):
+            break
+        # 多 needs a round number before it: 一多 is no number.
+        if kind == VAGUE and not _is(codes, end - 1, DIGIT) and kinds[child(trie, 0, codes[end - 1] & POINT)] != POWER:
+            break
+        end += 1
+    if end >= shortest:
+        _offer(cut, at, end, _NUMBER)
+
+
+def unigram(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+    """The most probable path through words, numbers, and names spelt a character at a time. It runs backward."""
+    trie, spelling = dictionary
+    atom_end = name_end = len(codes)
+    cut.costs[atom_end] = 0
+    name_cost = _NEVER  # of all that follows, if a name has begun just before it
+    for at in range(len(codes) - 1, -1, -1):
+        kind = wide(codes[at]) >> CLASS_SHIFT
+        if kind != HAN and _joined(codes, at):
+            cut.costs[at] = _NEVER
+            name_cost = _NEVER
+            continue
+        cut.costs[at] = _UNKNOWN + cut.costs[atom_end]
+        cut.lengths[at] = atom_end - at
+        node = child(trie, 0, codes[at] & POINT)
+        if kind == HAN:
+            named = name_cost + wide(spelling.first[node])
+            cut.lengths[at] = name_end - at if named <= cut.costs[at] else 1
+            cut.costs[at] = min(named, cut.costs[at])
+            going_on = name_cost + wide(spelling.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
+            ending = cut.costs[at + 1] + wide(spelling.last[node])
+            name_end = name_end if going_on < ending else at + 1
+            name_cost = min(going_on, ending)
+        else:
+            name_cost = _NEVER
+        if spelling.numerals[node] > VAGUE or spelling.numerals[node] == ORDINAL or kind == DIGIT:
+            _offer_number(dictionary, codes, cut, at, atom_end)
+        _offer_words(trie, codes, cut, at, node)
+        atom_end = at
+    return _walk(cut, len(codes))
+
+
+_KERNELS = {"fmm": Kernel(fmm), "mmseg": Kernel(mmseg), "unigram": Kernel(unigram)}
+_STEPS_PER_CODE = 30
+
+
+def word_starts(dictionary: Dictionary, codes: Array, method: Method) -> Array:
+    """Where each word starts, then the end of the text. Spaces and signs count as words."""
+    room = len(codes) + 1
+    cut = Cut(np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32))
+    count = _KERNELS[method].sized(_STEPS_PER_CODE * len(codes))(dictionary, codes, cut)
+    return cut.starts[: count + 1]

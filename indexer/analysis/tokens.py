@@ -1,0 +1,170 @@
+"""From folded codes to tokens.
+
+There is one position for each CJK character and each Latin part. Everything else stands at the
+position of its first character or part, so a phrase matches however the page was cut.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.analysis.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT, SEPARATOR, UPPER
+from indexer.arrayfile import Array
+from indexer.kernels import Kernel, wide
+
+PART = 0  # a run of letters and digits: `idle`, `xr200`, `c++`
+CHARACTER = 1  # of Chinese, Japanese or Korean
+PIECE = 2  # of a part: `hash` in HashMap, `python` in python3, `.net` in ASP.NET
+PAIR = 3  # of characters
+WORD = 4  # as the segmenter cut it, or a run of kana or hangul
+NAME = 5  # parts joined by dots and underscores: `max_idle_time`, `2.14.3`, `__init__`
+
+LONGEST_TOKEN = 60  # a longer one goes by its beginning
+MOST_TOKENS_PER_CODE = 3
+GAP = 16  # positions left empty between texts, so that no phrase or window spans two
+_SHORTEST_PIECE = 3
+_DOT, _UNDERSCORE, _PLUS, _HASH, _NEWLINE = b"._+#\n"
+_N, _E, _T = b"net"
+
+
+class Tokens(NamedTuple):
+    kinds: Array
+    starts: Array  # in codes
+    ends: Array
+    positions: Array
+
+
+class Stretch(NamedTuple):
+    """The codes to scan, and the state in which to begin."""
+
+    start: int
+    stop: int
+    position: int
+    cut: int  # the next unused word length
+    lines_apart: bool
+
+
+def _emit(out: Tokens, count: int, kind: int, start: int, end: int, position: int) -> int:
+    out.kinds[count] = kind
+    out.starts[count] = start
+    out.ends[count] = end
+    out.positions[count] = position
+    return count + 1
+
+
+def _class(codes: Array, at: int, stop: int) -> int:
+    return wide(codes[at]) >> CLASS_SHIFT if at < stop else SEPARATOR
+
+
+def _pieces(codes: Array, start: int, end: int, position: int, out: Tokens, count: int) -> int:
+    """Split a part where its case changes and where letters meet digits."""
+    piece = start
+    for at in range(start + 1, end + 1):
+        before, here = _class(codes, at - 1, end), _class(codes, at, end)
+        hump = here == UPPER and (before == LOWER or _class(codes, at + 1, end) == LOWER)
+        if at == end or hump or (before == DIGIT) != (here == DIGIT):
+            if before != DIGIT and _SHORTEST_PIECE <= at - piece < end - start:
+                count = _emit(out, count, PIECE, piece, at, position)
+            piece = at
+    return count
+
+
+def _signs(codes: Array, end: int, stop: int) -> int:
+    """How many signs after a lone letter are part of a language's name: C++, C#, but not a#b or a++b."""
+    if end < stop and codes[end] == _HASH:
+        length = 1
+    elif end + 1 < stop and codes[end] == _PLUS and codes[end + 1] == _PLUS:
+        length = 2
+    else:
+        return 0
+    return 0 if LOWER <= _class(codes, end + length, stop) <= UPPER else length
+
+
+def _is_dot_net(codes: Array, start: int, end: int) -> bool:
+    if end - start != 3 or start == 0 or codes[start - 1] != _DOT:
+        return False
+    return bool(codes[start] & POINT == _N and codes[start + 1] & POINT == _E and codes[start + 2] & POINT == _T)
+
+
+def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, count: int) -> tuple[int, int, int]:
+    """Scan parts for as long as dots or underscores join them."""
+    name, first = at, position
+    while name > 0 and codes[name - 1] == _UNDERSCORE:
+        name -= 1
+    first_end = 0
+    while True:
+        start = at
+        at += 1
+        mixed = _class(codes, start, stop) == DIGIT
+        while at < stop:
+            kind = wide(codes[at]) >> CLASS_SHIFT
+            if kind != LOWER:
+                if kind != UPPER and kind != DIGIT:
+                    break
+                mixed = True
+            at += 1
+        if at - start == 1 and not mixed:
+            at += _signs(codes, at, stop)
+        count = _emit(out, count, PART, start, at, position)
+        if mixed and at - start <= LONGEST_TOKEN:
+            count = _pieces(codes, start, at, position, out, count)
+        if _is_dot_net(codes, start, at):
+            count = _emit(out, count, PIECE, start - 1, at, position)
+        if position == first:
+            first_end = at if name == start else -1
+        position += 1
+        while at < stop and codes[at] == _UNDERSCORE:
+            at += 1
+        dot = 1 if at < stop and codes[at] == _DOT else 0
+        while dot and at + dot < stop and codes[at + dot] == _UNDERSCORE:
+            dot += 1
+        if not LOWER <= _class(codes, at + dot, stop) <= DIGIT or codes[at - 1] == _PLUS or codes[at - 1] == _HASH:
+            break
+        at += dot
+    if at != first_end:
+        count = _emit(out, count, NAME, name, at, first)
+    return at, position, count
+
+
+def scan_into(codes: Array, stretch: Stretch, cuts: Array, out: Tokens) -> tuple[int, int, int]:
+    """Returns the number of tokens, the next position, and the next unused word length."""
+    at, stop, position, cut, lines_apart = stretch
+    count = 0
+    word_end = 0
+    while at < stop:
+        kind = wide(codes[at]) >> CLASS_SHIFT
+        if kind == SEPARATOR:
+            if lines_apart and codes[at] == _NEWLINE:
+                position += GAP
+            at += 1
+        elif kind < HAN:
+            at, position, count = _identifier(codes, at, stop, position, out, count)
+        else:
+            count = _emit(out, count, CHARACTER, at, at + 1, position)
+            if _class(codes, at + 1, stop) >= HAN:
+                count = _emit(out, count, PAIR, at, at + 2, position)
+            if at >= word_end:
+                longest = stop - at if kind == KANA else wide(cuts[cut]) if cut < len(cuts) else 1
+                cut += kind == HAN
+                word_end = at + 1
+                while word_end - at < longest and _class(codes, word_end, stop) == kind:
+                    word_end += 1
+                count = _emit(out, count, WORD, at, word_end, position)
+            position += 1
+            at += 1
+    return count, position, cut
+
+
+_scan = Kernel(scan_into)
+
+
+def room_for(codes: int) -> Tokens:
+    return Tokens(*np.empty((4, MOST_TOKENS_PER_CODE * codes + 1), np.int32))
+
+
+def scan(codes: Array, cuts: bytes = b"", position: int = 0) -> Tokens:
+    """With no cuts, each ideograph is a word."""
+    out = room_for(len(codes))
+    stretch = Stretch(0, len(codes), position, 0, False)
+    count, _, _ = _scan.sized(3 * len(codes))(codes, stretch, np.frombuffer(cuts, np.uint8), out)
+    return Tokens(out.kinds[:count], out.starts[:count], out.ends[:count], out.positions[:count])

@@ -1,0 +1,92 @@
+"""Making the per-character tables: how each character folds, and how each ideograph sounds.
+
+The libraries used here are slow to load, so the tables are made once and kept in the analysis.
+"""
+
+import unicodedata
+
+import numpy as np
+import opencc
+
+from indexer.analysis import folding
+from indexer.analysis.folding import CLASS_SHIFT, TABLE_SIZE, Alphabet
+from indexer.arrayfile import Array
+
+# Letters whose accent is part of the glyph, and signs that would otherwise glue letters to a name.
+_SPECIAL = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+_SIGNS = "™℠"
+_HAN = ((0x3005, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, TABLE_SIZE))
+# Thai and Lao, Myanmar, jamo, Khmer, kana and bopomofo, hangul.
+_PAIRED = ((0xE00, 0xEFF), (0x1000, 0x109F), (0x1100, 0x11FF), (0x1780, 0x17FF), (0x3040, 0x31FF), (0xAC00, 0xD7FF))
+
+
+def make_alphabet() -> Alphabet:
+    table = np.zeros(TABLE_SIZE, np.int32)
+    expansions: list[int] = []
+    simplified = _simplified()
+    for point in range(TABLE_SIZE):
+        character = chr(point)
+        folded = _fold(character).translate(simplified)
+        upper = character.isupper()
+        codes = [_code(each, upper) for each in folded]
+        if len(codes) > folding.MOST_CODES_PER_BYTE * len(character.encode(errors="replace")):
+            codes = [ord(" ")]  # a ligature of a whole sentence
+        if len(codes) > 1:
+            table[point] = folding.EXPANDS << CLASS_SHIFT | len(expansions)
+            expansions += [*codes, 0]
+        else:
+            table[point] = codes[0] if codes else folding.VANISHES << CLASS_SHIFT
+    joined = (
+        unicodedata.normalize("NFC", chr(kana) + mark) for kana in range(0x3040, 0x3100) for mark in "\u3099\u309a"
+    )
+    voiced = [table[ord(each)] if len(each) == 1 else 0 for each in joined]
+    return Alphabet(table, np.array(expansions, np.int32), np.array(voiced, np.int32))
+
+
+def _fold(character: str) -> str:
+    category = unicodedata.category(character)
+    if character in _SIGNS or character == "\u200b" or category in ("Cs", "Co"):
+        return " "
+    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    bare = "".join([each for each in decomposed if not "\u0300" <= each <= "\u036f"])
+    return unicodedata.normalize("NFC", bare).translate(_SPECIAL)
+
+
+def _simplified() -> dict[int, str]:
+    """One character at a time: with OpenCC's phrase rules, a part of a word would not find the whole."""
+    traditional = [chr(point) for start, end in _HAN for point in range(start, end + 1)]
+    converted = opencc.OpenCC("t2s").convert("\n".join(traditional)).split("\n")
+    step = {old: new for old, new in zip(traditional, converted, strict=True) if old != new}
+    return {ord(old): step.get(new, new) for old, new in step.items()}  # a few simplify twice
+
+
+def _code(character: str, upper: bool) -> int:
+    point, category = ord(character), unicodedata.category(character)
+    if character in "\u3099\u309a":
+        kind = folding.VANISHES
+    elif any(start <= point <= end for start, end in _HAN):
+        kind = folding.HAN
+    elif category[0] == "N":
+        kind = folding.DIGIT
+    elif category[0] not in "LM" or point == 0x20E3:  # the keycap of an emoji
+        kind = folding.SEPARATOR
+    elif any(start <= point <= end for start, end in _PAIRED):
+        kind = folding.KANA
+    else:
+        kind = folding.UPPER if upper else folding.LOWER
+    return kind << CLASS_SHIFT | point
+
+
+def make_readings(characters: list[str]) -> Array:
+    """Lines of a toneless syllable, a space, and every one of these characters that can be read so."""
+    from pypinyin import Style, pinyin
+
+    sounding: dict[str, list[str]] = {}
+    for character in characters:
+        for readings in pinyin(character, style=Style.NORMAL, heteronym=True, errors="ignore"):
+            for syllable in readings:
+                sounding.setdefault(syllable, []).append(character)
+    lines = (f"{syllable} {''.join(found)}" for syllable, found in sorted(sounding.items()) if syllable.isascii())
+    return np.frombuffer("\n".join(lines).encode(), np.uint8)

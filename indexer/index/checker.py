@@ -1,0 +1,38 @@
+"""Verifying every byte of the index against the checksums that its commit recorded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from indexer.arrayfile import ArrayFile
+from indexer.errors import DamagedIndexError
+from indexer.index.manifest import CHECKED, FOLDER, Manifest, last_check, read_manifest
+from indexer.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Verified:
+    pages: int
+    files: int
+
+
+def verify_index(folder: Path, progress: Progress = silent) -> Verified | None:
+    """None if there is no index. Raises DamagedIndexError naming every damaged file. An indexer may run meanwhile."""
+    index = folder / FOLDER
+    while manifest := read_manifest(index):
+        faults = _faults(index, manifest, progress)
+        if not faults:
+            return Verified(manifest.pages, len(manifest.files) + 2)
+        if read_manifest(index) == manifest:  # else a later commit swept the files away meanwhile
+            raise DamagedIndexError("; ".join(faults))
+    return None
+
+
+def _faults(index: Path, manifest: Manifest, progress: Progress) -> list[str]:
+    faults = [f"{CHECKED} is missing or fails its checksum"] if last_check(index) is None else []
+    for done, (name, seal) in enumerate(manifest.files.items()):
+        progress("Checking the index", done, len(manifest.files))
+        try:
+            ArrayFile.open(index / name, seal).verify_all()
+        except DamagedIndexError as error:
+            faults.append(error.args[0])
+    return faults

@@ -1,0 +1,246 @@
+"""Postings and positions: two streams of bits in u32 words, least significant bit first.
+
+    postings of a key     := block                        if it is in BLOCK pages or fewer
+                           | pad skip+ (pad block)+       otherwise
+    block                 := gap_width:5 count_width:5 gap* (count - 1)*
+    skip                  := last_page:32 postings:32 positions:32 greatest_count:16 least_length:16
+    positions of a key    := run | (pad run)+             one for each block
+    run                   := width:5* chunk*              a width for each chunk
+
+A gap is a page's number less the previous one's, less 1. `pad` runs to the next word. A skip's two
+offsets are in words from the key's first whole word in each stream, and its two bounds stop at
+65,535. A chunk holds CHUNK values, the last one fewer: each page's first position, then differences.
+Each stream ends with two spare words, so that any value can be read as two.
+
+This file writes the format and reads it with plain numpy. `cursors` reads it with numba.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.index.lexicon import ENTRY, PAGES, POSITIONS, POSITIONS_END, POSTINGS, POSTINGS_END
+from indexer.kernels import Kernel, wide
+from indexer.ragged import offsets, running_sums, spans, sums
+
+BLOCK = 128
+CHUNK = 32
+WIDTH_BITS = 5
+SKIP = 4
+LAST_PAGE, POSTINGS_WORD, POSITIONS_WORD, BOUNDS = range(SKIP)
+BOUND_LIMIT = 0xFFFF
+SPARE = np.zeros(2, np.uint32)
+
+
+class Streams(NamedTuple):
+    postings: Array
+    positions: Array
+
+
+class Wanted(NamedTuple):
+    """Some of a segment's pages, in order and as a bitmap."""
+
+    pages: Array
+    mask: Array
+
+    @classmethod
+    def of(cls, pages: Array, size: int) -> "Wanted":
+        mask = np.zeros(size, bool)
+        mask[pages] = True
+        return cls(pages, mask)
+
+    @classmethod
+    def where(cls, mask: Array) -> "Wanted":
+        return cls(np.flatnonzero(mask), mask)
+
+
+class Lists(NamedTuple):
+    """The postings of consecutive keys, decoded."""
+
+    sizes: Array  # pages for each key
+    pages: Array
+    counts: Array
+    positions: Array  # of the keys that have them, which come first
+
+
+def _width(value: int) -> int:
+    width = 0
+    while value >> width:
+        width += 1
+    return width
+
+
+def _put(words: Array, bit: int, value: int, width: int) -> int:
+    shifted = value << (bit & 31)
+    words[bit >> 5] |= shifted & 0xFFFFFFFF
+    words[(bit >> 5) + 1] |= shifted >> 32
+    return bit + width
+
+
+def pad(bit: int) -> int:
+    return (bit + 31) & ~31
+
+
+def _widest(values: Array) -> int:
+    bits = 0
+    for value in values:
+        bits |= value
+    return _width(bits)
+
+
+def _put_all(words: Array, bit: int, values: Array, width: int) -> int:
+    """Nothing may have been written past `bit`."""
+    word, filled = bit >> 5, bit & 31
+    held = wide(words[word])
+    for value in values:
+        held |= wide(value) << filled
+        filled += width
+        words[np.uint64(word)] = held & 0xFFFFFFFF
+        word, held, filled = word + (filled >> 5), held >> (filled & 32), filled & 31
+    words[word] = held
+    return 32 * word + filled
+
+
+def _write_block(pages: Array, counts: Array, previous: int, words: Array, bit: int) -> int:
+    """Turns pages and counts into what is stored, in place."""
+    for at in range(len(pages)):
+        pages[at], previous = pages[at] - previous - 1, wide(pages[at])
+        counts[at] -= 1
+    gap_width, count_width = _widest(pages), _widest(counts)
+    bit = _put(words, bit, gap_width | count_width << WIDTH_BITS, 2 * WIDTH_BITS)
+    return _put_all(words, _put_all(words, bit, pages, gap_width), counts, count_width)
+
+
+def _write_run(positions: Array, counts: Array, words: Array, bit: int) -> tuple[int, int]:
+    """Turns the first positions into differences in place. Returns the next bit, and how many they were."""
+    end = 0
+    for count in counts:
+        previous = 0
+        for at in range(np.uint64(end), np.uint64(end + count)):
+            positions[at], previous = positions[at] - previous, wide(positions[at])
+        end += count
+    data = bit + WIDTH_BITS * ((end + CHUNK - 1) // CHUNK)
+    for start in range(0, end, CHUNK):
+        chunk = positions[start : min(start + CHUNK, end)]
+        width = _widest(chunk)
+        bit, data = _put(words, bit, width, WIDTH_BITS), _put_all(words, data, chunk, width)
+    return data, end
+
+
+def _bounds(lists: Lists, start: int, stop: int, lengths: Array) -> int:
+    greatest, least = 0, BOUND_LIMIT
+    for at in range(start, stop):
+        greatest = max(greatest, lists.counts[at])
+        least = min(least, wide(lengths[lists.pages[at]]))
+    return min(greatest, BOUND_LIMIT) | least << 16
+
+
+def _encode_into(lists: Lists, lengths: Array, out: Streams, entries: Array) -> None:
+    posting = position = bit = position_bit = 0
+    for key in range(len(lists.sizes)):
+        entries[key, POSTINGS], entries[key, POSITIONS] = bit, position_bit
+        size, previous = lists.sizes[key], -1
+        table, first_run = pad(bit) >> 5, pad(position_bit) >> 5
+        if size > BLOCK:
+            bit = 32 * (table + SKIP * ((size + BLOCK - 1) // BLOCK))
+        for start in range(posting, posting + size, BLOCK):
+            stop = min(start + BLOCK, posting + size)
+            if size > BLOCK:
+                bit, position_bit = pad(bit), pad(position_bit)
+                skip = table + SKIP * ((start - posting) // BLOCK)
+                out.postings[skip + LAST_PAGE] = lists.pages[stop - 1]
+                out.postings[skip + POSTINGS_WORD] = (bit >> 5) - table
+                out.postings[skip + POSITIONS_WORD] = (position_bit >> 5) - first_run
+                out.postings[skip + BOUNDS] = _bounds(lists, start, stop, lengths)
+            pages, counts, last = lists.pages[start:stop], lists.counts[start:stop], wide(lists.pages[stop - 1])
+            if position < len(lists.positions):
+                position_bit, used = _write_run(lists.positions[position:], counts, out.positions, position_bit)
+                position += used
+            bit, previous = _write_block(pages, counts, previous, out.postings, bit), last
+        posting += size
+        entries[key, PAGES], entries[key, POSTINGS_END], entries[key, POSITIONS_END] = size, bit, position_bit
+
+
+_encode = Kernel(_encode_into)
+
+
+def encode(lists: Lists, lengths: Array) -> tuple[Streams, Array]:
+    """Whole words of each stream, and entries that count bits from their start. Spoils `lists`."""
+    overhead = 2 * len(lists.sizes) + len(lists.pages) // 8 + 8
+    out = Streams(
+        np.zeros(2 * len(lists.pages) + overhead, np.uint32), np.zeros(len(lists.positions) + overhead, np.uint32)
+    )
+    entries = np.zeros((len(lists.sizes), ENTRY), np.int64)
+    _encode.compiled(lists, lengths, out, entries)
+    ends = entries[-1, POSTINGS_END], entries[-1, POSITIONS_END]
+    return Streams(out.postings[: pad(ends[0]) >> 5], out.positions[: pad(ends[1]) >> 5]), entries
+
+
+class _Blocks(NamedTuple):
+    sizes: Array
+    pages: Array
+    counts: Array
+    runs: Array  # the bit at which each block's positions start
+
+
+def _get(words: Array, bits: Array, widths: Array | int) -> Array:
+    both = words[bits >> 5].astype(np.int64) | words[(bits >> 5) + 1].astype(np.int64) << 32
+    values: Array = both >> (bits & 31) & (1 << widths) - 1
+    return values
+
+
+def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _Blocks:
+    """With `wanted`, blocks that span none of those sorted pages are left out."""
+    block_counts = -(-entries[:, PAGES] // BLOCK)
+    entries, numbers = np.repeat(entries, block_counts, axis=0), spans(0, block_counts)
+    sizes = np.minimum(entries[:, PAGES] - BLOCK * numbers, BLOCK)
+    bits, runs, previous = entries[:, POSTINGS], entries[:, POSITIONS], np.full(len(sizes), -1)
+    long = entries[:, PAGES] > BLOCK
+    tables = (bits + 31) >> 5
+    skips = tables + SKIP * numbers
+    bits[long] = 32 * (tables[long] + words[skips[long] + POSTINGS_WORD])
+    runs[long] = 32 * (((runs[long] + 31) >> 5) + words[skips[long] + POSITIONS_WORD])
+    previous[numbers > 0] = words[skips[numbers > 0] - SKIP + LAST_PAGE]
+    if wanted is not None:
+        kept, lasts = ~long, words[skips[long] + LAST_PAGE]
+        kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(lasts, "right")
+        sizes, bits, runs, previous = sizes[kept], bits[kept], runs[kept], previous[kept]
+    gap_widths, count_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
+    places = spans(0, sizes)
+
+    def unpack(starts: Array, widths: Array) -> Array:
+        each = np.repeat(widths, sizes)
+        return _get(words, np.repeat(starts, sizes) + places * each, each) + 1
+
+    pages = np.repeat(previous, sizes) + running_sums(unpack(bits + 2 * WIDTH_BITS, gap_widths), sizes)
+    return _Blocks(sizes, pages, unpack(bits + 2 * WIDTH_BITS + sizes * gap_widths, count_widths), runs)
+
+
+def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
+    """The pages of these keys, one key after another, and how often each page has its key."""
+    blocks = _read_blocks(streams.postings, entries)
+    return blocks.pages, blocks.counts
+
+
+def occurrences(streams: Streams, entries: Array, wanted: Wanted) -> Array:
+    """`page << 32 | position` for each time that these keys occur in the wanted pages, one key after another."""
+    sizes, pages, counts, runs = _read_blocks(streams.postings, entries, wanted.pages)
+    chunk_counts = -(-sums(counts, sizes) // CHUNK)
+    widths = _get(streams.positions, np.repeat(runs, chunk_counts) + WIDTH_BITS * spans(0, chunk_counts), WIDTH_BITS)
+    chunks = np.repeat(runs + WIDTH_BITS * chunk_counts, chunk_counts)
+    chunks += CHUNK * (running_sums(widths, chunk_counts) - widths)
+    firsts = CHUNK * np.repeat(offsets(chunk_counts)[:-1], sizes) + running_sums(counts, sizes) - counts
+    kept = wanted.mask[pages]
+    chunk, place = np.divmod(spans(firsts[kept], counts[kept]), CHUNK)
+    positions = running_sums(
+        _get(streams.positions, chunks[chunk] + place * widths[chunk], widths[chunk]), counts[kept]
+    )
+    found: Array = np.repeat(pages[kept] << 32, counts[kept]) | positions
+    return found
+
+
+def followed(first: Array, second: Array, least: int, most: int) -> Array:
+    """For each of the sorted occurrences `first`, whether one of `second` is `least` to `most` positions later."""
+    near: Array = np.searchsorted(second, first + least) < np.searchsorted(second, first + most, side="right")
+    return near

@@ -1,0 +1,82 @@
+"""One commit of the index, open for reading."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from zstandard import ZstdError
+
+from indexer.analysis.analysis import Analysis
+from indexer.arrayfile import Array, ArrayFile
+from indexer.errors import DamagedIndexError, NoIndexError
+from indexer.index.columns import compact, expand
+from indexer.index.lexicon import PAGES
+from indexer.index.manifest import FOLDER, Manifest, read_manifest
+from indexer.index.segment import Segment
+from indexer.ragged import sums
+
+
+@dataclass(eq=False)
+class Part:
+    """A segment as one commit sees it."""
+
+    segment: Segment
+    live: Array
+    pagerank: Array = field(default_factory=lambda: np.zeros(0))
+
+    @cached_property
+    def has_deletions(self) -> bool:
+        return not self.live.all()
+
+    def frequencies(self, entries: Array) -> Array:
+        """How many live pages have each key."""
+        if not self.has_deletions:
+            return entries[:, PAGES]
+        return sums(self.live[self.segment.decode(entries)[0]], entries[:, PAGES])
+
+
+def state_arrays(parts: Sequence[Part]) -> dict[str, Array]:
+    deleted = {f"{part.segment.name}.deleted": np.packbits(~part.live, bitorder="little") for part in parts}
+    return deleted | {f"{part.segment.name}.pagerank": compact(part.pagerank) for part in parts}
+
+
+class Snapshot:
+    def __init__(self, index: Path, manifest: Manifest, *, compiled: bool, known: Sequence[Segment] = ()) -> None:
+        self.manifest = manifest
+        self.analysis = Analysis(ArrayFile.open(index / manifest.analysis, manifest.files[manifest.analysis]))
+        state = ArrayFile.open(index / manifest.state, manifest.files[manifest.state])
+        reusable = {segment.name: segment for segment in known}
+        self.parts: list[Part] = []
+        for name in manifest.segments:
+            segment = reusable.get(name) or Segment(index, name, manifest.files, compiled=compiled)
+            live = np.unpackbits(state[f"{name}.deleted"], count=segment.size, bitorder="little") == 0
+            self.parts.append(Part(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
+
+    def find(self, page_id: int) -> tuple[Part, int] | None:
+        for part in self.parts:
+            for page in np.flatnonzero((part.segment.ids == page_id) & part.live).tolist():
+                return part, page
+        return None
+
+
+def open_snapshot(folder: Path, *, compiled: bool = False, known: Sequence[Segment] = ()) -> Snapshot:
+    index = folder / FOLDER
+    while manifest := read_manifest(index):
+        try:
+            return Snapshot(index, manifest, compiled=compiled, known=known)
+        except DamagedIndexError:
+            if read_manifest(index) == manifest:  # else a later commit swept the files away meanwhile
+                raise
+    raise NoIndexError(f"There is no index in {folder}. Run `searchbot crawl URL`, then `searchbot index`.")
+
+
+@contextmanager
+def distrusting() -> Iterator[None]:
+    """Report an offset that leads outside its array as what it is."""
+    try:
+        yield
+    except (IndexError, UnicodeDecodeError, ZstdError) as error:
+        raise DamagedIndexError(f"a segment holds impossible values: {error}") from error

@@ -1,0 +1,39 @@
+"""Facts about the index as a whole, for `status` and `inspect`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from indexer.errors import NoIndexError
+from indexer.ids import page_id
+from indexer.index.manifest import FOLDER, last_check, read_manifest
+from indexer.index.snapshot import open_snapshot
+
+
+@dataclass(frozen=True)
+class IndexSummary:
+    pages: int
+    segments: int
+    index_bytes: int  # without the stored text
+    text_bytes: int
+    committed: float  # Unix time
+    checked: float  # Unix time of the last good index run
+    change: int  # of the store
+
+
+def summarize(folder: Path) -> IndexSummary | None:
+    manifest = read_manifest(folder / FOLDER)
+    if manifest is None:
+        return None
+    text = sum(seal.size for name, seal in manifest.files.items() if name.endswith(".text"))
+    rest = sum(seal.size for seal in manifest.files.values()) - text
+    checked = max(manifest.committed, last_check(folder / FOLDER) or 0)
+    return IndexSummary(
+        manifest.pages, len(manifest.segments), rest, text, manifest.committed, checked, manifest.change
+    )
+
+
+def is_indexed(folder: Path, url: str) -> bool:
+    try:
+        return open_snapshot(folder).find(page_id(url)) is not None
+    except NoIndexError:
+        return False

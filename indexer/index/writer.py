@@ -1,0 +1,88 @@
+"""Writing the five files of a segment."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array, ArrayWriter, Seal
+from indexer.index import postings
+from indexer.index.columns import LENGTHS, PageTable
+from indexer.index.lexicon import (
+    POSITIONS,
+    POSITIONS_END,
+    POSTINGS,
+    POSTINGS_END,
+    WRITTEN,
+    LexiconWriter,
+)
+from indexer.index.manifest import SEGMENT_FILES, durable
+from indexer.index.postings import Lists, Streams
+from indexer.index.stored import StoredWriter
+from indexer.index.terms import BODY
+from indexer.ragged import Strings
+
+
+class Portion(NamedTuple):
+    """Consecutive keys, decoded."""
+
+    keys: Strings
+    written: Array
+    lists: Lists
+
+
+class SegmentWriter:
+    """Give it the stored text, then the columns, then the keys in order."""
+
+    def __init__(self, name: str, writers: Mapping[str, ArrayWriter]) -> None:
+        self.name = name
+        self.stored = StoredWriter(writers["text"])
+        self.seals: dict[str, Seal] = {}
+        self._writers = writers
+        self._lexicon = LexiconWriter()
+        self._bits = np.zeros(2, np.int64)
+
+    def set_pages(self, table: PageTable) -> None:
+        self._lengths = table.numbers[LENGTHS[BODY]].astype(np.int32)
+        arrays, labels = table.encoded()
+        self.seals[f"{self.name}.pages"] = self._writers["pages"].finish(arrays, size=len(self._lengths), labels=labels)
+
+    def add_keys(self, portions: Iterable[Portion]) -> None:
+        """Each portion is packed on a second thread, while the next is made and the last is written."""
+        with ThreadPoolExecutor(1) as packer:
+            packing: deque[tuple[Portion, Future[tuple[Streams, Array]]]] = deque()
+            for portion in portions:
+                if len(portion.written):
+                    packing.append((portion, packer.submit(postings.encode, portion.lists, self._lengths)))
+                if len(packing) > 2:
+                    self._write(*packing.popleft())
+            while packing:
+                self._write(*packing.popleft())
+
+    def _write(self, portion: Portion, packed: Future[tuple[Streams, Array]]) -> None:
+        streams, entries = packed.result()
+        entries[:, WRITTEN] = portion.written
+        entries[:, [POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END]] += np.repeat(self._bits, 2)
+        self._lexicon.add(portion.keys, entries)
+        self._writers["postings"].append("words", streams.postings)
+        self._writers["positions"].append("words", streams.positions)
+        self._bits += 32 * len(streams.postings), 32 * len(streams.positions)
+
+    def finish(self) -> None:
+        self.seals[f"{self.name}.text"] = self.stored.finish()
+        self.seals[f"{self.name}.lexicon"] = self._writers["lexicon"].finish(self._lexicon.arrays())
+        for kind in "postings", "positions":
+            self.seals[f"{self.name}.{kind}"] = self._writers[kind].finish({"words": postings.SPARE})
+
+
+@contextmanager
+def writing_segment(index: Path, name: str) -> Iterator[SegmentWriter]:
+    with ExitStack() as stack:
+        files = {kind: stack.enter_context(durable(index / f"{name}.{kind}")) for kind in SEGMENT_FILES}
+        writer = SegmentWriter(name, {kind: ArrayWriter(file) for kind, file in files.items()})
+        yield writer
+        writer.finish()

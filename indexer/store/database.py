@@ -1,0 +1,94 @@
+"""Opening the store's database, and its transactions."""
+
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from indexer.errors import FormatError, SearchbotError
+from indexer.store import frontier_schema, page_schema
+from indexer.store.migrations import MIGRATIONS
+
+FILE_NAME = "pages.sqlite"
+
+
+def current_format() -> int:
+    return 1 + len(MIGRATIONS)
+
+
+def writer_lock(folder: Path) -> AbstractContextManager[None]:
+    """The lock that `crawl`, `import` and `reprocess` share."""
+    from indexer.locks import hold
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return hold(folder / "pages.lock", "crawl, import or reprocess")
+
+
+def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
+    """A connection in autocommit mode: group statements with `transaction`."""
+    path = folder / FILE_NAME
+    missing = SearchbotError(f"There are no pages in {folder}. Run `searchbot crawl URL` first, or pass --data DIR.")
+    if not path.exists():
+        if not create:
+            raise missing
+        folder.mkdir(parents=True, exist_ok=True)
+        path.touch()  # the system's error says why a file cannot be made; SQLite's does not
+    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    try:
+        version = _format_of(db)
+        if version > current_format():
+            raise FormatError(path, version)
+        if version == 0 and not create:
+            raise missing
+        # In WAL mode this can lose the last transactions to a power cut, but never the database.
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -65536")
+        db.execute("PRAGMA journal_size_limit = 67108864")
+        if version == 0:
+            _create(db)
+        elif version < current_format():
+            _migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _create(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA page_size = 8192")
+    db.execute("PRAGMA journal_mode = WAL")
+    with transaction(db):
+        if _format_of(db) == 0:  # else another process won the race
+            for statement in (*page_schema.STATEMENTS, *frontier_schema.STATEMENTS):
+                db.execute(statement)
+            db.execute("INSERT INTO meta VALUES ('identity', ?)", (uuid.uuid4().hex,))
+            db.execute(f"PRAGMA user_version = {current_format()}")
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    """In one transaction, so that a killed upgrade leaves the old format whole."""
+    with transaction(db):
+        version = _format_of(db)  # another process may have been first
+        for number, migration in enumerate(MIGRATIONS[version - 1 :], version + 1):
+            migration(db)
+            db.execute(f"PRAGMA user_version = {number}")
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing. Inside another transaction it is simply part of that one."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.commit()
+    except BaseException:
+        db.rollback()
+        raise

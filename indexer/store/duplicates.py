@@ -1,0 +1,156 @@
+"""Which pages are copies of which.
+
+A fingerprint's signature is cut into bands, and the pages that share a band form a bucket, sorted by
+precedence. A page is compared with the few that come just before it in each of its buckets, and stands
+behind the first of those that is similar. So a mark is a function of what the store holds, and one
+page's coming or going can alter only the marks of the few just after it, however large the bucket.
+"""
+
+import sqlite3
+from dataclasses import astuple, dataclass
+from functools import cache
+from hashlib import md5
+
+import numpy as np
+
+from indexer.hosts import host_of
+from indexer.ids import page_id
+from indexer.store.page import Fingerprint, Page
+from indexer.store.page_schema import NEXT_CHANGE
+
+# Part of the store's format. A pair of similarity 0.55 shares one of 32 bands of 4 hashes 95 times in 100.
+_BAND_BYTES = 16
+NEIGHBOURS = 3
+_SIGN = 1 << 63
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    precedence: bytes
+    host: str
+    fingerprint: Fingerprint
+
+
+def precedence(page: Page) -> bytes:
+    """Sorts by declared canonical (itself, none, another), publication date, length of URL, and id."""
+    declared = 1 if page.canonical is None else 0 if page.canonical == page.url else 2
+    day = int((page.date or "9999-99-99").replace("-", ""))
+    length = min(len(page.url), 0xFFFF)
+    return bytes([declared]) + day.to_bytes(4) + length.to_bytes(2) + (page_id(page.url) + _SIGN).to_bytes(8)
+
+
+def bands(fingerprint: Fingerprint) -> list[int]:
+    signature = fingerprint.signature
+    starts = range(0, len(signature), _BAND_BYTES)
+    # The last is shared by exact copies alone, which so meet however crowded a template makes the others.
+    parts = [*(signature[start : start + _BAND_BYTES] for start in starts), signature + fingerprint.subject]
+    return [int.from_bytes(md5(part, usedforsecurity=False).digest()[:6], signed=True) for part in parts]
+
+
+def is_copy(later: Member, earlier: Member) -> bool:
+    ours, theirs = later.fingerprint, earlier.fingerprint
+    if len(ours.signature) != len(theirs.signature):  # made by different methods
+        return False
+    same_host = later.host == earlier.host != ""
+    shared = np.count_nonzero(np.frombuffer(ours.signature, "<u4") == np.frombuffer(theirs.signature, "<u4"))
+    similarity = 4 * int(shared) / len(ours.signature)
+    if similarity < (ours.host_similarity if same_host else ours.similarity):
+        return False
+    if ours.title == theirs.title:
+        return True
+    # Two fillings of one template are told by what their titles name.
+    foreign = _names_more(ours, theirs) + _names_more(theirs, ours)
+    if same_host:
+        return ours.aside == theirs.aside and (ours.subject == theirs.subject or (similarity == 1 and not foreign))
+    # A repost may be retitled freely, and an edit may have cost it a word of the old title.
+    return not foreign or (foreign == 1 and similarity >= ours.host_similarity)
+
+
+def _names_more(one: Fingerprint, other: Fingerprint) -> bool:
+    subject, words = np.frombuffer(one.subject, "<u2"), np.frombuffer(other.words, "<u2")
+    return bool((words.take(words.searchsorted(subject), mode="clip") != subject).any())
+
+
+def id_in(order: bytes) -> int:
+    return int.from_bytes(order[-8:]) - _SIGN
+
+
+@cache
+def _neighbours_query(count: int, later: bool) -> str:
+    side = "> ?1 ORDER BY precedence" if later else "< ?1 ORDER BY precedence DESC"
+    bucket = "SELECT * FROM (SELECT precedence FROM bands WHERE band = ?{} AND precedence {} LIMIT {})"
+    return " UNION ALL ".join(bucket.format(number + 2, side, NEIGHBOURS) for number in range(count))
+
+
+class Duplicates:
+    """Keeps `pages.behind` true for live pages. Each call must be inside a transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def update(self, page: Page, fingerprint: Fingerprint | None, removed: bool) -> None:
+        key = page_id(page.url)
+        member = fingerprint and Member(precedence(page), host_of(page.url), fingerprint)
+        if member == self._member(key):
+            return
+        self.forget(key)
+        if member:
+            row = (key, member.precedence, member.host, *astuple(member.fingerprint))
+            self._db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            if not removed:
+                self.enter(key)
+
+    def forget(self, key: int) -> None:
+        self.leave(key)
+        self._db.execute("DELETE FROM fingerprints WHERE id = ?", (key,))
+
+    def enter(self, key: int) -> None:
+        """Let a page have copies, and be one."""
+        if member := self._member(key):
+            rows = [(band, member.precedence) for band in bands(member.fingerprint)]
+            self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", rows)
+            self._judge(member)
+            for follower in self._neighbours(member, later=True):
+                # A marked page may just have lost sight of its original.
+                if is_copy(follower, member) or self._is_marked(follower):
+                    self._judge(follower)
+
+    def leave(self, key: int) -> None:
+        """Take a page out of all comparisons. Its copies find another original, or take its place."""
+        if member := self._member(key):
+            rows = [(band, member.precedence) for band in bands(member.fingerprint)]
+            if self._db.executemany("DELETE FROM bands WHERE band = ? AND precedence = ?", rows).rowcount:
+                self._mark(key, None)
+                for follower in self._neighbours(member, later=True):
+                    self._judge(follower)
+
+    def _judge(self, member: Member) -> None:
+        earlier = (self._stored(order) for order in self._around(member, later=False))
+        original = next((other for other in earlier if is_copy(member, other)), None)
+        self._mark(id_in(member.precedence), id_in(original.precedence) if original else None)
+
+    def _mark(self, key: int, behind: int | None) -> None:
+        update = f"UPDATE pages SET behind = ?2, change = {NEXT_CHANGE} WHERE id = ?1 AND behind IS NOT ?2"
+        self._db.execute(update, (key, behind))
+
+    def _is_marked(self, member: Member) -> bool:
+        query = "SELECT 1 FROM pages WHERE id = ? AND behind IS NOT NULL"
+        return self._db.execute(query, (id_in(member.precedence),)).fetchone() is not None
+
+    def _around(self, member: Member, later: bool) -> list[bytes]:
+        keys = bands(member.fingerprint)
+        rows = self._db.execute(_neighbours_query(len(keys), later), (member.precedence, *keys))
+        return sorted({order for (order,) in rows})
+
+    def _neighbours(self, member: Member, later: bool) -> list[Member]:
+        return [self._stored(order) for order in self._around(member, later)]
+
+    def _stored(self, order: bytes) -> Member:
+        member = self._member(id_in(order))
+        if member is None:
+            raise sqlite3.DatabaseError("a band has no fingerprint")
+        return member
+
+    def _member(self, key: int) -> Member | None:
+        row = self._db.execute("SELECT * FROM fingerprints WHERE id = ?", (key,)).fetchone()
+        return Member(row[1], row[2], Fingerprint(*row[3:])) if row else None

@@ -1,0 +1,97 @@
+"""Reposts across shards.
+
+A page's mark depends on the few fingerprints just before it in its buckets. So a shard that keeps those of them
+that belong to other shards, as guests, marks its pages just as one store with all the pages would.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+
+from indexer.arrayfile import Array
+from indexer.store.database import transaction
+from indexer.store.duplicates import NEIGHBOURS, id_in
+from indexer.store.store import PageStore
+
+BANDS = range(-(1 << 47), 1 << 47)  # all that there can be
+
+Row = tuple[Any, ...]  # of `fingerprints`
+Seat = tuple[int, bytes]  # a row of `bands`
+
+
+class Guests:
+    """One shard's side."""
+
+    def __init__(self, store: PageStore) -> None:
+        self._store, self._db = store, store.db
+
+    def count(self) -> int:
+        """Of all fingerprints."""
+        return int(self._db.execute("SELECT count(*) FROM fingerprints").fetchone()[0])
+
+    def bands(self, among: range) -> Array:
+        """The distinct ones of this shard's own pages."""
+        query = "SELECT band, precedence FROM bands WHERE band >= ? AND band < ?"
+        return np.unique(np.array([band for band, _ in self._own(query, among.start, among.stop)], np.int64))
+
+    def seats(self, bands: Array) -> list[Seat]:
+        query = "SELECT band, precedence FROM bands WHERE band IN (SELECT value FROM json_each(?))"
+        return self._own(query, orjson.dumps(bands.tolist()).decode())
+
+    def _own(self, query: str, *values: object) -> list[Seat]:
+        guests = "SELECT precedence FROM guests CROSS JOIN fingerprints USING (id)"
+        return self._db.execute(f"{query} AND +precedence NOT IN ({guests})", values).fetchall()
+
+    def introduce(self, ids: Iterable[int]) -> list[tuple[Row, str]]:
+        """The fingerprint and URL of each of these pages that still has one."""
+        query = "SELECT fingerprints.*, url FROM fingerprints JOIN pages USING (id) WHERE id = ?"
+        return [(row[:-1], row[-1]) for key in ids for row in self._db.execute(query, (key,))]
+
+    def receive(self, guests: Iterable[tuple[Row, str]]) -> None:
+        with transaction(self._db):
+            for row, url in guests:
+                if self._db.execute("SELECT * FROM fingerprints WHERE id = ?", row[:1]).fetchone() != row:
+                    self._store.duplicates.forget(row[0])
+                    self._db.execute(f"INSERT INTO fingerprints VALUES ({', '.join('?' * len(row))})", row)
+                    self._db.execute("REPLACE INTO guests VALUES (?, ?)", (row[0], url))
+                    self._store.duplicates.enter(row[0])
+
+    def keep_only(self, ids: Collection[int]) -> None:
+        for (key,) in self._db.execute("SELECT id FROM guests").fetchall():
+            if key not in ids:
+                with transaction(self._db):
+                    self._store.duplicates.forget(key)
+                    self._db.execute("DELETE FROM guests WHERE id = ?", (key,))
+
+    def originals(self, ids: Iterable[int]) -> dict[int, str]:
+        """For each of these pages, the URL that search shows for it, as far as this shard knows."""
+        known: dict[int, str] = {}
+        found = [row for key in ids for row in self._db.execute("SELECT id, url FROM pages WHERE id = ?", (key,))]
+        return {key: self._store.original(url, known) or url for key, url in found}
+
+    def learn(self, originals: Mapping[int, str]) -> bool:
+        """Returns whether any was news."""
+        with transaction(self._db):
+            update = "UPDATE guests SET shown = ?2 WHERE id = ?1 AND shown != ?2"
+            return self._db.executemany(update, originals.items()).rowcount > 0
+
+
+def shared_bands(bands: Sequence[Array]) -> list[Array]:
+    """Of each shard's bands, those that another has too."""
+    distinct, counts = np.unique(np.concatenate(bands), return_counts=True)
+    return [np.intersect1d(each, distinct[counts > 1], assume_unique=True) for each in bands]
+
+
+def invitations(seats: Sequence[Sequence[Seat]]) -> Iterable[tuple[int, int, int]]:
+    """From each shard's seats in the shared buckets: a shard, the id of a guest that it needs, and its home."""
+    buckets: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
+    for shard, rows in enumerate(seats):
+        for band, precedence in rows:
+            buckets[band].append((precedence, shard))
+    for bucket in map(sorted, buckets.values()):
+        for at, (_, shard) in enumerate(bucket):
+            before = bucket[max(at - NEIGHBOURS, 0) : at]
+            yield from ((shard, id_in(precedence), home) for precedence, home in before if home != shard)

@@ -1,0 +1,32 @@
+"""A page's links as they are stored: numbers for the indexer's graph, and text for everyone else."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import orjson
+
+from indexer.ids import page_id
+from indexer.store.frames import compress, decompress
+from indexer.store.page import Link
+
+# One for each followed link. `text` is 0 where there is none.
+EDGE = np.dtype([("target", "<i8"), ("text", "<i8")])
+
+_hash = lru_cache(maxsize=1 << 16)(page_id)  # a site's menus repeat on every page
+
+
+def anchor_id(text: str) -> int:
+    return _hash(text) if text else 0
+
+
+def pack_edges(links: Sequence[Link]) -> bytes:
+    return np.array([(_hash(url), anchor_id(text)) for url, text, follow in links if follow], EDGE).tobytes()
+
+
+def pack_links(links: Sequence[Link]) -> tuple[bytes, bytes]:
+    return pack_edges(links), compress(orjson.dumps(links, default=tuple))
+
+
+def unpack_links(texts: bytes) -> tuple[Link, ...]:
+    return tuple([Link(*link) for link in orjson.loads(decompress(texts))])

@@ -1,0 +1,190 @@
+"""Reading and writing pages. Each write is atomic; the caller groups them with `database.transaction`."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from indexer.ids import page_id
+from indexer.store.database import transaction
+from indexer.store.duplicates import Duplicates
+from indexer.store.frames import compress, decompress
+from indexer.store.links import pack_links, unpack_links
+from indexer.store.page import Entry, Fingerprint, Link, Page, Raw
+from indexer.store.page_schema import NEXT_CHANGE
+
+_CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
+_VALUES = ", ".join("?" * 11)
+# SQLite gives a new row the next change number of itself, since that is the table's rowid.
+_INSERT = (
+    f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES ('live', ?, ?, {_VALUES})"
+)
+_COMPARED = f"SELECT apart, {_CONTENT}, texts FROM pages LEFT JOIN links USING (id) WHERE id = ?"
+_REWRITE = (
+    f"UPDATE pages SET change = {NEXT_CHANGE}, state = 'live', behind = CASE state WHEN 'live' THEN behind END, "
+    f"(removed, depth, apart, {_CONTENT}) = ({_VALUES}) WHERE id = ?"
+)
+
+
+class PageStore:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.duplicates = Duplicates(db)
+
+    def meta(self, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return row and row[0]
+
+    def set_meta(self, key: str, value: str | bytes | int | float) -> None:
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def put(
+        self, page: Page, raw: Raw | None = None, depth: int | None = None, fingerprint: Fingerprint | None = None
+    ) -> bool:
+        """Store a live page and mark its duplicates. Returns whether what it says is new."""
+        return self.put_many([(Entry(page, raw, depth), fingerprint)]) == 1
+
+    def put_many(self, batch: Sequence[tuple[Entry, Fingerprint | None]]) -> int:
+        """Store live pages, in order. Returns how many say something new."""
+        changed = 0
+        with transaction(self.db):
+            ruled = self.has_removals()
+            for entry, fingerprint in batch:
+                purge = self._purges(entry.page.url) if ruled else None
+                if not purge:
+                    changed += self._put(entry, fingerprint, removed=purge is not None)
+        return changed
+
+    def _put(self, entry: Entry, fingerprint: Fingerprint | None, removed: bool) -> bool:
+        db, page, raw = self.db, entry.page, entry.raw
+        key, apart, changed = page_id(page.url), entry.apart, True
+        fields = compress(page.searched_text.encode())
+        content = (
+            page.date,
+            page.language,
+            page.filetype,
+            page.category,
+            page.canonical,
+            page.summary,
+            page.cuts,
+            fields,
+        )
+        edges, texts = pack_links(page.links) if page.links else (None, None)
+        known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(apart), *content)).rowcount
+        if known:
+            was_apart, *old = db.execute(_COMPARED, (key,)).fetchone()
+            apart, changed = apart or was_apart, old != [*content, texts]
+            if changed:
+                db.execute(_REWRITE, (removed, entry.depth, apart, *content, key))
+                db.execute("DELETE FROM links WHERE id = ?", (key,))
+            else:
+                update = "UPDATE pages SET depth = ?2, apart = ?3 WHERE id = ?1 AND (depth, apart) IS NOT (?2, ?3)"
+                db.execute(update, (key, entry.depth, apart))
+            db.execute("DELETE FROM raw WHERE id = ?", (key,))
+        if changed and texts:
+            db.execute("INSERT INTO links VALUES (?, ?, ?)", (key, edges, texts))
+        if raw:
+            response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.stated)
+            db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, compress(raw.body)))
+        if known or fingerprint:
+            self.duplicates.update(page, None if apart else fingerprint, removed)
+        return changed
+
+    def retire(self, url: str, redirect: str | None = None) -> None:
+        """Drop a page's content: it has gone, or now redirects. A copy of it takes its place."""
+        key = page_id(url)
+        new = ("redirect", page_id(redirect)) if redirect else ("gone", None)
+        with transaction(self.db):
+            old = self.db.execute("SELECT state, behind FROM pages WHERE id = ?", (key,)).fetchone()
+            if old == new or (old is None and redirect is None):
+                return
+            self.duplicates.forget(key)
+            self.db.execute(
+                f"REPLACE INTO pages (change, id, state, behind, removed, url) VALUES ({NEXT_CHANGE}, ?, ?, ?, ?, ?)",
+                (key, *new, self.is_removed(url), url),
+            )
+            self.db.execute("DELETE FROM links WHERE id = ?", (key,))
+            self.db.execute("DELETE FROM raw WHERE id = ?", (key,))
+
+    def place(self, url: str, depth: int, category: str | None) -> None:
+        """Record where the crawl now finds a page whose content is as it was."""
+        self.db.execute(
+            f"UPDATE pages SET depth = :depth, category = :category, "
+            f"change = CASE WHEN category IS :category THEN change ELSE {NEXT_CHANGE} END "
+            "WHERE id = :id AND state = 'live' AND (depth IS NOT :depth OR category IS NOT :category)",
+            {"id": page_id(url), "depth": depth, "category": category},
+        )
+
+    def has_removals(self) -> bool:
+        return self.db.execute("SELECT 1 FROM removals LIMIT 1").fetchone() is not None
+
+    def is_removed(self, url: str) -> bool:
+        return self._purges(url) is not None
+
+    def is_purged(self, url: str) -> bool:
+        return bool(self._purges(url))
+
+    def _purges(self, url: str) -> bool | None:
+        """None when no removal covers the URL, and else whether any that does is a purge."""
+        (purge,) = self.db.execute(
+            "SELECT max(purge) FROM (SELECT purge FROM removals WHERE prefix = 0 AND url = ?1 "
+            "UNION ALL SELECT purge FROM removals WHERE prefix = 1 AND url = substr(?1, 1, length(url)))",
+            (url,),
+        ).fetchone()
+        return None if purge is None else bool(purge)
+
+    def is_live(self, url: str) -> bool:
+        query = "SELECT 1 FROM pages WHERE id = ? AND state = 'live'"
+        return self.db.execute(query, (page_id(url),)).fetchone() is not None
+
+    def original(self, url: str, known: dict[int, str] | None = None) -> str | None:
+        """The page shown in a duplicate's place. `known` remembers the chains walked, for a caller who asks often."""
+        known = {} if known is None else known
+        query = "SELECT behind, url FROM pages WHERE id = ? AND state = 'live'"
+        behind, shown = self.db.execute(query, (page_id(url),)).fetchone() or (None, url)
+        chain = []
+        while behind is not None and behind not in known:
+            chain.append(behind)
+            row = self.db.execute(query, (behind,)).fetchone()
+            behind, shown = row or self.db.execute("SELECT NULL, shown FROM guests WHERE id = ?", (behind,)).fetchone()
+        shown = shown if behind is None else known[behind]
+        known.update(dict.fromkeys(chain, shown))
+        return None if shown == url else str(shown)
+
+    def page(self, url: str) -> Page | None:
+        entry = self.entry(url, with_raw=False)
+        return entry.page if entry else None
+
+    def entry(self, url: str, *, with_raw: bool = True) -> Entry | None:
+        query = f"SELECT depth, apart, {_CONTENT} FROM pages WHERE id = ? AND state = 'live'"
+        row = self.db.execute(query, (page_id(url),)).fetchone()
+        if row is None:
+            return None
+        depth, apart, date, language, filetype, category, canonical, summary, cuts, fields = row
+        title, headings, text, other = decompress(fields).decode().split("\0")
+        links = self.links(url)
+        page = Page(
+            url, title, headings, text, other, summary, date, language, filetype, category, canonical, links, cuts
+        )
+        return Entry(page, self.raw(url) if with_raw else None, depth, bool(apart))
+
+    def urls(self, condition: str = "state = 'live'") -> Iterator[str]:
+        """The URLs of the pages that meet an SQL condition, by id. The caller may write between them."""
+        query = f"SELECT id, url FROM pages WHERE id >= ? AND {condition} ORDER BY id LIMIT 1000"
+        start = -(1 << 63)
+        while start < 1 << 63 and (rows := self.db.execute(query, (start,)).fetchall()):
+            yield from (url for _, url in rows)
+            start = rows[-1][0] + 1
+
+    def links(self, url: str) -> tuple[Link, ...]:
+        row = self.db.execute("SELECT texts FROM links WHERE id = ?", (page_id(url),)).fetchone()
+        return unpack_links(row[0]) if row else ()
+
+    def raw(self, url: str) -> Raw | None:
+        query = "SELECT body, headers, fetched, status, stated FROM raw WHERE id = ?"
+        row = self.db.execute(query, (page_id(url),)).fetchone()
+        if row is None:
+            return None
+        body, headers, fetched, status, stated = row
+        return Raw(decompress(body), tuple(map(tuple, orjson.loads(headers))), fetched, status, stated)

@@ -1,0 +1,165 @@
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import opencc
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from indexer.analysis.analysis import load_analysis
+from indexer.config import Words
+from indexer.store.checker import verify_store
+from indexer.store.page import Entry, Page
+from indexer.store.page_schema import SEARCHABLE
+from indexer.store.removals import remove, restore
+from searchbot.config.content import Dedup
+from searchbot.content.fingerprints import fingerprint
+from tests.corpus import store_in
+from tests.documents import CHINESE, prose
+
+A, B, C = "https://a.example/1", "https://b.example/22", "https://c.example/333"
+TEXT = "\n".join(prose(number) for number in range(8))
+
+
+@cache
+def printed(page, method="minhash"):
+    return fingerprint(page, load_analysis(Words()), Dedup(method=method))
+
+
+def put(store, *pages, method="minhash"):
+    for page in pages:
+        store.put(page, fingerprint=printed(page, method))
+
+
+def shown(store):
+    return set(store.urls(SEARCHABLE))
+
+
+@pytest.mark.parametrize("method", ["minhash", "keywords"])
+@pytest.mark.parametrize(
+    ("text", "repost"),
+    [(TEXT, f"By us\n{TEXT}\nFrom: A"), (CHINESE, opencc.OpenCC("s2t").convert(CHINESE))],
+    ids=["byline", "traditional"],
+)
+def test_a_repost_is_kept_but_marked(store, method, text, repost):
+    put(store, Page(B, "Retitled", text=repost), Page(A, text=text), Page(C, text=prose(99)), method=method)
+    assert (shown(store), store.original(B), store.page(B).text) == ({A, C}, A, repost)
+
+
+def test_a_dropped_paragraph_is_a_copy_across_hosts_but_a_page_of_its_own_within_one(store):
+    shorter = "\n".join(TEXT.split("\n")[:6])
+    put(store, Page(A, text=TEXT), Page(B, text=shorter))
+    assert shown(store) == {A}
+    store.retire(B)
+    put(store, Page(f"{A}2", text=shorter))
+    assert shown(store) == {A, f"{A}2"}
+
+
+def test_fillings_of_one_template_that_name_different_things_stay_apart(store):
+    put(store, *(Page(f"{A}/{name}", name, text=f"The class {name}.\n{TEXT}") for name in ("Ebb", "Flood")))
+    assert len(shown(store)) == 2
+
+
+def test_pages_with_one_text_are_told_apart_by_what_stands_beside_it(store):
+    put(store, *(Page(f"{A}/{name}", name, text=TEXT, other=f"Uses of {name}") for name in ("Ebb", "Flood")))
+    assert len(shown(store)) == 2
+
+
+def test_a_list_is_no_copy_of_a_page_about_one_thing_in_it(store):
+    text = f"Ebb and Flood.\n{TEXT}"
+    put(store, Page(A, "Ebb", text=text), Page(f"{A}2", "Flood", text=f"{text} {prose(99, 12)}"))
+    assert len(shown(store)) == 2
+
+
+def test_a_mirror_does_not_join_two_fillings_of_a_template(store):
+    other = "\n".join(TEXT.split("\n")[:6])
+    put(store, Page(A, "Ebb", text=f"Ebb, unlike Flood.\n{TEXT}"), Page(B, "Flood", text=f"Flood.\n{other}"))
+    assert shown(store) == {A, B}
+
+
+def test_each_site_s_own_name_in_its_title_hides_no_repost(store):
+    put(store, *(Page(url, f"Tides - {name}", text=TEXT, other=name) for url, name in ((A, "Sun"), (B, "Post"))))
+    assert shown(store) == {A}
+
+
+def test_a_new_headline_alone_makes_no_new_page(store):
+    put(store, Page(A, "Original", text=TEXT, other="Original"), Page(f"{A}2", "Copy", text=TEXT, other="Copy"))
+    assert shown(store) == {A}
+
+
+@pytest.mark.parametrize("text", ["", "Not found.", "加载中", "ha " * 500])
+@pytest.mark.parametrize("method", ["minhash", "keywords"])
+def test_pages_that_say_little_are_no_copies(store, text, method):
+    put(store, Page(A, text=text), Page(B, text=text), method=method)
+    assert shown(store) == {A, B}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "winner"),
+    [
+        ({}, {}, A),
+        ({"date": "2024-03-05"}, {"date": "2024-03-04"}, B),
+        ({}, {"date": "2024-03-04"}, B),
+        ({"date": "2020-01-01", "canonical": B}, {"date": "2024-03-04"}, B),
+        ({"date": "2020-01-01"}, {"canonical": B}, B),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_page_shown_goes_by_canonical_then_date_then_url(store, first, second, winner, order):
+    put(store, *[Page(A, text=TEXT, **first), Page(B, text=TEXT, **second)][::order])
+    assert shown(store) == {winner}
+
+
+@pytest.mark.parametrize("leave", [lambda store: store.retire(A), lambda store: remove(store, A)])
+def test_a_copy_takes_the_place_of_a_page_that_goes(store, leave):
+    put(store, *(Page(url, text=TEXT) for url in (A, B, C)))
+    leave(store)
+    assert (shown(store), store.original(C)) == ({B}, B)
+
+
+def test_a_copy_comes_out_when_its_original_changes(store):
+    put(store, Page(A, text=TEXT), Page(B, text=TEXT), Page(A, text=prose(99)))
+    assert shown(store) == {A, B}
+
+
+def test_a_page_kept_apart_stays_so(store):
+    store.put_many([(Entry(Page(B, text=TEXT), apart=True), None)])
+    put(store, Page(A, text=TEXT), Page(B, text=f"{TEXT} edited"))
+    assert shown(store) == {A, B}
+
+
+def test_judging_a_page_costs_the_same_in_a_larger_crowd(store):
+    def statements(number):
+        ran = []
+        store.db.set_trace_callback(ran.append)
+        store.put(Page(f"https://site.example/{number}"), fingerprint=printed(Page(A, text=TEXT)))
+        return len(ran)
+
+    counts = [statements(number) for number in range(100, 250)]
+    assert max(counts[100:]) <= max(counts[:50])
+    assert len(shown(store)) == 1
+
+
+URLS = [f"https://{'abc'[number % 3]}.example/{number}" for number in range(9)]
+# Each overlaps its neighbours, so that chains form whose ends are not alike.
+VERSIONS = ["\n".join(prose(number, 20) for number in range(start, start + 12)) for start in range(7)]
+STEPS = st.tuples(st.sampled_from(URLS), st.sampled_from([*VERSIONS, "retire", "remove", "restore"]))
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(st.lists(STEPS, min_size=20, max_size=50))
+def test_marks_depend_on_what_is_stored_and_not_on_its_history(steps):
+    def marks(store):
+        return set(store.db.execute("SELECT url, behind FROM pages WHERE state = 'live' AND NOT removed"))
+
+    with TemporaryDirectory() as root, store_in(Path(root, "a")) as grown, store_in(Path(root, "b")) as fresh:
+        actions = {"retire": type(grown).retire, "remove": remove, "restore": restore}
+        for url, step in steps:
+            if step in actions:
+                actions[step](grown, url)
+            else:
+                put(grown, Page(url, text=step))
+        put(fresh, *map(grown.page, grown.urls("state = 'live' AND NOT removed")))
+        assert marks(grown) == marks(fresh)
+        verify_store(Path(root, "a"))
