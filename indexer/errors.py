@@ -1,19 +1,27 @@
 """The failures that a person can act on. Each message is a sentence that names the cause and the remedy."""
 
+from collections.abc import Mapping
+
 
 class SearchbotError(Exception):
     """The base of every error that Searchbot raises on purpose."""
 
 
 class UsageError(SearchbotError, ValueError):
-    """An argument that cannot be right."""
+    """An argument that cannot be right. `code` and `values`, where given, let an interface translate the message."""
+
+    def __init__(self, *args: object, code: str = "", values: Mapping[str, object] | None = None) -> None:
+        super().__init__(*args)
+        self.code, self.values = code, dict(values or {})
 
 
 class QueryError(UsageError):
     """A query with broken syntax, or past a limit. `position` is the code-point offset of the fault, if it has one."""
 
-    def __init__(self, message: str, position: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, position: int | None = None, *, code: str = "", values: Mapping[str, object] | None = None
+    ) -> None:
+        super().__init__(message, code=code, values=values)
         self.position = position
 
 

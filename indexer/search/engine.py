@@ -43,7 +43,8 @@ class Request:
         if self.min_score is not None and math.isnan(self.min_score):
             raise UsageError("The least score must be a number.")
         if len(self.like) > MOST_LIKED:
-            raise UsageError(f"At most {MOST_LIKED} pages can be given as feedback.")
+            message = f"At most {MOST_LIKED} pages can be given as feedback."
+            raise UsageError(message, code="too_many_liked", values={"limit": MOST_LIKED})
 
 
 def check(model: str, match: str, number: int) -> None:
@@ -137,7 +138,8 @@ class Engine:
         pages = []
         for url in self._request.like:
             if not (page := page_at(self._source, url)):
-                raise UsageError(f"{url} is not in the index, so no page can be like it. Give the URL of a hit.")
+                message = f"{url} is not in the index, so no page can be like it. Give the URL of a hit."
+                raise UsageError(message, code="not_indexed", values={"url": url})
             pages.append(page)
         query, sought = self._query, toward(pages, length, self._language, self._planner)
         if not query.passages:

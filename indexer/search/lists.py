@@ -7,7 +7,6 @@ import numpy as np
 
 from indexer.analysis.stemming import stem
 from indexer.arrayfile import Array
-from indexer.errors import QueryError
 from indexer.index import phrases
 from indexer.index.lexicon import ENTRY, PAGES
 from indexer.index.postings import Wanted
@@ -15,6 +14,7 @@ from indexer.index.snapshot import Part
 from indexer.index.terms import FORM, NAME, TAGS, TERM, key, past
 from indexer.ragged import sums
 from indexer.search.limits import MOST_EXPANSIONS
+from indexer.search.refusals import refusal
 from indexer.search.words import Pattern
 
 _MOST_KEPT = 4_000_000  # postings, so that a long query's memory is bounded
@@ -126,7 +126,7 @@ class Lists:
         text, lexicon = pattern.texts[0], self.segment.lexicon
         low, low_form = key(pattern.kind, field, text), key(FORM, field, text)
         if lexicon.at_least(low, past(low)) > MOST_EXPANSIONS:
-            raise QueryError(f"More than {MOST_EXPANSIONS:,} words begin with {text!r}. Make the prefix longer.")
+            raise refusal("prefix_too_short", prefix=text, limit=MOST_EXPANSIONS)
         entries = lexicon.between(low, past(low))[1]
         if pattern.kind == NAME:
             return entries, [], entries[:0]

@@ -12,13 +12,13 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from urllib.parse import quote
 
-from indexer.errors import QueryError
 from indexer.hosts import ascii_name
 from indexer.ids import page_id
 from indexer.index.terms import NAME, TERM
 from indexer.search.lexer import FILTERS, Lexeme, lex
 from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
 from indexer.search.query import NOTHING, Clause, Filter, Has, Join, Match, Passage, Query
+from indexer.search.refusals import refusal
 from indexer.search.words import Language, Pattern, Word, in_a_row, telling
 
 _URL = re.compile(r"https?://[^/]", re.IGNORECASE)
@@ -62,7 +62,7 @@ def any_of(ids: Iterable[int]) -> Join:
 
 def _check_length(text: str) -> None:
     if len(text) > LONGEST_QUERY:
-        raise QueryError(f"The query has {len(text):,} characters. Shorten it to {LONGEST_QUERY:,} or fewer.")
+        raise refusal("too_long", length=len(text), limit=LONGEST_QUERY)
 
 
 def _check_prefixes(language: Language, lexemes: Sequence[Lexeme]) -> None:
@@ -70,7 +70,7 @@ def _check_prefixes(language: Language, lexemes: Sequence[Lexeme]) -> None:
     terms = [lexeme for lexeme in lexemes if lexeme.field not in FILTERS]
     prefixes = [word for lexeme in terms for word in _words(language, lexeme) if word.pattern.prefix]
     if len(prefixes) > MOST_PREFIXES:
-        raise _fault(f"there are more than {MOST_PREFIXES} prefixes", prefixes[MOST_PREFIXES].start, "Use fewer")
+        raise refusal("too_many_prefixes", prefixes[MOST_PREFIXES].start, limit=MOST_PREFIXES)
 
 
 def _plain(text: str, language: Language, lexemes: list[Lexeme], match: Match, stop_words_match: bool) -> Query:
@@ -147,12 +147,8 @@ def _filter(text: str, lexeme: Lexeme) -> Filter:
         try:
             value = date.fromisoformat(value).isoformat().replace("-", "")
         except ValueError:
-            raise _fault(f"{lexeme.field}: needs a date", lexeme.start, "Write it as YYYY-MM-DD") from None
+            raise refusal("bad_date", lexeme.start, field=lexeme.field) from None
     return Filter(lexeme.field, value)
-
-
-def _fault(what: str, position: int, remedy: str) -> QueryError:
-    return QueryError(f"At character {position + 1} of the query, {what}. {remedy}.", position)
 
 
 class _Boolean:
@@ -173,7 +169,7 @@ class _Boolean:
         narrowing = _narrowing(self._text, [lexeme for lexeme in lexemes[end:] if lexeme.field not in earlier])
         clause = self._either(0, True, "")
         if self._at < len(self._lexemes):
-            raise _fault("a parenthesis closes nothing", self._lexemes[self._at].start, "Remove it or add its pair")
+            raise refusal("unopened_parenthesis", self._lexemes[self._at].start)
         return _all_of([clause or NOTHING, *narrowing])
 
     def _next(self) -> str | None:
@@ -200,21 +196,20 @@ class _Boolean:
     def _unary(self, depth: int, wanted: bool, field: str) -> Clause | None:
         if self._next() in (None, "AND", "OR", ")"):
             after = self._lexemes[max(self._at - 1, 0)]
-            side = "after" if self._at else "before"
-            raise _fault(f"{after.text} has no term {side} it", after.start, "Add one, or put the text in quotes")
+            raise refusal("no_term_after" if self._at else "no_term_before", after.start, operator=after.text)
         lexeme = self._lexemes[self._at]
         lexeme = lexeme._replace(field=lexeme.field or field)
         symbol, negated = self._next(), lexeme.sign == "-"
         self._at += 1
         if symbol and depth == DEEPEST_NESTING:
-            raise _fault(f"it is nested more than {DEEPEST_NESTING} deep", lexeme.start, "Simplify it")
+            raise refusal("too_deep", lexeme.start, limit=DEEPEST_NESTING)
         clause: Clause | None = None
         if symbol == "NOT":
             clause, negated = self._unary(depth + 1, not wanted, field), True
         elif symbol:
             clause = self._either(depth + 1, wanted != negated, lexeme.field)
             if not self._take(")"):
-                raise _fault("a parenthesis is never closed", lexeme.start, "Remove it or add its pair")
+                raise refusal("unclosed_parenthesis", lexeme.start)
         elif lexeme.field in FILTERS:
             clause = _filter(self._text, lexeme)
         elif words := _words(self._language, lexeme):

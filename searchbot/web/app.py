@@ -54,7 +54,7 @@ def create_app(
             Mount("/static", StaticFiles(directory=STATIC)),
             *routes,
         ],
-        exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError), fail),
+        exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError, Exception), fail),
     )
     site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
     return PathPrefix(ResponseHeaders(_sharing_search(site, settings.cors_origins)), settings.public_url or "")

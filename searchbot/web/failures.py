@@ -1,11 +1,13 @@
 """What a visitor is told when a request fails. A fault of the server's may name its files, so only the log has it."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from starlette.exceptions import HTTPException
 
-from indexer import NoIndexError, QueryError, UsageError
+from indexer import NoIndexError, QueryError, SearchbotError, UsageError
+from indexer.errors import BusyError
 
 _log = logging.getLogger(__name__)
 
@@ -16,16 +18,22 @@ class Failure:
     kind: str  # names its heading among the phrases
     message: str
     position: int | None = None
+    code: str = ""  # with `values`, what the message says, for its translation
+    values: Mapping[str, object] = field(default_factory=dict)
 
 
 def failure_of(error: Exception) -> Failure:
     if isinstance(error, QueryError):
-        return Failure(400, "bad_query", str(error), error.position)
+        return Failure(400, "bad_query", str(error), error.position, error.code, error.values)
     if isinstance(error, UsageError):
-        return Failure(400, "bad_request", str(error))
+        return Failure(400, "bad_request", str(error), None, error.code, error.values)
     if isinstance(error, HTTPException):
         return Failure(error.status_code, "not_found" if error.status_code == 404 else "bad_request", error.detail)
     if isinstance(error, NoIndexError):
         return Failure(503, "no_index", "There is no index yet. Run `searchbot crawl URL`, then `searchbot index`.")
+    if isinstance(error, BusyError):
+        return Failure(503, "busy", str(error))
+    if not isinstance(error, SearchbotError | OSError):  # Starlette raises it again, and uvicorn logs the traceback
+        return Failure(500, "bug", "Searchbot has failed, by a bug of its own. The server's log has the traceback.")
     _log.error("%s", error)
     return Failure(503, "unavailable", "Search is not available at the moment. The server's log has the cause.")
