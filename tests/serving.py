@@ -47,6 +47,22 @@ PAGES = [
         for number in range(25)
     ),
 ]
+# More of each facet than the page lists at first, and more hits than one request gives. "Loom" has no facets.
+CROWD = [
+    *(
+        Page(
+            f"https://site{number % 15:02}.example/{number}",
+            title=f"Lantern {number}",
+            text=f"A lantern gives light. {'It hangs by the door of the house. ' * (number // 10)}",
+            category=f"Shelf {number % 21:02}",
+        )
+        for number in range(125)
+    ),
+    *(
+        Page(f"https://site00.example/loom{number}", title=f"Loom {number}", text="A loom weaves cloth. " * 30)
+        for number in range(3)
+    ),
+]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A search as an address holds it: read from the query string, and written back for links."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 from urllib.parse import urlencode
@@ -8,8 +9,8 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
-from indexer.search.plan import Model
-from indexer.search.query import Match
+from indexer.search.plan import MODELS, Model
+from indexer.search.query import MATCHES, Match
 from searchbot.web.engine import Searching
 
 PAGE_SIZE = 10
@@ -31,6 +32,8 @@ class Inquiry:
     match: Match = "any"
     n: int = PAGE_SIZE
     offset: int = 0
+    oq: str = ""  # the original query, which stays in the box while similar pages are shown
+    expand: str = ""  # the facet that is listed in full
 
     @classmethod
     def parse(cls, parameters: QueryParams) -> Self:
@@ -41,20 +44,28 @@ class Inquiry:
             category=parameters.get("category", ""),
             site=parameters.get("site", ""),
             prefer=_repeated(parameters, "prefer"),
-            model=cast(Model, parameters.get("model") or cls.model),  # the searcher checks these two
-            match=cast(Match, parameters.get("match") or cls.match),
+            model=cast(Model, _choice(parameters, "model", cls.model, MODELS)),
+            match=cast(Match, _choice(parameters, "match", cls.match, MATCHES)),
             n=_number(parameters, "n", cls.n, MOST_HITS),
             offset=_number(parameters, "offset", cls.offset, GREATEST_OFFSET),
+            oq=parameters.get("oq", ""),
+            expand=parameters.get("expand", ""),
         )
 
     @property
     def blank(self) -> bool:
         return not (self.q.strip() or self.like or self.category or self.site)
 
+    @property
+    def typed(self) -> str:
+        return self.q or self.oq
+
     def parameters(self) -> list[tuple[str, str]]:
         """Those that differ from their defaults."""
         chosen = [(each.name, value) for each in fields(self) if (value := getattr(self, each.name)) != each.default]
-        return [(name, str(one)) for name, value in chosen for one in (value if isinstance(value, tuple) else [value])]
+        return [
+            (name, str(one)) for name, value in chosen for one in ([value] if isinstance(value, str | int) else value)
+        ]
 
     def address(self, **changes: Any) -> str:
         """The link to this search with some fields changed. It is relative, so it holds under any path prefix."""
@@ -62,7 +73,18 @@ class Inquiry:
 
     def afresh(self, **changes: Any) -> str:
         """The link to the first page of a changed search."""
-        return self.address(n=PAGE_SIZE, offset=0, **changes)
+        return self.address(n=PAGE_SIZE, offset=0, expand="", **changes)
+
+    def similar_to(self, url: str) -> str:
+        return Inquiry(like=(url,), prefer=self.prefer, oq=self.typed).address()
+
+    def without_like(self, url: str) -> str:
+        """With the last page gone, the link leads back to the original query."""
+        others = [each for each in self.like if each != url]
+        return self.afresh(like=others) if others else self.afresh(like=(), q=self.typed, oq="")
+
+    def without_prefer(self, category: str) -> str:
+        return self.address(prefer=[name for name in self.prefer if name.casefold() != category.casefold()])
 
     def requiring(self, word: str) -> str:
         """The link to this search with `word` made a must."""
@@ -90,12 +112,23 @@ def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> 
     if not text:
         return default
     if not re.fullmatch("[0-9]{1,9}", text) or int(text) > greatest:
-        raise UsageError(f"{name} must be a whole number from 0 to {greatest}.")
+        message = f"{name} must be a whole number from 0 to {greatest}."
+        raise UsageError(message, code="bad_number", values={"name": name, "limit": greatest})
     return int(text)
+
+
+def _choice(parameters: QueryParams, name: str, default: str, choices: Sequence[str]) -> str:
+    chosen = parameters.get(name) or default
+    if chosen not in choices:
+        listed = ", ".join(choices)
+        message = f"There is no {name} {chosen!r}. Choose one of {listed}."
+        raise UsageError(message, code="bad_choice", values={"name": name, "choices": listed})
+    return chosen
 
 
 def _repeated(parameters: QueryParams, name: str) -> tuple[str, ...]:
     values = tuple(dict.fromkeys(filter(None, parameters.getlist(name))))
     if len(values) > MOST_REPEATS:
-        raise UsageError(f"{name} may be given {MOST_REPEATS} times at most.")
+        message = f"{name} may be given {MOST_REPEATS} times at most."
+        raise UsageError(message, code="too_many_values", values={"name": name, "limit": MOST_REPEATS})
     return values

@@ -10,12 +10,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from indexer import Hit, LinkedPage, Results
+from indexer import Hit, LinkedPage, NoIndexError, Results
 from indexer.hosts import host_of
 from searchbot.config.serve import Serve
 from searchbot.web.engine import Engine, Searching
 from searchbot.web.failures import Failure
 from searchbot.web.inquiry import GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, Inquiry
+from searchbot.web.phrases import explanation
 from searchbot.web.rendering import Renderer
 from searchbot.web.visitor import visitor_of
 
@@ -26,9 +27,17 @@ _MARKED_WORDS = 8
 
 
 @dataclass(frozen=True)
+class Facet:
+    name: str
+    counts: list[tuple[str, int]]  # the entries that are listed
+    chosen: str | None  # as `counts` spells it
+    size: int  # how many entries there are in all
+
+
+@dataclass(frozen=True)
 class Findings:
     results: Results
-    facets: dict[str, list[tuple[str, int]]]
+    facets: list[Facet]
     examples: dict[str, str]  # the title of each `like` page
 
 
@@ -36,7 +45,7 @@ class Findings:
 class Paging:
     previous: str | None
     next: str | None
-    longer: str | None  # this page with the next hits added, which the script loads in place
+    longer: str | None  # the hits so far and the next, or the last MOST_HITS of them, for the script to load in place
 
 
 def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
@@ -47,16 +56,42 @@ def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
     return list(filter(None, chain(*zip_longest(*by_host.values()))))[:_STARTING_POINTS]
 
 
+def facet_of(name: str, counts: dict[str, int], inquiry: Inquiry) -> Facet:
+    """The largest entries, or all when expanded. The chosen one is always listed, even with no hits."""
+    fold = str.casefold if name == "category" else str  # as the filters compare
+    asked = getattr(inquiry, name)
+    chosen = next((value for value in counts if fold(value) == fold(asked)), asked) if asked else None
+    if chosen:
+        counts = counts | {chosen: counts.get(chosen, 0)}
+    listed = [
+        (value, count)
+        for place, (value, count) in enumerate(counts.items())
+        if place < _FACET_VALUES or value == chosen or inquiry.expand == name
+    ]
+    return Facet(name, listed, chosen, len(counts))
+
+
+def most_linked(searcher: Searching, limit: int) -> list[LinkedPage]:
+    """To a visitor, an index of no pages is the same as no index."""
+    if not (pages := searcher.most_linked(limit)):
+        raise NoIndexError("The index has no pages.")
+    return pages
+
+
 def find(searcher: Searching, inquiry: Inquiry) -> Findings:
     results = inquiry.run(searcher)
-    facets = {}
-    for facet, chosen, others in (
+    if not results.total and not results.incomplete:
+        most_linked(searcher, 1)  # raises if there was nothing to find
+    facets = []
+    for name, chosen, others in (
         ("category", inquiry.category, replace(inquiry, category="", n=0, offset=0)),
         ("site", inquiry.site, replace(inquiry, site="", n=0, offset=0)),
     ):
         # A facet is counted without its own filter, so that the visitor can see what else there is.
-        counts = (others.run(searcher) if chosen and not others.blank else results).facets[facet]
-        facets[facet] = list(counts.items())[:_FACET_VALUES]
+        counts = (others.run(searcher) if chosen and not others.blank else results).facets[name]
+        facet = facet_of(name, counts, inquiry)
+        if facet.size > (1 if name == "site" else 0):  # a lone category can still be starred
+            facets.append(facet)
     examples = {url: ((page := searcher.page(url)) and page.title) or url for url in inquiry.like}
     return Findings(results, facets, examples)
 
@@ -64,10 +99,11 @@ def find(searcher: Searching, inquiry: Inquiry) -> Findings:
 def paging(inquiry: Inquiry, total: int) -> Paging:
     end = inquiry.offset + inquiry.n
     more = end < total and end <= GREATEST_OFFSET
+    longer = min(inquiry.n + PAGE_SIZE, MOST_HITS)
     return Paging(
         inquiry.address(n=PAGE_SIZE, offset=max(inquiry.offset - PAGE_SIZE, 0)) if inquiry.offset else None,
         inquiry.address(n=PAGE_SIZE, offset=end) if more else None,
-        inquiry.address(n=inquiry.n + PAGE_SIZE) if more and inquiry.n + PAGE_SIZE <= MOST_HITS else None,
+        inquiry.address(n=longer, offset=end + PAGE_SIZE - longer) if more else None,
     )
 
 
@@ -92,9 +128,9 @@ class Pages:
     async def search(self, request: Request) -> Response:
         inquiry = Inquiry.parse(request.query_params)
         if inquiry.blank:
-            starts = await self._engine.ask(lambda searcher: starting_points(searcher.most_linked(_CANDIDATES)))
+            starts = await self._engine.ask(lambda searcher: starting_points(most_linked(searcher, _CANDIDATES)))
             return self._renderer.page(request, "home.html", inquiry=inquiry, starts=starts)
-        lifted = replace(inquiry, prefer=tuple(dict.fromkeys(inquiry.prefer + visitor_of(request).preferred)))
+        lifted = replace(inquiry, prefer=visitor_of(request).preferred)
         found = await self._engine.ask(lambda searcher: find(searcher, lifted))
         pages = paging(inquiry, found.results.total)
         return self._renderer.page(
@@ -102,6 +138,7 @@ class Pages:
         )
 
     async def stored_text(self, request: Request) -> Response:
+        inquiry = Inquiry.parse(request.query_params)  # the search that led here
         url = request.query_params.get("url", "")
         words = [word for word in request.query_params.getlist("mark")[:_MARKED_WORDS] if 0 < len(word) <= 100]
 
@@ -110,12 +147,12 @@ class Pages:
             if page is None:
                 raise HTTPException(404)
             lines = [(line, occurrences(words, line)) for line in page.text.splitlines() if line.strip()]
-            return self._renderer.page(request, "text.html", page=page, lines=lines)
+            return self._renderer.page(request, "text.html", inquiry=inquiry, page=page, lines=lines)
 
         return await self._engine.ask(render)
 
     async def help(self, request: Request) -> Response:
-        return self._renderer.page(request, "help.html")
+        return self._renderer.page(request, "help.html", inquiry=Inquiry.parse(request.query_params))
 
     async def opensearch(self, request: Request) -> Response:
         home = (self._settings.public_url or str(request.base_url)).rstrip("/")
@@ -127,5 +164,8 @@ class Pages:
         return Response("User-agent: *\nAllow: /$\nDisallow: /\n", media_type="text/plain")
 
     def failure(self, request: Request, failure: Failure) -> Response:
-        typed = Inquiry(q=request.query_params.get("q", ""))
-        return self._renderer.page(request, "failure.html", failure.status, failure=failure, inquiry=typed)
+        typed = Inquiry(q=request.query_params.get("q", ""), oq=request.query_params.get("oq", ""))
+        detail = explanation(visitor_of(request).language, failure)
+        return self._renderer.page(
+            request, "failure.html", failure.status, failure=failure, detail=detail, inquiry=typed
+        )

@@ -3,6 +3,8 @@
 import tomllib
 from pathlib import Path
 
+from searchbot.web.failures import Failure
+
 LANGUAGES = ("en", "zh")
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -14,3 +16,10 @@ def phrase(language: str, key: str, /, **values: object) -> str:
         key += "_one"
     wording: str = _TABLE[key][LANGUAGES.index(language)]
     return wording.format(**values)
+
+
+def explanation(language: str, failure: Failure) -> str:
+    """What the visitor got wrong. A failure's own message is in English, so no other page falls back on it."""
+    if (key := f"error_{failure.code}") in _TABLE:
+        return phrase(language, key, **failure.values)
+    return failure.message if language == "en" and failure.kind in ("bad_query", "bad_request") else ""

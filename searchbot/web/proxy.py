@@ -1,5 +1,6 @@
 """Standing behind a reverse proxy: the path prefix, and telling this machine's visitors from the world's."""
 
+import re
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
@@ -10,6 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from searchbot.config.serve import Serve
 
 _FORWARDING = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_ROUTES = re.compile(r"/(|help|text|status|remember|healthz|opensearch\.xml|robots\.txt|(api|static)/.+)")
 
 
 def is_loopback(host: str) -> bool:
@@ -30,7 +32,10 @@ def is_own_visitor(request: Request, public_url: str | None) -> bool:
 
 
 class PathPrefix:
-    """Takes the public URL's path off each request, for proxies that pass it on."""
+    """Takes the public URL's path off each request, for proxies that pass it on.
+
+    The prefix may also be a route, as /help is. Then a path is left alone if it is a route only as it stands.
+    """
 
     def __init__(self, app: ASGIApp, public_url: str) -> None:
         self._app = app
@@ -38,8 +43,9 @@ class PathPrefix:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, app = scope.get("path", ""), self._app
-        if path.startswith(f"{self._prefix}/"):
-            scope = {**scope, "path": path.removeprefix(self._prefix)}
-        elif path and path == self._prefix:  # relative links need the closing slash
+        rest = path.removeprefix(self._prefix)
+        if path.startswith(f"{self._prefix}/") and (_ROUTES.fullmatch(rest) or not _ROUTES.fullmatch(path)):
+            scope = {**scope, "path": rest}
+        elif path and not rest and not _ROUTES.fullmatch(path):  # relative links need the closing slash
             app = RedirectResponse(f"{path}/?{scope['query_string'].decode('latin-1')}".removesuffix("?"))
         await app(scope, receive, send)

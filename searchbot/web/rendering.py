@@ -41,6 +41,10 @@ def readable_address(url: str) -> str:
     return found[1] + unquote(found[2]) if found else url
 
 
+def link(path: str, *pairs: tuple[str, str], **parameters: object) -> str:
+    return f"{path}?{urlencode([*parameters.items(), *pairs], doseq=True)}".removesuffix("?")
+
+
 def _as_text(value: object) -> object:
     return printable(value) if type(value) is str else value
 
@@ -61,7 +65,7 @@ class Renderer:
         self.templates.tests["web_address"] = is_web_address
         self.templates.globals |= {
             "name": settings.title,
-            "link": lambda path, **parameters: f"{path}?{urlencode(parameters, doseq=True)}",
+            "link": link,
             # Browsers keep the static files for good, so a changed one needs a new address.
             "edition": f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(STATIC.iterdir()))):08x}",
         }
@@ -73,7 +77,7 @@ class Renderer:
             "visitor": visitor,
             "inquiry": Inquiry(),
             "root": "../" * (path.count("/") - 1) or "./",
-            "here": f"{path[1:]}?{urlencode(request.query_params.multi_items())}".removesuffix("?"),
+            "here": link(path[1:], *request.query_params.multi_items()),
             "shows_status": may_see_status(request, self._settings),
         }
         html = self.templates.get_template(template).render(shared | values)

@@ -18,7 +18,10 @@ _ACCEPTED = re.compile(r"(?:^|,)\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q=([01](?:\.\d*)?
 @dataclass(frozen=True)
 class Visitor:
     language: str
-    preferred: tuple[str, ...]
+    preferred: tuple[str, ...]  # the starred categories, and those that the address prefers
+
+    def prefers(self, category: str) -> bool:
+        return category.casefold() in map(str.casefold, self.preferred)
 
 
 def visitor_of(request: Request) -> Visitor:
@@ -27,8 +30,12 @@ def visitor_of(request: Request) -> Visitor:
         accepted = _ACCEPTED.findall(request.headers.get("accept-language", "").lower())
         weighed = [(code, float(weight or 1)) for code, weight in accepted if code in LANGUAGES]
         language = max([(LANGUAGES[0], 0.0), *weighed], key=lambda pair: pair[1])[0]
-    preferred = [unquote(name) for name in request.cookies.get(_PREFERRED, "").split("|") if name]
-    return Visitor(language, tuple(preferred[-MOST_REPEATS:]))
+    preferred = [*_starred(request), *filter(None, request.query_params.getlist("prefer")[:MOST_REPEATS])]
+    return Visitor(language, tuple({name.casefold(): name for name in preferred}.values()))
+
+
+def _starred(request: Request) -> list[str]:
+    return [unquote(name) for name in request.cookies.get(_PREFERRED, "").split("|") if name][-MOST_REPEATS:]
 
 
 async def remember(request: Request) -> Response:
@@ -38,7 +45,8 @@ async def remember(request: Request) -> Response:
     if asked.get("language") in LANGUAGES:
         response.set_cookie(_LANGUAGE, asked["language"], _A_YEAR, path=None, httponly=True)
     if "add" in asked or "drop" in asked:
-        kept = [name for name in visitor_of(request).preferred if name not in (asked.get("add"), asked.get("drop"))]
+        changed = {asked.get("add", "").casefold(), asked.get("drop", "").casefold()}
+        kept = [name for name in _starred(request) if name.casefold() not in changed]
         names = "|".join(quote(name, safe="") for name in [*kept, asked.get("add")] if name)
         response.set_cookie(_PREFERRED, names, _A_YEAR if names else 0, path=None, httponly=True)
     return response

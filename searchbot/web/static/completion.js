@@ -46,9 +46,13 @@ async function complete() {
 
 function changed() {
   typed = box.value;
-  if (!typed.trim()) return close();
-  clearTimeout(timer);
-  request?.abort();
+  const start = typed.toLowerCase();
+  const shown = [...list.children].map((item) => item.textContent);
+  close();
+  // Committing a composition on the way out of the box also counts as input.
+  if (!typed.trim() || document.activeElement !== box) return;
+  // Until the answer comes, only what still completes the text may be picked. An emptied list would flicker.
+  show(shown.filter((suggestion) => suggestion.toLowerCase().startsWith(start)));
   timer = setTimeout(complete, PAUSE_MS);
 }
 
@@ -68,13 +72,12 @@ box.setAttribute("aria-autocomplete", "list");
 box.setAttribute("aria-controls", list.id);
 show([]);
 
-// While an input method is composing, the box holds half-typed pinyin, and the keys and the space below are its own.
-box.addEventListener("compositionstart", close);
-box.addEventListener("compositionend", changed);
-box.addEventListener("input", (event) => event.isComposing || changed());
+// Text that is being composed is completed too: Android's keyboards compose every Latin word.
+box.addEventListener("input", changed);
 box.addEventListener("blur", close);
 box.form.addEventListener("submit", close);
 box.addEventListener("keydown", (event) => {
+  // While it composes, the keys are the input method's.
   // Safari ends the composition before its last key arrives, and marks that key with code 229 alone.
   if (event.isComposing || event.keyCode === 229) return;
   if (event.key === "ArrowDown" && list.hidden) {

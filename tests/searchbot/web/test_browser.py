@@ -1,40 +1,7 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.serving import HOSTILE, MARKUP, serving
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
-expect.set_options(timeout=30_000)
-
-
-# Playwright's event loop counts as running until it is stopped, which would upset the tests of other modules.
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, client):
-    """Opens a page in a fresh profile. No script may fail, break the policy or ask another host for anything."""
-    contexts, faults = [], []
-
-    def open_page(path, home=str(client.base_url), **options):
-        contexts.append(browser.new_context(base_url=home, **options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(home) or faults.append(request.url))
-        page.goto(path)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert faults == []
+from tests.serving import HOSTILE, MARKUP
 
 
 def test_typing_searches_and_back_restores_each_search(visit):
@@ -70,18 +37,79 @@ def test_completion_works_with_the_keyboard_and_the_mouse(visit):
     page.wait_for_url("**/?q=temperature")
 
 
-def test_completion_waits_for_an_input_method(visit):
-    page = visit("/")
-    asked = []
-    page.on("request", lambda request: "suggest" in request.url and asked.append(request.url.partition("?")[2]))
+def compose(page, text):
+    composition = {"text": text, "selectionStart": len(text), "selectionEnd": len(text)}
+    page.context.new_cdp_session(page).send("Input.imeSetComposition", composition)
+
+
+def test_a_latin_word_is_completed_while_it_is_composed(visit):
+    page = visit("/", has_touch=True, is_mobile=True, viewport={"width": 390, "height": 800})
     page.locator("#q").focus()
-    session = page.context.new_cdp_session(page)
-    session.send("Input.imeSetComposition", {"text": "wulong", "selectionStart": 6, "selectionEnd": 6})
+    page.keyboard.insert_text("green ")
+    compose(page, "te")
+    compose(page, "tempe")
+    page.get_by_role("option", name="green temperature").tap()
+    page.wait_for_url("**/?q=green+temperature")
+
+
+def test_an_input_method_keeps_its_keys_and_what_it_commits_is_completed(visit):
+    page = visit("/")
+    page.locator("#q").focus()
+    compose(page, "ke")
+    expect(page.get_by_role("option", name="kettle")).to_be_visible()
     page.keyboard.press("ArrowDown")
-    page.wait_for_timeout(300)  # longer than the pause before a completion
-    session.send("Input.insertText", {"text": "乌龙"})
+    expect(page.locator("#q")).to_have_value("ke")
+    page.keyboard.insert_text("乌龙")
     expect(page.get_by_role("option", name="乌龙茶")).to_be_visible()
-    assert asked == ["q=%E4%B9%8C%E9%BE%99"]
+
+
+def test_an_outdated_completion_is_never_picked(visit):
+    page = visit("/")
+    page.locator("#q").press_sequentially("ket")
+    expect(page.get_by_role("option", name="kettle")).to_be_visible()
+    page.route("**/api/suggest*", lambda route: None)  # no later answer ever comes
+    page.keyboard.type("tle boi")
+    page.keyboard.press("ArrowDown")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.url.endswith("/?q=kettle+boi")
+
+
+@pytest.mark.parametrize(
+    "fail", [lambda route: route.abort(), lambda route: route.fulfill(status=502, body="Down")], ids=["network", "502"]
+)
+@pytest.mark.parametrize("shown", [10, 100])
+def test_the_list_stays_when_more_results_cannot_be_loaded(visit, crowded, fail, shown):
+    page = visit(f"/?q=lantern&n={shown}", home=str(crowded.base_url))
+    page.route("**/*", fail)
+    page.get_by_text("More results").click()
+    expect(page.get_by_role("alert")).to_contain_text("No more could be loaded")
+    expect(page.locator(".hit")).to_have_count(shown)
+    page.unroute("**/*")
+    page.get_by_text("More results").click()
+    expect(page.locator(".hit")).to_have_count(shown + 10)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_list_grows_past_a_hundred_hits_and_shows_its_position(visit, crowded):
+    page = visit("/?q=lantern&n=100", home=str(crowded.base_url))
+    for last in (110, 120, 125):
+        page.get_by_text("More results").click()
+        expect(page.locator("#position")).to_have_text(f"Up to result {last} of 125")
+    titles = page.locator(".hit h2").all_inner_texts()
+    assert len(titles) == len(set(titles)) == 125
+    page.reload()
+    expect(page.locator(".hit h2")).to_have_text(titles[30:])
+    expect(page.locator(".summary h1")).to_contain_text("starting at number 31")
+
+
+def test_a_star_keeps_the_hits_that_were_loaded(visit):
+    page = visit("/?q=kettle")
+    page.get_by_text("More results").click()
+    expect(page.locator(".hit")).to_have_count(20)
+    page.get_by_role("button", name="Prefer news").click()
+    expect(page.locator(".chips")).to_contain_text("news ranks higher")
+    expect(page.locator(".hit")).to_have_count(20)
 
 
 def test_more_results_load_in_place_and_survive_reload_and_back(visit):
@@ -133,7 +161,7 @@ def test_a_preferred_category_is_lifted_on_later_visits(visit):
     expect(first).to_have_text("news")
     page.goto("/?q=kettles")
     expect(first).to_have_text("news")
-    page.get_by_role("button", name="Stop preferring news").click()
+    page.locator("aside").get_by_role("button", name="Stop preferring news").click()
     expect(first).to_have_text("reviews")
 
 
@@ -165,15 +193,3 @@ def test_nothing_is_wider_than_a_phone(visit):
     for path in ("/", "/?q=kettle+hostile+tea", "/?q=" + "x" * 200, "/help"):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, path
-
-
-def test_everything_stays_under_a_path_prefix(visit, folder):
-    with serving(folder, public_url="https://example.com/find/") as client:
-        page = visit("./", home=f"{client.base_url}find/")
-        page.locator("#q").fill("kett")
-        page.get_by_role("option").first.click()
-        page.get_by_role("button", name="Prefer news").click()
-        expect(page.locator(".hit .tag").first).to_have_text("news")
-        page.get_by_text("More results").click()
-        page.wait_for_url("**/find/?q=kettle&n=20")
-        assert [cookie["path"] for cookie in page.context.cookies()] == ["/find"]

@@ -1,13 +1,17 @@
+import re
 from dataclasses import replace
 from string import Formatter
-from xml.etree import ElementTree
 
+import httpx
 import pytest
 
-from indexer import LinkedPage, Searcher
+from indexer import LinkedPage, QueryError, Searcher
+from indexer.errors import BusyError
+from indexer.search.refusals import MESSAGES
 from searchbot.web.inquiry import Inquiry
 from searchbot.web.pages import Paging, paging, starting_points
 from searchbot.web.phrases import _TABLE
+from tests.corpus import index
 from tests.serving import GREEN, href, parsed, serving, texts
 
 
@@ -87,6 +91,145 @@ def test_similar_pages_and_the_stored_text_are_linked(client):
     assert client.get("/text?url=https://tea.example/absent").status_code == 404
 
 
+def box(page):
+    return parsed(page).get_element_by_id("q").value
+
+
+def test_the_query_stays_in_the_box_and_each_detour_leads_back(client):
+    page = client.get("/?q=kettle&site=shop.example&offset=10")
+    similar = client.get(href(page, ".about a[href*=like]"))
+    stored = client.get(href(page, ".about a[href^=text]"))
+    further = [client.get(href(each, ".about a[href*=like]")) for each in (similar, stored)]
+    tips = client.get(href(page, "footer a"))
+    assert [box(each) for each in (similar, stored, *further, tips)] == ["kettle"] * 5
+    assert href(similar, ".chips a") == "./?q=kettle"
+    assert href(stored, ".note a[href^='./']") == "./?q=kettle&site=shop.example&offset=10"
+
+
+@pytest.mark.parametrize(
+    ("liked", "address"), [([GREEN.url], "./"), ([GREEN.url, "https://tea.example/black"], "./?like=black")]
+)
+def test_a_chip_removes_its_similar_page(client, liked, address):
+    link = href(client.get("/", params={"like": liked}), ".chips a")
+    assert link.replace("https%3A%2F%2Ftea.example%2F", "") == address
+    assert client.get(link).status_code == 200
+
+
+@pytest.mark.parametrize(("facet", "size"), [("site", 15), ("category", 21)])
+def test_every_entry_of_a_facet_can_be_picked_and_then_shows_as_chosen(crowded, facet, size):
+    page = crowded.get("/?q=lantern")
+    assert len(texts(page, f"#{facet} li")) == 12
+    entries = parsed(crowded.get(href(page, f"#{facet} .expand"))).cssselect(f"#{facet} li a")
+    assert len(entries) == size
+    for entry in entries:
+        narrowed = crowded.get(entry.get("href"))
+        assert texts(narrowed, f"#{facet} .chosen") == [entry.text_content()]
+        assert len(texts(narrowed, ".hit")) == int(entry.find("span").text)
+
+
+def test_a_chosen_category_shows_in_any_case_and_with_no_hits(client):
+    assert texts(client.get("/?q=kettle&category=NEWS"), "#category .chosen") == ["news 5"]
+    assert texts(client.get("/?q=steamed&category=news"), "#category .chosen") == ["news 0"]
+
+
+@pytest.fixture
+def visitor(client):
+    """A client with cookies of its own."""
+    with httpx.Client(base_url=client.base_url, trust_env=False, follow_redirects=True) as visitor:
+        yield visitor
+
+
+def press(visitor, page, selector):
+    return visitor.post(parsed(page).cssselect(selector)[0].action)
+
+
+@pytest.mark.parametrize("path", ["/?prefer=NEWS", "/?q=kettle&prefer=NEWS", "/?q=steamed&prefer=NEWS"])
+def test_a_category_that_the_address_prefers_is_shown_and_can_be_dropped(visitor, path):
+    visitor.post("/remember?add=news")
+    page = visitor.get(path)
+    assert texts(page, ".chips li") == ["NEWS ranks higher"]
+    assert texts(press(visitor, page, ".chips .star"), ".chips li") == []
+
+
+def test_a_shared_address_lights_the_star_but_is_not_remembered(visitor):
+    page = visitor.get("/?q=kettle&prefer=NEWS")
+    assert [star.get("title") for star in parsed(page).cssselect("aside .on")] == ["Stop preferring news"]
+    press(visitor, page, "aside .star")
+    assert texts(visitor.get("/"), ".chips li") == ["reviews ranks higher"]
+
+
+def test_a_star_keeps_the_page_of_results(visitor):
+    assert press(visitor, visitor.get("/?q=kettle&offset=20"), ".star").url.query == b"q=kettle&offset=20"
+
+
+@pytest.mark.parametrize("path", ["/", "/?q=tea", "/?site=tea.example"])
+def test_an_index_of_no_pages_has_nothing_to_search_yet(tmp_path, path):
+    index(tmp_path)
+    with serving(tmp_path) as client:
+        assert texts(client.get(path), "main h1") == ["Nothing to search yet"]
+
+
+CHINESE = {"Accept-Language": "zh"}
+
+
+def is_chinese(page):
+    """Every sentence has Chinese in it, and at most a lone Latin word or a list of them."""
+    sentences = texts(page, ".notice > h1, .notice > p")
+    return sentences and all(re.search("[一-鿿]", each) and not re.search("[a-z] [a-z]", each) for each in sentences)
+
+
+@pytest.mark.parametrize(
+    ("address", "detail"),
+    [
+        ("/?q=tea AND (green", "第 9 个字符处：左括号"),
+        ("/?q=tea AND green)", "第 14 个字符处：右括号"),
+        ("/?q=(tea OR) green", "OR 后面"),
+        ("/?q=tea after:2025-13-45", "after: 后面须是日期"),
+        ("/?q=" + "x" * 2049, "2,049 个字符"),
+        ("/?like=https://tea.example/absent", "https://tea.example/absent 不在索引中"),
+        ("/?q=tea&n=101", "参数 n 须是 0 到 100"),
+        ("/?q=tea&model=best", "bm25"),
+        ("/?q=tea&match=some", "any, all"),
+        ("/?q=tea" + "".join(f"&prefer={number}" for number in range(17)), "16 次"),
+        ("/remember", "这个网址有误"),
+        ("/absent", "没有这个页面"),
+        ("/static/absent", "没有这个页面"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_explained_in_chinese(client, address, detail):
+    page = client.get(address, headers=CHINESE)
+    assert detail in texts(page, ".notice")[0]
+    assert is_chinese(page)
+
+
+@pytest.mark.parametrize(
+    ("error", "heading"),
+    [
+        (QueryError("It has no code."), "无法理解这个搜索"),
+        (BusyError("It is busy."), "服务器繁忙"),
+        (OSError("The disk is gone."), "搜索暂时不可用"),
+    ],
+)
+def test_a_failure_of_the_searcher_is_told_in_chinese(folder, error, heading):
+    def fail():
+        raise error
+
+    with serving(folder, fail) as client:
+        page = client.get("/?q=tea", headers=CHINESE)
+    assert texts(page, "main h1") == [heading]
+    assert is_chinese(page)
+
+
+def blanks(wording):
+    return {name for _, name, _, _ in Formatter().parse(wording) if name}
+
+
+def test_each_refusal_of_a_query_has_a_phrase_with_its_values():
+    for code, message in MESSAGES.items():
+        assert blanks(_TABLE[f"error_{code}"][1]) == blanks(message), code
+
+
 def test_a_syntax_error_is_pointed_at_and_can_be_mended(client):
     page = client.get("/", params={"q": "tea AND (green"})
     assert page.status_code == 400
@@ -100,13 +243,13 @@ def test_incomplete_results_say_so(client, folder):
         def search(self, query, **options):
             return replace(super().search(query, **options), incomplete=True)
 
-    assert not texts(client.get("/?q=tea"), "[role=alert]")
+    assert not texts(client.get("/?q=tea"), ".summary [role=alert]")
     with serving(folder, lambda: Partial(folder, compiled=False)) as partial:
         assert "some results may be missing" in texts(partial.get("/?q=tea"), "[role=alert]")[0]
 
 
 def test_paging_never_links_past_the_limits(client):
-    assert paging(Inquiry("a", n=100), 500) == Paging(None, "./?q=a&offset=100", None)
+    assert paging(Inquiry("a", n=100), 500) == Paging(None, "./?q=a&offset=100", "./?q=a&n=100&offset=10")
     assert paging(Inquiry("a", offset=10_000), 20_000) == Paging("./?q=a&offset=9990", None, None)
     assert href(client.get("/?q=kettle&offset=30"), ".notice a") == "./?q=kettle"
 
@@ -126,8 +269,7 @@ def test_the_language_is_the_one_that_the_browser_weighs_most(client, header, la
 
 def test_each_phrase_has_both_languages_with_the_same_blanks():
     for key, wordings in _TABLE.items():
-        english, chinese = ({name for _, name, _, _ in Formatter().parse(text) if name} for text in wordings)
-        assert english == chinese, key
+        assert blanks(wordings[0]) == blanks(wordings[1]), key
 
 
 def test_every_example_in_the_tips_is_a_valid_query(client):
@@ -149,12 +291,3 @@ def test_every_response_has_the_policy(client, path):
 
 def test_a_page_that_is_not_found_still_leads_home(client):
     assert href(client.get("/a/b/c"), ".brand") == "../../"
-
-
-def test_the_public_url_is_served_with_or_without_its_prefix(folder):
-    with serving(folder, public_url="https://example.com/find", title="Tea & <cake>") as client:
-        assert client.get("/find?q=tea").headers["location"] == "/find/?q=tea"
-        for prefix in ("", "/find"):
-            description = ElementTree.fromstring(client.get(f"{prefix}/opensearch.xml").text)
-            assert description.findtext("{*}ShortName") == "Tea & <cake>"
-            assert description.find("{*}Url").get("template") == "https://example.com/find/?q={searchTerms}"

@@ -1,0 +1,117 @@
+"""Where things are on the page, in each browser and at each width."""
+
+from typing import NamedTuple
+
+import pytest
+
+PHONE, LAPTOP, WIDE = 390, 1366, 1920
+BOXES = """(selector) => [...document.querySelectorAll(selector)]
+  .map((element) => element.getBoundingClientRect())
+  .map((box) => [box.left, box.top, box.right, box.bottom])"""
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Window:
+    def __init__(self, width, navigate, evaluate):
+        self.width, self._navigate, self._evaluate = width, navigate, evaluate
+
+    def open(self, address):
+        self._navigate(address)
+        widths = self._evaluate("() => [innerWidth, document.documentElement.scrollWidth]", None)
+        assert widths[0] == self.width >= widths[1]
+
+    def boxes(self, selector):
+        boxes = [Box(*edges) for edges in self._evaluate(BOXES, selector)]
+        assert boxes, selector
+        return boxes
+
+    def box(self, selector):
+        return self.boxes(selector)[0]
+
+    def assert_column(self, *selectors):
+        """These stand one below another, under the search box and as wide as it is."""
+        above = search = self.box(".search")
+        assert search.right - search.left >= min(self.width - 60, 640)
+        for selector in selectors:
+            box = self.box(selector)
+            assert (box.left, box.right) == pytest.approx((search.left, search.right), abs=1), selector
+            assert -1 <= box.top - above.bottom <= 64, selector
+            above = box
+
+
+@pytest.fixture(scope="module")
+def chromium(browser):
+    with browser.new_page() as page:
+        yield page
+
+
+@pytest.fixture(params=[(name, width) for name in ("chromium", "firefox") for width in (PHONE, LAPTOP, WIDE)], ids=str)
+def window(request, crowded):
+    name, width = request.param
+    driver, home = request.getfixturevalue(name), str(crowded.base_url)
+    if name == "chromium":
+        driver.set_viewport_size({"width": width, "height": 800})
+        return Window(width, lambda address: driver.goto(home + address), driver.evaluate)
+    with driver.using_context("chrome"):  # a window cannot be as narrow as a phone, but the frame inside it can
+        driver.execute_script(
+            "const style = gBrowser.selectedBrowser.style; style.minWidth = style.maxWidth = arguments[0]",
+            [f"{width}px"],
+        )
+    return Window(
+        width,
+        lambda address: driver.navigate(home + address),
+        lambda function, argument: driver.execute_script(f"return ({function})(arguments[0])", [argument]),
+    )
+
+
+def test_hits_with_no_facets_are_under_the_box(window):
+    window.open("?q=loom")
+    window.assert_column(".summary", "#hits", "#paging")
+
+
+def test_no_hits_and_the_correction_are_under_the_box(window):
+    window.open("?q=lanterm")
+    window.assert_column(".summary", ".notice")
+    assert window.box(".suggestion").left == pytest.approx(window.box(".search").left, abs=1)
+
+
+@pytest.mark.parametrize("address", ["?q=loom+AND+(cloth", "absent"])
+def test_an_error_is_under_the_box(window, address):
+    window.open(address)
+    window.assert_column(".notice")
+
+
+@pytest.mark.parametrize("address", ["?q=lantern", "?q=lantern&expand=category", "?q=lanterm&category=Shelf+20"])
+def test_many_facets_are_beside_the_hits_or_on_a_phone_above_them(window, address):
+    window.open(address)
+    if window.width == PHONE:
+        window.assert_column(".summary", "aside", ".found")
+    else:
+        window.assert_column(".summary", ".found")
+        aside, summary = window.box("aside"), window.box(".summary")
+        assert summary.right + 16 <= aside.left <= summary.right + 80
+        assert aside.top == pytest.approx(summary.top, abs=1)
+        assert 200 <= aside.right - aside.left <= 300
+
+
+def test_the_chosen_entries_and_the_first_hit_need_no_scrolling(window):
+    window.open("?q=lantern&category=Shelf+20&site=site14.example")
+    for facet in ("#category", "#site"):
+        chosen, entries = window.box(f"{facet} .chosen"), window.box(f"{facet} ul")
+        assert entries.left - 1 <= chosen.left < chosen.right <= entries.right + 1
+    assert window.box(".hit h2").bottom < 600
+
+
+def test_a_star_is_explained_and_on_a_phone_is_easy_to_hit(window):
+    window.open("?q=lantern&prefer=Shelf+03")
+    note = window.box("#category .quiet")
+    assert 0 <= note.left < note.right <= window.width
+    least = 44 if window.width == PHONE else 32
+    for star in window.boxes(".star button"):
+        assert round(min(star.right - star.left, star.bottom - star.top)) >= least
