@@ -31,7 +31,11 @@ class Facet:
     name: str
     counts: list[tuple[str, int]]  # the entries that are listed
     chosen: str | None  # as `counts` spells it
-    size: int  # how many entries there are in all
+    size: int  # how many entries have hits
+
+    @property
+    def cut(self) -> bool:
+        return self.size > sum(count > 0 for _, count in self.counts)
 
 
 @dataclass(frozen=True)
@@ -61,13 +65,9 @@ def facet_of(name: str, counts: dict[str, int], inquiry: Inquiry) -> Facet:
     fold = str.casefold if name == "category" else str  # as the filters compare
     asked = getattr(inquiry, name)
     chosen = next((value for value in counts if fold(value) == fold(asked)), asked) if asked else None
-    if chosen:
-        counts = counts | {chosen: counts.get(chosen, 0)}
-    listed = [
-        (value, count)
-        for place, (value, count) in enumerate(counts.items())
-        if place < _FACET_VALUES or value == chosen or inquiry.expand == name
-    ]
+    listed = list(counts.items())[: None if inquiry.expand == name else _FACET_VALUES]
+    if chosen and chosen not in dict(listed):
+        listed.insert(0, (chosen, counts.get(chosen, 0)))
     return Facet(name, listed, chosen, len(counts))
 
 
@@ -90,7 +90,7 @@ def find(searcher: Searching, inquiry: Inquiry) -> Findings:
         # A facet is counted without its own filter, so that the visitor can see what else there is.
         counts = (others.run(searcher) if chosen and not others.blank else results).facets[name]
         facet = facet_of(name, counts, inquiry)
-        if facet.size > (1 if name == "site" else 0):  # a lone category can still be starred
+        if len(facet.counts) > (1 if name == "site" else 0):  # a lone category can still be starred
             facets.append(facet)
     examples = {url: ((page := searcher.page(url)) and page.title) or url for url in inquiry.like}
     return Findings(results, facets, examples)

@@ -75,6 +75,12 @@ def test_hits_with_no_facets_are_under_the_box(window):
     window.assert_column(".summary", "#hits", "#paging")
 
 
+def test_the_column_covers_the_middle_of_the_window(window):
+    window.open("?q=loom")
+    hits = window.box("#hits")
+    assert hits.left + 100 < window.width / 2 < hits.right - 100
+
+
 def test_no_hits_and_the_correction_are_under_the_box(window):
     window.open("?q=lanterm")
     window.assert_column(".summary", ".notice")
@@ -105,6 +111,7 @@ def test_the_chosen_entries_and_the_first_hit_need_no_scrolling(window):
     for facet in ("#category", "#site"):
         chosen, entries = window.box(f"{facet} .chosen"), window.box(f"{facet} ul")
         assert entries.left - 1 <= chosen.left < chosen.right <= entries.right + 1
+        assert chosen.bottom < 800
     assert window.box(".hit h2").bottom < 600
 
 

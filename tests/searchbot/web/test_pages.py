@@ -5,7 +5,7 @@ from string import Formatter
 import httpx
 import pytest
 
-from indexer import LinkedPage, QueryError, Searcher
+from indexer import LinkedPage, NoIndexError, QueryError, Searcher
 from indexer.errors import BusyError
 from indexer.search.refusals import MESSAGES
 from searchbot.web.inquiry import Inquiry
@@ -209,6 +209,8 @@ def test_a_mistake_is_explained_in_chinese(client, address, detail):
         (QueryError("It has no code."), "无法理解这个搜索"),
         (BusyError("It is busy."), "服务器繁忙"),
         (OSError("The disk is gone."), "搜索暂时不可用"),
+        (NoIndexError("There is none."), "还没有可搜索的内容"),
+        (IndexError("It is a bug."), "服务器出错了"),
     ],
 )
 def test_a_failure_of_the_searcher_is_told_in_chinese(folder, error, heading):
