@@ -9,8 +9,10 @@ from pathlib import Path
 from indexer.errors import FormatError, SearchbotError
 from indexer.store import frontier_schema, page_schema
 from indexer.store.migrations import MIGRATIONS
+from indexer.store.readonly import is_writable, open_read_only
 
 FILE_NAME = "pages.sqlite"
+_OLDEST_SQLITE = (3, 34)
 
 
 def current_format() -> int:
@@ -26,7 +28,13 @@ def writer_lock(folder: Path) -> AbstractContextManager[None]:
 
 
 def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
-    """A connection in autocommit mode: group statements with `transaction`."""
+    """A connection in autocommit mode: group statements with `transaction`. Read-only, if the folder is."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed = ".".join(map(str, _OLDEST_SQLITE))
+        raise SearchbotError(
+            f"Searchbot needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}. "
+            "Upgrade the system's SQLite, or use a Python that brings its own."
+        )
     path = folder / FILE_NAME
     missing = SearchbotError(f"There are no pages in {folder}. Run `searchbot crawl URL` first, or pass --data DIR.")
     if not path.exists():
@@ -34,7 +42,8 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
             raise missing
         folder.mkdir(parents=True, exist_ok=True)
         path.touch()  # the system's error says why a file cannot be made; SQLite's does not
-    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    open_database = sqlite3.connect if is_writable(path) else open_read_only
+    db = open_database(path, timeout=60, isolation_level=None, check_same_thread=False)
     try:
         version = _format_of(db)
         if version > current_format():

@@ -12,7 +12,8 @@ from searchbot.config.crawl import Crawl
 from searchbot.frontier.history import Leads, Record, redirects, url_id
 from searchbot.frontier.territory import MAX_HOPS, Territory, _Link
 
-_HAND_OVER = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1) ON CONFLICT DO UPDATE
+_HAND_OVER = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
+    ON CONFLICT (territory, id) DO UPDATE
     SET round = ?3, weight = ?5, depth = ?6, hops = ?7, pending = 1 WHERE round != ?3 OR depth > ?6"""
 
 

@@ -39,7 +39,7 @@ def remember(
             (new,) = db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()
             if (old := _territory_of(db, url)) and old != new:
                 moves[old][url] = new
-            db.execute("INSERT INTO seeds VALUES (?, ?) ON CONFLICT DO UPDATE SET territory = ?2", (url, new))
+            db.execute("INSERT INTO seeds VALUES (?, ?) ON CONFLICT (url) DO UPDATE SET territory = ?2", (url, new))
             territories[new].append(url)
         return territories, _move(store, moves, config)
 
@@ -80,9 +80,9 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
         for heir, urls in heirs.items():
             _inherit(Territory(db, heir, config), urls, old)
         if not old.seeds():
-            rest = db.execute("DELETE FROM reach WHERE territory = ? RETURNING id", (key,)).fetchall()
             if not heirs:
-                released.update(unlinked for (unlinked,) in rest)
+                released.update(page for (page,) in db.execute("SELECT id FROM reach WHERE territory = ?", (key,)))
+            db.execute("DELETE FROM reach WHERE territory = ?", (key,))
             db.execute("DELETE FROM territories WHERE id = ?", (key,))
     retired = retirement.retire_released(store, released)
     retirement.place_pages(store)
@@ -97,8 +97,9 @@ def _release(old: Territory, leaving: list[str]) -> list[int]:
     theirs = old.round
     old.restart()
     old.recall(old.seeds())
-    update = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached = ? RETURNING id"
-    released = [key for (key,) in old.db.execute(update, (old.id, theirs))]
+    where = "WHERE territory = ? AND reached = ?"
+    released = [key for (key,) in old.db.execute(f"SELECT id FROM reach {where}", (old.id, theirs))]
+    old.db.execute(f"UPDATE reach SET reached = 0 {where}", (old.id, theirs))
     if old.since is not None:
         old.restart()  # the unfinished crawl walks again, and fetches only what it has yet to fetch
     return released

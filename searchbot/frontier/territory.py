@@ -230,8 +230,8 @@ class Territory:
 
 
 _ADMIT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, rank, reached)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?2) ON CONFLICT DO UPDATE
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?2) ON CONFLICT (territory, id) DO UPDATE
     SET round = ?2, reached = ?2, depth = ?3, hops = ?4, source = ?5, rank = ?8, cut = NULL, missed = NULL"""
 _CUT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, cut, reached)
-    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) ON CONFLICT DO UPDATE
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) ON CONFLICT (territory, id) DO UPDATE
     SET round = ?2, depth = ?3, hops = ?4, source = ?5, cut = ?8 WHERE round < ?2 OR depth > ?3"""

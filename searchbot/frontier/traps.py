@@ -84,7 +84,8 @@ def trapped(db: sqlite3.Connection, source: Record, urls: list[str], budget: int
                 cut = dict.fromkeys(family.urls, family.reason) | cut
             else:
                 bills.append((*key, family.cost))
-    db.executemany("INSERT INTO traps VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET spent = spent + ?3", bills)
+    upsert = "INSERT INTO traps VALUES (?, ?, ?) ON CONFLICT (host, family) DO UPDATE SET spent = spent + ?3"
+    db.executemany(upsert, bills)
     return cut
 
 
