@@ -50,7 +50,8 @@ def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
 
 def from_raw(place: str, entry: Entry, config: Extraction) -> Entry | Skipped | Fault:
     """Read an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
-    from searchbot.content.reading import UnreadableError, UnsupportedTypeError, read_page
+    from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
+    from searchbot.content.reading import read_page
 
     assert entry.raw
     try:
@@ -58,6 +59,8 @@ def from_raw(place: str, entry: Entry, config: Extraction) -> Entry | Skipped | 
     except UnsupportedTypeError:
         return Skipped("not HTML, text or PDF")
     except UnreadableError as error:
+        if error.traceback:
+            log_bug(entry.page.url, error.traceback)
         return Fault(place, str(error))
     if reading.noindex:
         return Skipped("marked noindex")

@@ -1,11 +1,47 @@
 """Why a page could not be read."""
 
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from indexer.errors import SearchbotError
+from searchbot.console import printable
+from searchbot.content.characters import one_line
+
+_FRAMES = 30  # the innermost
 
 
 class UnreadableError(SearchbotError):
     """One page cannot be read. The message is the reason, as a phrase to record beside its URL."""
 
+    traceback = ""  # if the cause is a bug
+
 
 class UnsupportedTypeError(UnreadableError):
     """The response is sound, but is no kind of page: an image, say."""
+
+
+@contextmanager
+def as_unreadable_error() -> Iterator[None]:
+    """Whatever goes wrong in reading a page fails that page alone."""
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except MemoryError:
+        raise UnreadableError("reading it takes too much memory") from None
+    except Exception as error:
+        bug = UnreadableError(f"reading it raised {type(error).__name__}, which is a bug in Searchbot")
+        bug.traceback = traceback.format_exc(-_FRAMES)
+        raise bug from error
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's panic: not an Exception, and in no module
+            raise
+        raise UnreadableError(f"a library failed on it ({one_line(str(error))[:100]})") from None
+
+
+def log_bug(url: str, trace: str) -> None:
+    """An exception's message may quote the page, so it is cut short and made safe for a terminal."""
+    lines = [f"A bug in Searchbot kept it from reading {url}. Please report this:", *trace.splitlines()]
+    logging.getLogger(__name__).error("\n".join(printable(line[:500]) for line in lines))

@@ -13,7 +13,7 @@ from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
 from searchbot.content.dates import parse_date, publication_date
-from searchbot.content.errors import UnreadableError, UnsupportedTypeError
+from searchbot.content.errors import UnreadableError, UnsupportedTypeError, as_unreadable_error
 from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document, parse
@@ -45,12 +45,8 @@ class Reading:
 
 def read_page(url: str, raw: Raw, config: Extraction) -> Reading:
     """Raises UnreadableError with the reason when this page, alone, cannot be read."""
-    try:
+    with as_unreadable_error():
         return _read(url, raw, config)
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":  # Rust's panic: not an Exception, and in no module
-            raise
-        raise UnreadableError(f"a library failed on it ({one_line(str(error))[:100]})") from None
 
 
 def filetype_of(content_type: str, body: bytes) -> str | None:

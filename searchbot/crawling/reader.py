@@ -14,7 +14,8 @@ from dataclasses import dataclass, replace
 
 from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
-from searchbot.content.reading import UnreadableError, UnsupportedTypeError, read_page
+from searchbot.content.errors import UnreadableError, UnsupportedTypeError, as_unreadable_error
+from searchbot.content.reading import read_page
 from searchbot.frontier import traps
 from searchbot.frontier.history import LINK, NOFOLLOW, Answer, Leads
 from searchbot.frontier.sitemaps import read_sitemap
@@ -34,16 +35,15 @@ class Job:
 def read(job: Job) -> tuple[Answer, Page | None]:
     """What a body means for the frontier, and the page to store if there is one."""
     try:
-        if job.sitemap:
-            state, leads = read_sitemap(job.url, job.raw.body)
-            return Answer(state, leads=leads), None
-        return _read_page(job)
+        with as_unreadable_error():
+            if job.sitemap:
+                state, leads = read_sitemap(job.url, job.raw.body)
+                return Answer(state, leads=leads), None
+            return _read_page(job)
     except UnsupportedTypeError as error:
         return Answer("unsupported", str(error)), None
     except UnreadableError as error:
-        return Answer("failed", str(error)), None
-    except Exception as error:
-        return Answer("failed", f"reading it raised {type(error).__name__}"), None
+        return Answer("failed", str(error), traceback=error.traceback), None
 
 
 def _read_page(job: Job) -> tuple[Answer, Page | None]:

@@ -47,6 +47,7 @@ class Answer:
     leads: Leads | None = None
     wording: int | None = None
     gist: int | None = None
+    traceback: str = ""  # of a bug in reading the body
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
+from searchbot.content.errors import log_bug
 from searchbot.crawling.component import Component
 from searchbot.crawling.reader import Job
 from searchbot.crawling.readers import Readers
@@ -20,6 +21,8 @@ class ExtractPipeline(Component):
         record, config = item.visit.record, self.run.config
         job = Job(record.url, item.raw, record.sitemap, config.extraction, config.crawl.timeout)
         answer, page = await self._readers.read(job)
+        if answer.traceback:
+            log_bug(record.url, answer.traceback)
         answer = replace(answer, status=item.raw.status, version=None if answer.leads is None else item.version)
         if page is None:
             self.run.conclude(item.visit, answer)

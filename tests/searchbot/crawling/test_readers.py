@@ -29,5 +29,5 @@ def test_a_page_that_breaks_a_library_fails_alone(tmp_path, monkeypatch):
     assert reasons == [
         "it crashed the reader",
         "reading it took longer than 2 seconds",
-        "reading it raised RecursionError",
+        "reading it raised RecursionError, which is a bug in Searchbot",
     ]
