@@ -1,5 +1,8 @@
-"""Writers' locks, which the operating system releases when their holder dies."""
+"""Locks, which the operating system releases when their holder dies."""
 
+import fcntl
+import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from indexer.errors import BusyError
+
+_FLOCK = struct.Struct("hhqqi4x")  # struct flock: type, whence, start, length, pid
 
 
 @contextmanager
@@ -21,3 +26,23 @@ def hold(path: Path, holder: str, *, wait: bool = False) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def lock_byte(folder: Path, offset: int) -> int:
+    """Show that this process is alive, until the returned descriptor is closed.
+
+    It is an open file description lock (see fcntl(2)), which can be tested without being taken. It is a shared one, on
+    the folder itself, so it is never refused, and whoever can read the folder can test it.
+    """
+    descriptor = os.open(folder, os.O_RDONLY)
+    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _FLOCK.pack(fcntl.F_RDLCK, os.SEEK_SET, offset, 1, 0))
+    return descriptor
+
+
+def is_byte_locked(folder: Path, offset: int) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        found = fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, offset, 1, 0))
+    finally:
+        os.close(descriptor)
+    return bool(_FLOCK.unpack(found)[0] != fcntl.F_UNLCK)

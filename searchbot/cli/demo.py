@@ -66,8 +66,8 @@ def _show_searches(folder: Path) -> None:
 
 def _serve(folder: Path, config: Config, port: int, console: Console) -> None:
     from indexer import Searcher
-    from searchbot.reports.status import read_status
+    from searchbot.cluster.status import folder_status
     from searchbot.web.server import listen, serve
 
     searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler
-    serve(listen("127.0.0.1", port), searcher, partial(read_status, folder, config.words), config.serve, console)
+    serve(listen("127.0.0.1", port), searcher, partial(folder_status, folder), config.serve, console)

@@ -31,7 +31,7 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
         settings = replace(run.config.serve, **{name: flag for name, flag in flags.items() if flag not in (None, ())})
     except ValueError as error:
         raise UsageError(f"Cannot serve: {error}.") from None
-    status = partial(folder_status, run.folder, run.config)
+    status = partial(folder_status, run.folder)
     searcher = partial(open_searcher, run.folder, run.config, peers, run.console.error)
     with listen(host, port) as listener:
         routes = shard_routes(run.folder, run.config, settings.public_url, is_loopback(listener.getsockname()[0]))

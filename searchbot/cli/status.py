@@ -1,13 +1,18 @@
 """`searchbot status`."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
-from indexer.errors import UsageError
+from indexer.errors import SearchbotError, UsageError
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.console import printable
+
+if TYPE_CHECKING:
+    from searchbot.reports.status import Status
 
 
 @subcommand("status", "", "--max-age 26 --quiet")
@@ -20,16 +25,29 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
     """
     from searchbot.cluster.status import folder_status
     from searchbot.reports.status import staleness
-    from searchbot.reports.tables import status_lines
 
     if max_age is not None and not max_age >= 0:
         raise UsageError("The option max-age must be a number of hours, 0 or more.")
-    status = folder_status(run.folder, run.config)
+    status = folder_status(run.folder)
     faults = [] if max_age is None else staleness(status, max_age)
     if as_json:
         print(json.dumps(asdict(status), indent=2))
     elif max_age is None or faults or not run.console.quiet:
-        print("\n".join(map(printable, status_lines(status))))
+        _print_report(run, status)
     for fault in faults:
         run.console.error(fault)
     return 1 if faults else 0
+
+
+def _print_report(run: Invocation, status: "Status") -> None:
+    from searchbot.cluster.serving import open_searcher
+    from searchbot.reports.report import TOP_PAGES, report_of
+    from searchbot.reports.tables import status_lines
+
+    top = []
+    with (
+        suppress(SearchbotError),
+        open_searcher(run.folder, run.config, None, run.console.error, compiled=False) as searcher,
+    ):
+        top = searcher.most_linked(TOP_PAGES)
+    print("\n".join(map(printable, status_lines(report_of(status, top)))))

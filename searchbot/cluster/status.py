@@ -8,7 +8,7 @@ from pathlib import Path
 from indexer.shards import is_sharded
 from searchbot.cluster.crew import nearest_crew, on_each
 from searchbot.cluster.shard import Shard
-from searchbot.config import Config
+from searchbot.config import load_config
 from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
 
 _COUNTS = ("pages", "duplicates", "removed", "queued", "failed", "indexed", "segments", "index_bytes", "unindexed")
@@ -16,8 +16,9 @@ _RUN_COUNTS = ("fetched", "stored", "unchanged", "failed", "retired")
 _OUTCOMES = ("running", "interrupted", "failed", "stopped", "finished")  # a run's is the first that any shard's has
 
 
-def folder_status(folder: Path, config: Config) -> Status:
+def folder_status(folder: Path) -> Status:
     """Of any data folder. One that holds some shards of a cluster that is run from elsewhere gives just theirs."""
+    config = load_config(folder)  # each time, since a server outlives changes to it
     if not is_sharded(folder):
         return read_status(folder, config.words)
     with nearest_crew(folder, config) as crew:

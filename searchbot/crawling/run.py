@@ -57,7 +57,9 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
             options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
         if not options.seeds:
             raise no_seeds
-        yield Run(PageStore(db), config, options, progress)
+        run = Run(PageStore(db), config, options, progress)
+        with closing(run.log):
+            yield run
 
 
 def tune_for_crawling(db: sqlite3.Connection) -> None:
@@ -213,6 +215,10 @@ class Run:
 
     def close(self) -> Outcome:
         """Judge what has vanished, and log the run."""
+        with closing(self.log):
+            return self._close()
+
+    def _close(self) -> Outcome:
         if self._error:
             with suppress(Exception):  # the store itself may be what failed
                 self.log.write("failed", self.queued, [str(self._error)])

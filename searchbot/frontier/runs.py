@@ -1,10 +1,15 @@
 """The log of runs."""
 
+import os
 import sqlite3
 import time
+import weakref
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from pathlib import Path
 from typing import Literal
+
+from indexer.locks import is_byte_locked, lock_byte
 
 Ending = Literal["running", "finished", "stopped", "failed", "interrupted"]
 GOOD = ("finished", "stopped")
@@ -20,8 +25,22 @@ class Tally:
     retired: int = 0
 
 
+def killed_run(db: sqlite3.Connection) -> int | None:
+    """The run that was logged as running, but whose process has gone. It may have ended well since: read it after."""
+    (run,) = db.execute("SELECT max(id) FROM runs WHERE outcome = 'running'").fetchone()
+    return None if run is None or is_byte_locked(_folder_of(db), run) else run
+
+
+def _folder_of(db: sqlite3.Connection) -> Path:
+    (path,) = db.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'").fetchone()
+    return Path(os.fsdecode(path)).parent
+
+
 class RunLog:
-    """The caller holds the writer's lock, so any other run that seems to be going on was killed."""
+    """The caller holds the writer's lock, so any other run that seems to be going on was killed.
+
+    Until `close`, the run locks the byte of the folder that has its number, by which `killed_run` knows that it lives.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -30,6 +49,7 @@ class RunLog:
         db.execute("UPDATE runs SET outcome = 'interrupted' WHERE outcome = 'running'")
         insert = "INSERT INTO runs (started, updated, outcome) VALUES (?1, ?1, 'running')"
         self.id = db.execute(insert, (self._started,)).lastrowid or 0
+        self.close = weakref.finalize(self, os.close, lock_byte(_folder_of(db), self.id))
         last_good = f"SELECT max(id) FROM runs WHERE outcome IN {GOOD}"
         db.execute(f"DELETE FROM runs WHERE id <= ? AND id IS NOT ({last_good})", (self.id - _KEPT,))
         db.execute("DELETE FROM progress WHERE run NOT IN (SELECT id FROM runs)")

@@ -15,7 +15,7 @@ from searchbot.frontier.blocklist import Blocklist
 from searchbot.frontier.history import VANISHED, Record, read_record, url_id
 from searchbot.frontier.robots import read_robots
 from searchbot.frontier.scope import origin_of
-from searchbot.reports.cuts import explain_cut
+from searchbot.reports.phrases import phrase
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _with_record(db: sqlite3.Connection, fate: Fate, record: Record) -> Fate:
     ).fetchone() or (None, None, None)
     state, reason = str(record.state), record.reason
     if cut and not record.stored:
-        state, reason = "cut", explain_cut(cut)
+        state, reason = "cut", phrase("cuts", cut)
     elif state == "new":
         state = "queued"
     return replace(

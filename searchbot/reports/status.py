@@ -15,10 +15,9 @@ from indexer.store.analysis import analysis_is_current
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.store import PageStore
 from searchbot.frontier.retirement import Hold, read_holds
-from searchbot.frontier.runs import GOOD
-from searchbot.reports.cuts import explain_cut
+from searchbot.frontier.runs import GOOD, killed_run
+from searchbot.reports.phrases import phrase
 
-_SILENCE = 900  # seconds: a live run writes to its log more often than this
 _SHOWN = 10
 
 
@@ -102,20 +101,23 @@ def read_status(folder: Path, words: Words) -> Status:
         size = (index.pages, index.segments, index.index_bytes)
         return Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], [])
     with closing(connect(folder)) as db:
+        killed = killed_run(db)
         db.execute("BEGIN")
-        return _read(db, index, words, advice)
+        return _read(db, index, words, advice, killed)
 
 
-def _read(db: sqlite3.Connection, index: IndexSummary | None, words: Words, advice: list[str]) -> Status:
+def _read(
+    db: sqlite3.Connection, index: IndexSummary | None, words: Words, advice: list[str], killed: int | None
+) -> Status:
     def value(query: str, *parameters: object) -> int:
         return db.execute(query, parameters).fetchone()[0] or 0
 
-    hosts, runs, held = _hosts(db), _runs(db), read_holds(db)
+    hosts, runs, held = _hosts(db), _runs(db, killed), read_holds(db)
     unindexed = value("SELECT count(*) FROM pages WHERE change > ?", index.change if index else 0)
     if not analysis_is_current(PageStore(db), words):
-        advice.append("The pages are not cut into words as configured. Run `searchbot reprocess`, then `index`.")
+        advice.append(phrase("messages", "reprocess"))
     elif unindexed and not advice:
-        advice.append("The index is behind the store. Run `searchbot index`.")
+        advice.append(phrase("messages", "behind"))
     states: Counter[str] = Counter()
     for host in hosts:
         states.update(host.states)
@@ -136,7 +138,7 @@ def _read(db: sqlite3.Connection, index: IndexSummary | None, words: Words, advi
         states=dict(states.most_common()),
         hosts=hosts,
         errors=[Cause(*row) for row in db.execute(_ERRORS)],
-        cut=[Cause(reason, count, example, explain_cut(reason)) for reason, count, example in db.execute(_CUTS)],
+        cut=[Cause(reason, count, example, phrase("cuts", reason)) for reason, count, example in db.execute(_CUTS)],
         held=held,
         runs=runs,
         progress=[Sample(*row) for row in db.execute(samples)],
@@ -169,11 +171,11 @@ def _hosts(db: sqlite3.Connection) -> list[HostCounts]:
     ]
 
 
-def _runs(db: sqlite3.Connection) -> list[RunRecord]:
+def _runs(db: sqlite3.Connection, killed: int | None) -> list[RunRecord]:
     rows = db.execute(
-        "SELECT id, started, updated, iif(outcome = 'running' AND updated < ?, 'interrupted', outcome), "
+        "SELECT id, started, updated, iif(outcome = 'running' AND id IS ?, 'interrupted', outcome), "
         f"fetched, stored, unchanged, failed, retired, errors FROM runs ORDER BY id DESC LIMIT {_SHOWN}",
-        (time.time() - _SILENCE,),
+        (killed,),
     )
     return [RunRecord(*row[:-1], errors=row[-1].splitlines()) for row in rows]  # type: ignore[misc]
 

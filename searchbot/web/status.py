@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ from starlette.responses import Response
 
 from indexer import LinkedPage, SearchbotError
 from searchbot.config.serve import Serve
+from searchbot.reports.report import TOP_PAGES, report_of
 from searchbot.reports.status import Sample, Status
 from searchbot.web.engine import Engine
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
+from searchbot.web.visitor import visitor_of
 
-_TOP_PAGES = 15
 _REST = 10  # a reading scans the store, so it is kept for this many times as long as it took
 
 
@@ -46,16 +48,7 @@ def chart_of(samples: Sequence[Sample], started: float) -> Chart:
     return Chart(line(lambda each: each.fetched), line(lambda each: each.queued), top, started, end)
 
 
-def age_of(moment: float) -> tuple[str, int]:
-    """The phrase for how long ago that was, and its count."""
-    seconds = time.time() - moment
-    for unit, length, least in (("days", 86400, 2), ("hours", 3600, 1), ("minutes", 60, 1)):
-        if seconds >= length * least:
-            return f"{unit}_ago", int(seconds // length)
-    return "just_now", 0
-
-
-def local_time(moment: float) -> str:
+def exact_time(moment: float) -> str:
     return f"{datetime.fromtimestamp(moment, UTC).astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
@@ -77,13 +70,14 @@ class StatusPage:
         except SearchbotError:
             await self._engine.check()  # an empty folder has a page of its own
             raise
+        except sqlite3.DatabaseError as error:
+            raise SearchbotError(f"Cannot read the page store: {error}. Run `searchbot check`.") from error
         top: list[LinkedPage] = []
         with contextlib.suppress(SearchbotError):  # a missing or damaged index is when this page is needed most
-            top = await self._engine.ask(lambda searcher: searcher.most_linked(_TOP_PAGES))
+            top = await self._engine.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
         chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
-        return self._renderer.page(
-            request, "status.html", status=status, top=top, chart=chart, age_of=age_of, local_time=local_time
-        )
+        report = report_of(status, top, visitor_of(request).language)
+        return self._renderer.page(request, "status.html", report=report, chart=chart, exact_time=exact_time)
 
     async def _status(self) -> Status:
         async with self._reading:

@@ -1,7 +1,14 @@
+import contextlib
 import subprocess
 import sys
 
-from tests.crawls import Folder
+import pytest
+
+from indexer.errors import SearchbotError
+from indexer.store.database import connect, writer_lock
+from searchbot.cluster.status import folder_status
+from searchbot.frontier.runs import RunLog
+from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
 
 TEXT = " ".join(f"word{number}" for number in range(60))
@@ -52,3 +59,32 @@ def test_status_asks_for_reprocess_when_the_words_are_configured_anew(tmp_path):
 def test_reports_do_not_load_scrapy():
     program = "import sys, searchbot.reports.tables; sys.exit('scrapy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--shards", 2)], ids=["folder", "shards"])
+def test_a_killed_crawl_shows_as_interrupted(tmp_path, flags):
+    def outcomes():
+        with contextlib.suppress(SearchbotError):  # until there is a store
+            return [run.outcome for run in folder_status(folder.path).runs]
+
+    folder = Folder(tmp_path)
+    with Site({"/": page("home", "/a"), "/a": page("a")}) as site:
+        with folder.spawn("crawl", site.url(), "--delay", 50, *flags) as crawl:
+            wait_until(lambda: outcomes() == ["running"], 180)
+            crawl.kill()
+            crawl.wait()
+        if flags:  # the workers outlive the command by a moment
+            wait_until(lambda: outcomes() != ["running"])
+        assert outcomes() == ["interrupted"]
+
+
+def test_only_the_run_itself_counts_as_alive_and_asking_takes_no_lock(tmp_path, monkeypatch):
+    with writer_lock(tmp_path), contextlib.closing(connect(tmp_path, create=True)) as db:
+        log = RunLog(db)
+        db.execute("UPDATE runs SET updated = 0")  # silence is not death
+        monkeypatch.delattr("fcntl.F_OFD_SETLK")
+        monkeypatch.delattr("fcntl.flock")
+        assert folder_status(tmp_path).runs[0].outcome == "running"
+        log.close()  # the writer's lock stays held, as by an import
+        assert folder_status(tmp_path).runs[0].outcome == "interrupted"
+        monkeypatch.undo()

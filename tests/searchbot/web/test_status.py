@@ -21,7 +21,7 @@ def test_the_page_reports_a_real_crawl(tmp_path):
         status = client.get("/status")
         assert texts(status, "#indexed dd, #unindexed dd") == ["3", "0"]
         assert texts(status, "#hosts td")[:2] == [site.host, "3"]
-        assert texts(status, "#errors td")[1:] == [f"{site.host}/lost", "1"]
+        assert texts(status, "#errors td")[1:] == ["1", f"{site.host}/lost"]
         assert texts(status, "#top_pages bdi")[0] == "Much linked"
         assert parsed(status).cssselect("#progress polyline")
         assert texts(client.get("/status", headers={"Accept-Language": "zh"}), "#runs td")[1] == "已完成"

@@ -1,0 +1,36 @@
+"""The reports' words, in each language. The words themselves are in phrases.toml."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from string import Formatter
+
+_LANGUAGES = ("en", "zh")
+_TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def phrase(table: str, key: str, language: str = "en", /, **values: object) -> str:
+    wording: str = _TABLES[table][key][_LANGUAGES.index(language)]
+    return wording.format(**values)
+
+
+def translate(message: str, language: str) -> str:
+    """A stored English message in that language. One that is not among the phrases stays as it is."""
+    for key in _TABLES["messages"]:
+        if found := _pattern(key).fullmatch(message):
+            values = found.groupdict()
+            if "reason" in values:
+                values["reason"] = translate(values["reason"], language)
+            return phrase("messages", key, language, **values)
+    return message
+
+
+@cache
+def _pattern(key: str) -> re.Pattern[str]:
+    pattern = ""
+    for text, blank, _, _ in Formatter().parse(_TABLES["messages"][key][0]):
+        pattern += re.escape(text)
+        if blank:
+            pattern += f"(?P<{blank}>.+)" if blank in ("reason", "detail") else rf"(?P<{blank}>\S+)"
+    return re.compile(pattern)

@@ -1,0 +1,153 @@
+"""The status in words: every label, unit and table that the command and the page show."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from searchbot.reports.phrases import phrase, translate
+from searchbot.reports.status import Cause, HostCounts, Status
+
+if TYPE_CHECKING:
+    from indexer import LinkedPage
+
+TOP_PAGES = 15
+_HOSTS = 100
+_RUN_ERRORS = 5
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    kind: str = "text"  # or number, prose (which may wrap), site or url
+
+
+@dataclass(frozen=True)
+class Section:
+    """Figures or a table. Keys are the same in every language."""
+
+    key: str
+    title: str
+    figures: dict[str, tuple[str, str]] = field(default_factory=dict)  # label and value, by key
+    heads: Sequence[str] = ()
+    rows: Sequence[Sequence[Cell]] = ()
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    advice: list[str]
+    sections: list[Section]
+
+
+def report_of(status: Status, top: Sequence["LinkedPage"], language: str = "en") -> Report:
+    words = _Wording(language)
+    totals = ("indexed", "pages", "duplicates", "removed", "queued", "failed")
+    sections = [
+        Section("totals", "", words.figures(**{key: getattr(status, key) for key in totals})),
+        words.freshness(status),
+        words.progress(status),
+        words.hosts(status.hosts),
+        words.runs(status),
+        words.causes("errors", [(translate(cause.reason, language), cause) for cause in status.errors]),
+        words.causes("cut", [(phrase("cuts", cause.reason, language), cause) for cause in status.cut]),
+        words.top_pages(top),
+    ]
+    advice = [translate(sentence, language) for sentence in status.advice]
+    return Report(advice, [section for section in sections if section.figures or section.rows])
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def _size(count: int) -> str:
+    """In decimal units."""
+    for unit, size in ("GB", 1e9), ("MB", 1e6):
+        if count >= size * 0.99995:  # from where the next unit down would round to 1,000.0
+            return f"{count / size:,.1f} {unit}"
+    return f"{count / 1e3:.1f} kB"
+
+
+def _numbers(*counts: int) -> list[Cell]:
+    return [Cell(f"{count:,}", "number") for count in counts]
+
+
+@dataclass(frozen=True)
+class _Wording:
+    language: str
+
+    def label(self, key: str, **values: object) -> str:
+        return phrase("labels", key, self.language, **values)
+
+    def figures(self, **values: int | str) -> dict[str, tuple[str, str]]:
+        return {key: (self.label(key), f"{each:,}" if isinstance(each, int) else each) for key, each in values.items()}
+
+    def table(self, key: str, heads: Sequence[str], rows: list[list[Cell]], notes: Sequence[str] = ()) -> Section:
+        return Section(key, self.label(key), {}, [self.label(head) for head in heads], rows, notes)
+
+    def age(self, moment: float | None) -> str:
+        if moment is None:
+            return self.label("never")
+        seconds = time.time() - moment
+        for unit, length, least in ("days", 86400, 2), ("hours", 3600, 1), ("minutes", 60, 1):
+            if seconds >= length * least:
+                return self.label(f"{unit}_ago", count=int(seconds // length))
+        return self.label("just_now")
+
+    def freshness(self, status: Status) -> Section:
+        figures = self.figures(
+            last_index=self.age(status.last_index),
+            last_crawl=self.age(status.last_crawl),
+            unindexed=status.unindexed,
+            segments=status.segments,
+            index_size=_size(status.index_bytes),
+        )
+        return Section("freshness", self.label("freshness"), figures)
+
+    def progress(self, status: Status) -> Section:
+        last = status.progress[-1] if status.progress else None
+        figures = self.figures(fetched=last.fetched, queued=last.queued) if last else {}
+        return Section("progress", self.label("progress"), figures)
+
+    def hosts(self, hosts: Sequence[HostCounts]) -> Section:
+        rows = [
+            [
+                Cell(host.host, "site") if host.host else Cell("–"),
+                *_numbers(host.pages, host.duplicates, host.queued, host.failed),
+                Cell(self.other_states(host), "prose"),
+            ]
+            for host in hosts[:_HOSTS]
+        ]
+        notes = [self.label("more_hosts", count=len(hosts) - _HOSTS)] if len(hosts) > _HOSTS else []
+        return self.table("hosts", ("site", "pages", "duplicates", "queued", "failed", "other"), rows, notes)
+
+    def other_states(self, host: HostCounts) -> str:
+        return self.label("comma").join(
+            phrase("states", state, self.language, count=count)
+            for state, count in host.states.items()
+            if state not in ("page", "failed")
+        )
+
+    def runs(self, status: Status) -> Section:
+        rows = [
+            [
+                Cell(local_time(run.started)),
+                Cell(phrase("outcomes", run.outcome, self.language)),
+                *_numbers(round(run.updated - run.started), run.fetched, run.stored, run.failed, run.retired),
+            ]
+            for run in status.runs
+        ]
+        errors = [error for error in status.runs[0].errors if error not in status.advice] if rows else []
+        heads = ("started", "outcome", "seconds", "fetched", "changed", "failed", "removed")
+        return self.table("runs", heads, rows, [translate(error, self.language) for error in errors[:_RUN_ERRORS]])
+
+    def causes(self, key: str, causes: Sequence[tuple[str, Cause]]) -> Section:
+        rows = [[Cell(reason, "prose"), *_numbers(cause.count), Cell(cause.example, "url")] for reason, cause in causes]
+        return self.table(key, ("reason", "urls", "example"), rows)
+
+    def top_pages(self, top: Sequence["LinkedPage"]) -> Section:
+        rows = [
+            [Cell(f"{rank * 100:.3g}%", "number"), Cell(title, "prose"), Cell(url, "url")] for url, title, rank in top
+        ]
+        return self.table("top_pages", ("pagerank", "page", "url"), rows)
