@@ -1,12 +1,11 @@
 """Why a page could not be read."""
 
-import logging
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from indexer.errors import SearchbotError
-from searchbot.console import printable
+from searchbot.console import Console
 from searchbot.content.characters import one_line
 
 _FRAMES = 30  # the innermost
@@ -42,6 +41,6 @@ def as_unreadable_error() -> Iterator[None]:
 
 
 def log_bug(url: str, trace: str) -> None:
-    """An exception's message may quote the page, so it is cut short and made safe for a terminal."""
+    """On standard error. An exception's message may quote the page, so it is cut short."""
     lines = [f"A bug in Searchbot kept it from reading {url}. Please report this:", *trace.splitlines()]
-    logging.getLogger(__name__).error("\n".join(printable(line[:500]) for line in lines))
+    Console().error("\n".join(line[:500] for line in lines))  # a crawl's `logging` has no handler that prints

@@ -18,26 +18,24 @@ reading.divide = faulty_divide
 """
 
 
-def assert_logged(caplog):
-    [log] = [record.getMessage() for record in caplog.records if record.name.startswith("searchbot")]
+def assert_logged(log):
     assert "/bad" in log.splitlines()[0]
     assert "Traceback" in log and "in faulty_divide" in log and "IndexError: quoting  [2J the page" in log
-    caplog.clear()
 
 
 @pytest.mark.parametrize("flags", [(), ("--shards", 3)])
-def test_a_bug_fails_one_page_of_a_crawl_and_is_logged(tmp_path, monkeypatch, caplog, flags):
+def test_a_bug_fails_one_page_of_a_crawl_and_is_logged(tmp_path, monkeypatch, flags):
     without_dask(monkeypatch)
     monkeypatch.setattr(readers, "_PROGRAM", BUG + readers._PROGRAM)
     with Site({"/": page("home", "/bad", "/good"), "/bad": page("bad"), "/good": page("good")}) as site:
         folder = Folder(tmp_path)
-        folder.crawl(site.url(), "--delay", 0, *flags)
+        crawl = folder.crawl(site.url(), "--delay", 0, *flags)
     assert sorted(folder.exported()) == ["/", "/good"]
     assert folder.inspect(site.url("/bad"))["reason"] == REASON
-    assert_logged(caplog)
+    assert_logged(crawl.err)
 
 
-def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, monkeypatch, caplog):
+def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, monkeypatch):
     (site := tmp_path / "site").mkdir()
     for name in "bad", "good":
         (site / f"{name}.html").write_text(f"<title>{name}</title><p>Some {name} words")
@@ -45,9 +43,11 @@ def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, mo
     early.run("import", site, "--base-url", "https://example.com/")
     monkeypatch.setattr(reading, "divide", reading.divide)  # to have it put back
     exec(BUG, {})
-    assert REASON in late.run("import", site, "--base-url", "https://example.com/", expect=1).err
+    log = late.run("import", site, "--base-url", "https://example.com/", expect=1).err
+    assert REASON in log
     assert late.pages() == ["/good.html"]
-    assert_logged(caplog)
-    assert f"keeps its earlier text, because {REASON}" in early.run("reprocess", expect=1).err
+    assert_logged(log)
+    log = early.run("reprocess", expect=1).err
+    assert f"keeps its earlier text, because {REASON}" in log
     assert early.pages() == ["/bad.html", "/good.html"]
-    assert_logged(caplog)
+    assert_logged(log)
