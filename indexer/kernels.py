@@ -7,14 +7,16 @@ caller allocates. Only a kernel itself may allocate, and then it cannot run inte
 import os
 import threading
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pickle import UnpicklingError
-from types import FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
+
+from indexer.progress import announce_wait
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -26,6 +28,15 @@ _OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 _lock = threading.RLock()
 _registered: set[FunctionType] = set()
 _unchecked: set[object] = set()
+_loader: threading.Thread | None = None
+
+
+class _PerThread(threading.local):
+    always_compiled = False
+    fill_cache: Callable[[], None] | None = None
+
+
+_local = _PerThread()
 
 
 def wide(value: Any) -> int:
@@ -42,6 +53,38 @@ def unchecked(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 def cache_folder() -> Path:
     """Where things that are slow to make and safe to lose are kept."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "searchbot")  # noqa: PTH111
+
+
+def ready() -> bool:
+    """False while another thread loads the kernels, when a caller that can do without them should."""
+    return _loader is None or _loader is threading.current_thread()
+
+
+def load_in_background(load: Callable[[], None], fill_cache: Callable[[], None]) -> None:
+    """Run `load` on a thread. At the first kernel that the cache lacks, that thread calls `fill_cache`."""
+    global _loader
+
+    def run() -> None:
+        global _loader
+        _local.fill_cache = fill_cache
+        try:
+            load()
+        finally:
+            _loader = None
+
+    if _loader is None:
+        _loader = threading.Thread(target=run, daemon=True)
+        _loader.start()
+
+
+@contextmanager
+def always_compiled() -> Iterator[None]:
+    """Within it, `Kernel.sized` compiles however small the job is."""
+    _local.always_compiled = True
+    try:
+        yield
+    finally:
+        _local.always_compiled = False
 
 
 class Kernel(Generic[Arguments, Result]):
@@ -63,7 +106,8 @@ class Kernel(Generic[Arguments, Result]):
     def sized(self, steps: int) -> Callable[Arguments, Result]:
         """The form that suits a job of this size, given all the work that came before it."""
         self._steps += steps
-        return self.compiled if self._compiled or self._steps > _STEPS_WORTH_COMPILING else self.interpreted
+        worthwhile = self._compiled or self._steps > _STEPS_WORTH_COMPILING or _local.always_compiled
+        return self.compiled if worthwhile and ready() else self.interpreted
 
     def form(self, compiled: bool) -> Callable[Arguments, Result]:
         return self.compiled if compiled else self.interpreted
@@ -78,10 +122,35 @@ def _plain(argument: Any) -> Any:
     return argument
 
 
+def _names(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def _globals(function: FunctionType) -> dict[str, object]:
+    """What a function names outside itself, attributes of the modules beside it included."""
+    names = sorted(_names(function.__code__))
+    found = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    modules = [each for each in found.values() if isinstance(each, ModuleType) and each is not np]
+    return found | {
+        f"{each.__name__}.{name}": vars(each)[name] for each in modules for name in names if name in vars(each)
+    }
+
+
 def _callees(function: FunctionType) -> set[FunctionType]:
-    named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    direct = {callee for callee in named if isinstance(callee, FunctionType)}
+    direct = {callee for callee in _globals(function).values() if isinstance(callee, FunctionType)}
     return direct.union(*map(_callees, direct))
+
+
+def _fingerprint(functions: set[FunctionType]) -> int:
+    """Of all that is compiled in: the functions' files and the constants that they name. numba looks at one file."""
+    parts = [Path(file).read_bytes() for file in sorted({each.__code__.co_filename for each in functions})]
+    for function in sorted(functions, key=lambda each: (each.__module__, each.__name__)):
+        for value in _globals(function).values():
+            if isinstance(value, np.ndarray):
+                parts.append(value.tobytes())
+            elif not isinstance(value, FunctionType | ModuleType):
+                parts.append(repr(getattr(value, "_fields", value)).encode())
+    return zlib.crc32(b"\0".join(parts))
 
 
 def _compile(function: FunctionType) -> Any:
@@ -96,11 +165,8 @@ def _compile(function: FunctionType) -> Any:
         # Without numba's runtime, passing an array costs no atomic reference count.
         register_jitable(_nrt=False, forceinline=True, **_OPTIONS | {"boundscheck": callee not in _unchecked})(callee)
     _registered.update(callees)
-    # numba notices changes to the kernel's own file alone, so the folder is named after its callees' files.
-    sources = sorted({callee.__code__.co_filename for callee in callees} - {function.__code__.co_filename})
-    digest = zlib.crc32(b"".join(Path(source).read_bytes() for source in sources))
     chosen = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{digest:08x}"))
+    numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{_fingerprint({function, *callees}):08x}"))
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
     try:
         compiled._cache = _forgiving_cache(function)  # as `cache=True` would set numba's own
@@ -117,6 +183,17 @@ def _forgiving_cache(function: FunctionType) -> Any:
 
     class Cache(FunctionCache):  # type: ignore[misc]
         def load_overload(self, signature: Any, context: Any) -> Any:
+            found = self._load(signature, context)
+            if found is None and (fill_cache := _local.fill_cache):
+                _local.fill_cache = None
+                announce_wait("Compiling the search kernels in the background. Searches are slower for a minute.")
+                fill_cache()
+                found = self._load(signature, context)
+            if found is None and threading.current_thread() is not _loader:
+                announce_wait("Compiling kernels. This takes up to a minute, once after each install.")
+            return found
+
+        def _load(self, signature: Any, context: Any) -> Any:
             try:
                 return super().load_overload(signature, context)
             except (EOFError, OSError, UnpicklingError):

@@ -8,3 +8,12 @@ Progress = Callable[[str, int, int | None], None]
 
 def silent(stage: str, done: int, total: int | None) -> None:
     """The progress callback of a caller who does not ask."""
+
+
+wait_listeners: list[Callable[[str], None]] = []
+"""Each is told, in a sentence, why the process has to wait for something that is made once after an install."""
+
+
+def announce_wait(reason: str) -> None:
+    for listener in wait_listeners:
+        listener(reason)

@@ -23,6 +23,7 @@ from indexer.arrayfile import ArrayFile, ArrayWriter
 from indexer.config import Method, Words
 from indexer.errors import ConfigError, DamagedIndexError
 from indexer.kernels import cache_folder
+from indexer.progress import announce_wait
 
 _RECIPE = 3  # raise it when the tables are made differently
 _RAREST = 18.0
@@ -110,6 +111,7 @@ def load_analysis(config: Words) -> Analysis:
         cached = ArrayFile.open(path)
         cached.verify_all()
         return Analysis(cached)
+    announce_wait("Making the dictionary. This takes a few seconds, once for each setting of [words].")
     data = _make(recipe, config.segmenter, user_words(config))
     with contextlib.suppress(OSError):  # with nowhere to keep it, it is only slower
         _publish(path, data)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array, ArrayFile
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, ready, wide
 from indexer.ragged import Strings, offsets, running_sums, spans, sums
 
 # The columns of an entry, which is a row of i64.
@@ -211,7 +211,11 @@ class Lexicon:
     def _locate(self, keys: list[bytes]) -> tuple[Array, Array]:
         entries, blocks = np.zeros(ENTRY * len(keys), np.int64), np.zeros(len(keys), np.int64)
         if self.block_count:
-            _find.form(self._compiled)(self.arrays, sought(keys), entries, blocks)
+            try:
+                _find.form(self._compiled and ready())(self.arrays, sought(keys), entries, blocks)
+            except (IndexError, ValueError):
+                self._file.verify_all()  # it has read unverified bytes: if they are sound, this is a bug
+                raise
         if not self._file.verified:
             # However the search went, it is right if the two blocks that it ended between are sound.
             for block in set(blocks.tolist()):

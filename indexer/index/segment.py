@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer import kernels
 from indexer.arrayfile import Array, ArrayFile, Seal
 from indexer.index import cursors, postings
 from indexer.index.columns import LENGTHS, Columns
@@ -26,13 +27,17 @@ class Segment:
 
     def __init__(self, index: Path, name: str, seals: Mapping[str, Seal], *, compiled: bool) -> None:
         self.name = name
-        self.compiled = compiled
+        self._compiled = compiled
         self.files = {kind: ArrayFile.open(index / f"{name}.{kind}", seals[f"{name}.{kind}"]) for kind in SEGMENT_FILES}
         self.lexicon = Lexicon(self.files["lexicon"], compiled)
         self.columns = Columns(self.files["pages"])
         self.stored = Stored(self.files["text"])
         self.streams = Streams(self.files["postings"].unverified("words"), self.files["positions"].unverified("words"))
         self.size = self.columns.size
+
+    @property
+    def compiled(self) -> bool:
+        return self._compiled and kernels.ready()
 
     @cached_property
     def ids(self) -> Array:
@@ -70,5 +75,3 @@ class Segment:
             # In units of 32 KiB, so that a run of small lists is one stretch.
             for first, last in set(map(tuple, (entries[entries[:, PAGES] > 0, column : column + 2] >> 18).tolist())):
                 file.verify("words", first << 13, last + 1 << 13)
-        if max(entries[:, PAGES].tolist(), default=0) > self.size:
-            raise IndexError("a key is in more pages than there are")

@@ -4,29 +4,14 @@ A shard holds the edition that it has committed, and perhaps the next, prepared.
 it is published, and none is published before all have prepared it. So the newest that any has committed is on all.
 """
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from indexer.errors import DamagedIndexError, NoIndexError
-from indexer.index.manifest import FOLDER, MANIFEST, Manifest, read_manifest
+from indexer.index.manifest import FOLDER, Manifest, read_manifest
 from indexer.index.segment import Segment
 from indexer.index.snapshot import Snapshot
 from indexer.shards import EDITION, PREPARED, Edition, read_record
-
-
-def stamp_of(path: str) -> tuple[int, int] | None:
-    """Changes whenever the file is replaced."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
-
-
-def signposts(folder: Path, shards: Sequence[Path]) -> list[str]:
-    """The files that change when there is a new edition."""
-    return [str(folder / EDITION), *(str(shard / FOLDER / MANIFEST) for shard in shards)]
 
 
 def manifests(shard: Path) -> tuple[Manifest | None, Manifest | None]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -68,6 +69,15 @@ def page_at(source: Source, url: str) -> StoredPage | None:
     return next(iter(source.pages(parser.address_ids(url))), None)
 
 
+def _ignoring_case(counts: dict[str, int]) -> dict[str, int]:
+    """A filter ignores a category's case, so its spellings are one entry, under the commonest."""
+    spellings: dict[str, str] = {}
+    totals: Counter[str] = Counter()
+    for label, count in counts.items():
+        totals[spellings.setdefault(label.casefold(), label)] += count
+    return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
+
+
 class Engine:
     def __init__(self, source: Source, language: Language, weights: Ranking, request: Request) -> None:
         self._began = time.perf_counter()
@@ -94,7 +104,7 @@ class Engine:
             incomplete=plan.totals.incomplete,
             took_ms=round(1000 * (time.perf_counter() - self._began), 2),
             suggestion=suggestion,
-            facets=Facets(ranked.categories, ranked.sites),
+            facets=Facets(_ignoring_case(ranked.categories), ranked.sites),
             hits=[hits[each.url] for each in shown if each.url in hits],
         )
 

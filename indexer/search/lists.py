@@ -13,6 +13,7 @@ from indexer.index.postings import Wanted
 from indexer.index.snapshot import Part
 from indexer.index.terms import FORM, NAME, TAGS, TERM, key, past
 from indexer.ragged import sums
+from indexer.search.checkpoint import checkpoint
 from indexer.search.limits import MOST_EXPANSIONS
 from indexer.search.refusals import refusal
 from indexer.search.words import Pattern
@@ -40,6 +41,7 @@ class Lists:
         self._postings: dict[tuple[Pattern, Fields], Postings] = {}
         self._masks: dict[tuple[Pattern, Fields], Array] = {}
         self._kept = 0
+        self._expansions: dict[int, dict[Pattern, int]] = {}
 
     def look_up(self, patterns: Sequence[Pattern], fields: Fields) -> None:
         """Many at once cost little more than one."""
@@ -72,6 +74,7 @@ class Lists:
     def postings(self, pattern: Pattern, fields: Fields) -> Postings:
         found = self._postings.get((pattern, fields))
         if found is None:
+            checkpoint()
             found = self._read(pattern, fields)
             self._kept += len(found.pages)
             if self._kept < _MOST_KEPT:
@@ -90,6 +93,7 @@ class Lists:
 
     def occurrences(self, pattern: Pattern, field: int, wanted: Wanted) -> Array:
         """`page << 32 | position` wherever the pattern starts in the wanted pages, in order."""
+        checkpoint()
         if pattern.prefix:
             return self._prefix_occurrences(pattern, field, wanted)
         entries = self.entries(pattern, (field,))
@@ -125,8 +129,13 @@ class Lists:
         """Entries of the keys that begin so; spellings that begin so while their stems do not; their entries."""
         text, lexicon = pattern.texts[0], self.segment.lexicon
         low, low_form = key(pattern.kind, field, text), key(FORM, field, text)
-        if lexicon.at_least(low, past(low)) > MOST_EXPANSIONS:
+        checkpoint()
+        expansions = self._expansions.setdefault(field, {})
+        expansions[pattern] = lexicon.at_least(low, past(low))
+        if expansions[pattern] > MOST_EXPANSIONS:
             raise refusal("prefix_too_short", prefix=text, limit=MOST_EXPANSIONS)
+        if sum(expansions.values()) > MOST_EXPANSIONS:
+            raise refusal("too_costly")
         entries = lexicon.between(low, past(low))[1]
         if pattern.kind == NAME:
             return entries, [], entries[:0]

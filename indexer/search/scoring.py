@@ -83,14 +83,19 @@ class Scorer:
         labelled = groupby(features, lambda each: each.label)
         parts = {label: self._text(list(same), pages)[pages] for label, same in labelled}
         parts["proximity"] = self._proximity(pages)
-        parts["preferred category"] = sum(parts.values()) * np.asarray(self._lifts(pages))
+        parts["preferred category"] = self._lifted(sum(parts.values(), np.zeros(len(pages))), pages)
         parts["PageRank"] = self._links(pages)
         parts["pasted address"] = self._standing(pages) - parts["PageRank"]
         return parts
 
     def _combined(self, pages: Array, text: Array, proximity: Array) -> Array:
-        scores: Array = (text[pages] + proximity) * (1 + self._lifts(pages)) + self._standing(pages)
+        words = text[pages] + proximity
+        scores: Array = words + self._lifted(words, pages) + self._standing(pages)
         return scores.round(DECIMALS)
+
+    def _lifted(self, words: Array, pages: Array) -> Array:
+        """What a preferred category adds. With no words to score, it is as if they had scored 1."""
+        return (words if self._plan.features else np.ones(len(pages))) * self._lifts(pages)
 
     def _text(self, features: Sequence[Feature], pages: Array) -> Array:
         """An entry for every page of the segment, of which only those of `pages` mean anything."""

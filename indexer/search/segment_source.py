@@ -6,6 +6,7 @@ import numpy as np
 
 from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import Array
+from indexer.printable import printable, without_direction_overrides
 from indexer.search.cosine import Dimensions, dimensions_of, vector_lengths
 from indexer.search.lists import Lists
 from indexer.search.matching import matching
@@ -40,7 +41,7 @@ class SegmentSource:
         hits = np.flatnonzero(mask)
         if not len(hits) or (not best and plan.min_score is None):
             pages, scores = hits[:0], np.zeros(0)
-        elif self._segment.compiled and plan.min_score is None and not plan.addresses:
+        elif self._segment.compiled and plan.features and plan.min_score is None and not plan.addresses:
             pages, scores = scorer.contenders(hits, min(best, len(hits)), floor)
         else:
             pages, scores = hits, scorer.scores(hits)
@@ -71,8 +72,8 @@ class SegmentSource:
             title, snippet = highlighter.of(row, stored)
             hit = Hit(
                 stored.url,
-                title.text,
-                snippet.text,
+                printable(title.text),
+                printable(snippet.text),
                 snippet.highlights,
                 scores[page],
                 float(self._part.pagerank[page]),
@@ -87,12 +88,20 @@ class SegmentSource:
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
         here = self._pages_of(ids)
         found = [(here[each], self._segment.stored.page(here[each])) for each in ids if each in here]
-        return [StoredPage(each.url, each.title, each.text, *self._category_and_date(page)) for page, each in found]
+        return [
+            StoredPage(
+                each.url, printable(each.title), without_direction_overrides(each.text), *self._category_and_date(page)
+            )
+            for page, each in found
+        ]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
         live = np.flatnonzero(self._part.live)
         best = self._first(live, self._part.pagerank[live], limit)
-        return [LinkedPage(url, self._segment.stored.page(self._ranked[id_][1]).title, rank) for rank, id_, url in best]
+        return [
+            LinkedPage(url, printable(self._segment.stored.page(self._ranked[id_][1]).title), rank)
+            for rank, id_, url in best
+        ]
 
     def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
         spellings = self._tables.spellings

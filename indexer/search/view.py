@@ -25,20 +25,24 @@ class _Segments(Group):
 
 
 class View:
-    def __init__(self, snapshots: Sequence[Snapshot]) -> None:
+    def __init__(self, snapshots: Sequence[Snapshot], compiled: bool) -> None:
         self.snapshot = max(snapshots, key=lambda each: each.manifest.pages)  # they all cut words alike
         self.analysis = self.snapshot.analysis
-        self._version = " ".join(each.manifest.state for each in snapshots)
+        self.version = " ".join(each.manifest.state for each in snapshots)
         self._tables = [Tables(part) for each in snapshots for part in each.parts]
         self.segments = [tables.part.segment for tables in self._tables]
+        if compiled:  # the kernels read past the checks that numpy's path makes piece by piece
+            self.verify()
+
+    def verify(self) -> None:
+        self.analysis.file.verify_all()
         for segment in self.segments:
-            if segment.compiled:  # the kernels read past the checks that numpy's path makes piece by piece
-                segment.verify()
+            segment.verify()
 
     def source(self) -> Group:
         """For one query."""
         ranked: dict[int, tuple[Tables, int]] = {}
-        return _Segments([SegmentSource(tables, self.analysis, self._version, ranked) for tables in self._tables])
+        return _Segments([SegmentSource(tables, self.analysis, self.version, ranked) for tables in self._tables])
 
     @cached_property
     def shortcut(self) -> Shortcut:

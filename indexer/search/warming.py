@@ -1,25 +1,50 @@
-"""Running every kernel that a query can need, once."""
+"""Loading every kernel that a query can need, by running queries."""
 
-from indexer.analysis import tokens
-from indexer.analysis.folding import fold
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from indexer import kernels
 from indexer.config import Ranking
 from indexer.search.engine import Engine, Request, read_query
+from indexer.search.index_reader import IndexReader
 from indexer.search.view import View
 from indexer.search.words import Language
+from indexer.shards import shards_in
 
-_ENOUGH_TO_COMPILE = "词 a " * 70_000
+
+def warm_up(view: View) -> None:
+    language = Language(view.analysis, None)
+    with kernels.always_compiled():
+        language.words("词 a")
+        # A kernel runs only for words that the index has, so these come from its pages.
+        source = view.source()
+        for part in view.snapshot.parts[:1]:
+            for page in source.pages(part.segment.ids[part.live][:5].tolist()):
+                opening = " ".join(word.typed for word in language.words(page.text[:60])[:3])
+                for text in f"{opening} zzxqy", f'"{opening}"':
+                    Engine(view.source(), language, Ranking(), Request(text)).results()
+                    view.shortcut.parsed(read_query(text, language, "bm25", "any", False), 1)
 
 
-def warm_up(view: View, language: Language, weights: Ranking) -> None:
-    analysis = language.analysis
-    codes = fold(analysis.alphabet, _ENOUGH_TO_COMPILE.encode()).codes
-    tokens.scan(codes, analysis.cut_codes(codes))
-    analysis.spaced(_ENOUGH_TO_COMPILE)
-    # A kernel runs only for words that the index has, so these come from one of its pages.
-    source = view.source()
-    for part in view.snapshot.parts[:1]:
-        for page in source.pages(part.segment.ids[part.live][:5].tolist()):
-            opening = " ".join(word.typed for word in language.words(page.text[:60])[:3])
-            for text in f"{opening} zzxqy", f'"{opening}"':
-                Engine(view.source(), language, weights, Request(text)).results()
-                view.shortcut.parsed(read_query(text, language, "bm25", "any", False), 1)
+def warm_up_in_background(reader: IndexReader) -> None:
+    """Queries use numpy meanwhile. A child process compiles, since numba would keep the interpreter's lock."""
+
+    def load() -> None:
+        while not reader.current().segments:
+            time.sleep(1)
+        warm_up(reader.view)
+
+    def fill_cache() -> None:
+        command = [sys.executable, "-P", "-m", __name__, str(reader.folder)]
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    kernels.load_in_background(load, fill_cache)
+
+
+if __name__ == "__main__":
+    os.nice(5)
+    folder = Path(sys.argv[1])
+    warm_up(IndexReader(folder, list(shards_in(folder)), compiled=True).view)

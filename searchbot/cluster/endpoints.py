@@ -3,15 +3,15 @@
 import hmac
 import json
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from indexer.errors import QueryError, SearchbotError, UsageError
+from indexer.errors import QueryError, UsageError
 from searchbot.cluster import wire
 from searchbot.cluster.holdings import Holdings
+from searchbot.web.executor import SearchExecutor
 from searchbot.web.proxy import is_loopback, is_own_visitor
 
 LARGEST_REQUEST = 8 << 20
@@ -23,6 +23,7 @@ class Endpoints:
 
     def __init__(self, holdings: Holdings, token: str | None, public_url: str | None) -> None:
         self._holdings, self._token, self._public_url = holdings, token, public_url
+        self._executor = SearchExecutor()
         self.routes = [Route(f"{wire.PATH}/{{method}}", self._respond, methods=["POST"])]
 
     async def _respond(self, request: Request) -> Response:
@@ -38,7 +39,7 @@ class Endpoints:
             body += chunk
             if len(body) > limit:
                 raise HTTPException(413, f"The request is larger than {limit >> 20} MB. Ask for less.")
-        return Response(await run_in_threadpool(self._answer, method, body), media_type="application/json")
+        return Response(await self._executor.run(lambda: self._answer(method, body)), media_type="application/json")
 
     def _authorize(self, request: Request) -> None:
         if self._token:
@@ -50,18 +51,17 @@ class Endpoints:
             raise HTTPException(403, f"Without a token, this server answers only on loopback. Set {wire.TOKEN} for it.")
 
     def _answer(self, method: str, body: bytearray) -> bytes:
+        if method == "holdings":
+            return wire.encode(self._holdings.list())
         try:
             request = json.loads(body)
-            if method == "holdings":
-                return wire.encode(self._holdings.list())
             shards = wire.decode(request["shards"], list[tuple[int, int]])
             arguments = wire.decode(request["arguments"], wire.METHODS[method].arguments)
             wire.check_bounds(arguments)
-            return wire.encode(self._holdings.answer(method, shards, arguments))
-        except QueryError as error:
-            raise HTTPException(wire.BAD_QUERY, str(error)) from None
-        except SearchbotError:
-            raise
         except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
             remedy = "Run the same release of Searchbot everywhere"
             raise UsageError(f"The request is not what the method {method} takes. {remedy}.") from None
+        try:
+            return wire.encode(self._holdings.answer(method, shards, arguments))
+        except QueryError as error:
+            raise HTTPException(wire.BAD_QUERY, str(error)) from None

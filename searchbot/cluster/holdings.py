@@ -3,20 +3,16 @@
 import threading
 from base64 import b64encode
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from indexer.config import Ranking
-from indexer.errors import UsageError
-from indexer.index.manifest import Manifest
-from indexer.index.snapshot import distrusting
+from indexer.errors import DamagedIndexError, NoIndexError, UsageError
 from indexer.search.editions import manifests, open_edition
+from indexer.search.index_reader import IndexReader
 from indexer.search.sources import Group
 from indexer.search.view import View
-from indexer.search.warming import warm_up
-from indexer.search.words import Language
+from indexer.search.warming import warm_up_in_background
 from indexer.shards import Place, shards_in
 from searchbot.cluster.wire import Holding, dimensions_of, words_of
 
@@ -24,53 +20,43 @@ _BRIEFLY = 0.25  # seconds
 
 
 class _Shelf:
-    """One shard. The edition before the newest stays open, for the queries that began on it."""
+    """One shard."""
 
     def __init__(self, folder: Path, place: Place | None, compiled: bool) -> None:
         self._folder, self._place, self._compiled = folder, place, compiled
-        self._views: dict[int, View] = {}
+        self._reader: IndexReader | None = None
         self._opening = threading.Lock()
-        self._background = ThreadPoolExecutor(1)
-        self._following: Future[None] | None = None
-        self._ready, self._ready_state = 0, ""
 
     def holding(self) -> Holding | None:
-        committed, prepared = manifests(self._folder)
-        if not (any_ := committed or prepared):
+        try:
+            on_disk = [each for each in manifests(self._folder) if each]
+        except DamagedIndexError:
+            if not self._reader:
+                raise
+            on_disk = []
+        reader = self._open()
+        # Opening verifies every new byte. If that takes long, queries go on with the last edition meanwhile.
+        ready = reader.current(_BRIEFLY).snapshot.manifest.generation if reader else 0
+        known = [*(view.snapshot.manifest for view in (reader.recent if reader else ())), *on_disk]
+        if not known:
             return None
-        if committed and committed.state != self._ready_state:
-            self._follow(committed)
-        recipes = {edition: view.snapshot.manifest.recipe for edition, view in self._views.items()}
-        recipes |= {each.generation: each.recipe for each in (committed, prepared) if each}
-        place = self._place or Place(any_.store, 0, 1)
-        return Holding(place.collection, place.number, place.count, self._ready, recipes)
-
-    def _follow(self, committed: Manifest) -> None:
-        """Opening verifies every new byte. If that takes long, queries go on with the last edition meanwhile."""
-
-        def open_it() -> None:
-            self._open(committed.generation, committed.state)
-            self._ready, self._ready_state = committed.generation, committed.state
-
-        if self._following is None or self._following.done():
-            self._following = self._background.submit(open_it)
-            with suppress(TimeoutError):
-                self._following.result(_BRIEFLY if self._ready else None)
-        elif not self._ready:
-            self._following.result()
+        place = self._place or Place(known[-1].store, 0, 1)
+        return Holding(place.collection, place.number, place.count, ready, {m.generation: m.recipe for m in known})
 
     def view(self, edition: int) -> View:
-        return self._views.get(edition) or self._open(edition, None)
+        if reader := self._open():
+            return reader.edition(edition)
+        return View(
+            [open_edition(self._folder, edition, compiled=False)], False
+        )  # its first, which it has only prepared
 
-    def _open(self, edition: int, state: str | None) -> View:
-        """`state` tells an edition from an earlier one of its number, as when an index was deleted and made again."""
-        with self._opening, distrusting():
-            view = self._views.get(edition)
-            if view is None or state not in (None, view.snapshot.manifest.state):
-                known = [segment for each in self._views.values() for segment in each.segments]
-                view = View([open_edition(self._folder, edition, compiled=self._compiled, known=known)])
-                self._views = dict(list(self._views.items())[-1:]) | {edition: view}
-            return view
+    def _open(self) -> IndexReader | None:
+        with self._opening, suppress(NoIndexError):
+            if self._reader is None:
+                self._reader = IndexReader(self._folder, compiled=self._compiled)
+                if self._compiled:
+                    warm_up_in_background(self._reader)
+        return self._reader
 
 
 class Holdings:
@@ -86,13 +72,6 @@ class Holdings:
             self._shelves, self._known = shelves or {0: _Shelf(self._folder, None, self._compiled)}, shards
         return [holding for shelf in self._shelves.values() if (holding := shelf.holding())]
 
-    def warm(self, weights: Ranking) -> None:
-        """So that the first query does not miss its deadline."""
-        for holding in self.list():
-            if holding.ready:
-                view = self._shelves[holding.number].view(holding.ready)
-                warm_up(view, Language(view.analysis, None), weights)
-
     def answer(self, method: str, shards: Sequence[tuple[int, int]], arguments: Sequence[Any]) -> object:
         if not self._shelves:  # the server has started since the query did
             self.list()
@@ -100,14 +79,13 @@ class Holdings:
             raise UsageError("This server does not hold those shards. Ask for its holdings first.")
         views = [self._shelves[number].view(edition) for number, edition in shards]
         source = Group([view.source() for view in views])
-        with distrusting():
-            match method:
-                case "analysis":
-                    return b64encode(views[0].analysis.file.data).decode()
-                case "dimensions":
-                    return words_of(source.dimensions())
-                case "set_norms":
-                    source.set_norms(arguments[0], dimensions_of(arguments[1]))
-                    return None
-                case _:
-                    return getattr(source, method)(*arguments)
+        match method:
+            case "analysis":
+                return b64encode(views[0].analysis.file.data).decode()
+            case "dimensions":
+                return words_of(source.dimensions())
+            case "set_norms":
+                source.set_norms(arguments[0], dimensions_of(arguments[1]))
+                return None
+            case _:
+                return getattr(source, method)(*arguments)

@@ -15,7 +15,7 @@ from indexer.errors import DamagedIndexError, NoIndexError, SearchbotError
 from indexer.index.manifest import replace_file
 from indexer.kernels import cache_folder
 from indexer.search.results import Results
-from indexer.search.searcher import BaseSearcher, Setting
+from indexer.search.searcher import BaseSearcher, Health, Setting
 from indexer.search.words import Language
 from searchbot.cluster.peers import Peer, PeerError, RemoteGroup, RemoteSource, at_once
 from searchbot.cluster.wire import Holding, shared_token
@@ -31,15 +31,29 @@ class PeerSearcher(BaseSearcher):
         self._languages: dict[str, Language] = {}
         self._learning = threading.Lock()
 
-    def warm(self) -> None:
+    def warm(self, *, wait: bool = True) -> None:
         """Each shard's server warms itself, and may not have started yet."""
 
     def close(self) -> None:
         for peer in self._peers:
             peer.close()
 
+    def health(self) -> Health:
+        group, _, whole = self._choose_peers()
+        pages = group.totals().pages
+        return Health(pages, "" if whole and not group.has_lost_any else "A shard does not answer.")
+
     def _setting(self) -> Setting:
         began = time.perf_counter()
+        group, language, whole = self._choose_peers()
+
+        def amend(results: Results) -> Results:
+            took_ms = round(1000 * (time.perf_counter() - began), 2)
+            return replace(results, incomplete=group.has_lost_any or not whole, took_ms=took_ms)
+
+        return Setting(group, language, self._config.ranking, amend)
+
+    def _choose_peers(self) -> tuple[RemoteGroup, Language, bool]:
         held = at_once({peer: partial(peer.call, "holdings", {}, list[Holding]) for peer in self._peers})
         for peer in held:
             peer.fault = ""
@@ -49,13 +63,7 @@ class PeerSearcher(BaseSearcher):
         if len(recipes) > 1:
             raise SearchbotError("The peers do not cut words alike. Give them the same [words], reprocess and index.")
         sources = [RemoteSource(peer, shards) for peer, shards in chosen.items()]
-        group, language = RemoteGroup(sources), self._language(recipes.pop(), sources)
-
-        def amend(results: Results) -> Results:
-            took_ms = round(1000 * (time.perf_counter() - began), 2)
-            return replace(results, incomplete=group.has_lost_any or not whole, took_ms=took_ms)
-
-        return Setting(group, language, self._config.ranking, amend)
+        return RemoteGroup(sources), self._language(recipes.pop(), sources), whole
 
     def _language(self, recipe: str, sources: Sequence[RemoteSource]) -> Language:
         with self._learning:

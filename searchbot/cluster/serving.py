@@ -48,5 +48,5 @@ def shard_routes(folder: Path, config: Config, public_url: str | None, on_loopba
             f"A shard is served beyond loopback only with a token. Set {TOKEN} alike on every machine."
         )
     if is_part or token:
-        holdings.warm(config.ranking)
+        holdings.list()  # opens the shards, so that the first query does not miss its deadline
     return Endpoints(holdings, token, public_url).routes

@@ -6,9 +6,9 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from indexer import NoIndexError, UsageError
+from indexer import NoIndexError, SearchbotError, UsageError
 from searchbot.web.engine import Engine
-from searchbot.web.failures import Failure
+from searchbot.web.failures import Failure, failure_of
 from searchbot.web.inquiry import Inquiry
 
 COMPLETIONS = 8
@@ -41,7 +41,11 @@ class Api:
 
     async def health(self, request: Request) -> Response:
         try:
-            await self._engine.check()
+            health = await self._engine.check()
         except NoIndexError:
             return Json({"status": "no index"})
-        return Json({"status": "ok"})
+        except (SearchbotError, OSError) as error:
+            return Json({"status": "unavailable", "error": failure_of(error).message}, 503)
+        if health.fault:
+            return Json({"status": "degraded", "error": health.fault})
+        return Json({"status": "ok" if health.pages else "no index"})

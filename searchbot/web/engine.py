@@ -1,5 +1,6 @@
 """The searcher behind the server, and what is asked of it."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -7,7 +8,8 @@ from typing import Protocol
 from indexer import LinkedPage, Results, StoredPage
 from indexer.search.plan import Model
 from indexer.search.query import Match
-from searchbot.web.lane import Answer, Lane
+from indexer.search.searcher import Health
+from searchbot.web.executor import Answer, SearchExecutor
 
 
 class Searching(Protocol):
@@ -33,7 +35,9 @@ class Searching(Protocol):
 
     def most_linked(self, limit: int) -> list[LinkedPage]: ...
 
-    def warm(self) -> None: ...
+    def warm(self, *, wait: bool) -> None: ...
+
+    def health(self) -> Health: ...
 
     def close(self) -> None: ...
 
@@ -45,25 +49,25 @@ class Engine:
         self._open_searcher = open_searcher
         self._searcher: Searching | None = None
         self._opening = threading.Lock()
-        self._lane = Lane()
+        self._executor = SearchExecutor()
 
     def searcher(self) -> Searching:
-        """The warm searcher. Raises NoIndexError until there is something to search."""
+        """Raises NoIndexError until there is something to search."""
         with self._opening:
             if self._searcher is None:
                 searcher = self._open_searcher()
-                searcher.warm()
+                searcher.warm(wait=False)
                 self._searcher = searcher
             return self._searcher
 
     async def ask(self, question: Callable[[Searching], Answer]) -> Answer:
-        return await self._lane.run(lambda: question(self.searcher()))
+        return await self._executor.run(lambda: question(self.searcher()))
 
-    async def check(self) -> None:
-        """Raises what a search would, if there is no searcher to be had."""
-        await self.ask(lambda searcher: None)
+    async def check(self) -> Health:
+        """Raises what a search would, if there can be none. It does not queue behind searches."""
+        return await asyncio.to_thread(lambda: self.searcher().health())
 
     def close(self) -> None:
-        self._lane.close()
+        self._executor.close()
         if self._searcher:
             self._searcher.close()

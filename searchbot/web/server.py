@@ -15,8 +15,11 @@ from searchbot.config.serve import Serve
 from searchbot.console import Console
 from searchbot.reports.status import Status
 from searchbot.web.app import create_app
+from searchbot.web.connections import TimeoutProtocol
 from searchbot.web.engine import Engine, Searching
 from searchbot.web.proxy import is_loopback
+
+_ACCEPTED_AT_ONCE = 16
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -38,11 +41,21 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
+class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        # asyncio accepts a whole backlog before any connection is counted, so it was told of a small one.
+        for listener in sockets or ():
+            listener.listen(socket.SOMAXCONN)
+
+
 def http_server(app: ASGIApp) -> uvicorn.Server:
     """There is no access log: it would hold what visitors searched for."""
     options = uvicorn.Config(
         app,
-        http="h11",  # httptools, which uvicorn takes if it is installed, lets a request's head grow without limit
+        http=TimeoutProtocol,  # on h11: httptools lets a request's head grow without limit
+        loop="asyncio",
+        backlog=_ACCEPTED_AT_ONCE,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -51,7 +64,7 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
         server_header=False,
         timeout_graceful_shutdown=10,
     )
-    return uvicorn.Server(options)
+    return _Server(options)
 
 
 def serve(
@@ -62,11 +75,10 @@ def serve(
     console: Console,
     routes: Sequence[BaseRoute] = (),
 ) -> None:
-    """Serve until interrupted. Requests that come while the kernels are loading wait for them."""
+    """Serve until interrupted. Until the kernels are loaded, searches use numpy."""
     if settings.status_page is None and not is_loopback(listener.getsockname()[0]):
         settings = replace(settings, status_page=False)
     with listener, contextlib.closing(Engine(open_searcher)) as engine, contextlib.suppress(KeyboardInterrupt):
-        console.note("Opening the index (the first run after an install also compiles the search kernels).")
         try:
             engine.searcher()
         except NoIndexError:

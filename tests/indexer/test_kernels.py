@@ -1,13 +1,16 @@
 import errno
+import threading
 
 import numba
 import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
+from indexer import kernels, progress
 from indexer.kernels import Kernel, wide
 
 VALUES = np.array([200, 100], np.uint8)
+FACTOR = 2
 
 
 def _at(values, place):
@@ -16,6 +19,10 @@ def _at(values, place):
 
 def _sum_up_to(values, last):
     return _at(values, 0) + _at(values, last)
+
+
+def _scaled(values):
+    return wide(values[0]) * FACTOR
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +55,36 @@ def test_a_full_disk_only_keeps_a_kernel_from_being_cached(monkeypatch):
 
     monkeypatch.setattr(IndexDataCacheFile, "save", full)
     assert Kernel(_sum_up_to).compiled(VALUES, 1) == 300
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_that_it_imports_changes(monkeypatch):
+    assert Kernel(_scaled).compiled(VALUES) == 400
+    monkeypatch.setitem(globals(), "FACTOR", 3)
+    assert Kernel(_scaled).compiled(VALUES) == 600
+
+
+def test_a_wait_for_the_compiler_is_announced_and_a_cached_kernel_is_not(monkeypatch):
+    heard = []
+    monkeypatch.setattr(progress, "wait_listeners", [heard.append])
+    for _ in range(2):
+        Kernel(_sum_up_to).compiled(VALUES, 1)
+    assert [reason.split()[0] for reason in heard] == ["Compiling"]
+
+
+def test_while_one_thread_loads_the_kernels_the_others_do_without():
+    kernel, filling, filled = Kernel(_sum_up_to), threading.Event(), threading.Event()
+
+    def fill_cache():
+        filling.set()
+        filled.wait()
+
+    kernels.load_in_background(lambda: kernel.compiled(VALUES, 1), fill_cache)
+    loader = kernels._loader
+    try:
+        assert filling.wait(60)
+        assert not kernels.ready()
+        assert kernel.sized(10**9) == kernel.interpreted
+    finally:
+        filled.set()
+        loader.join()
+    assert kernel.sized(1) is kernel.compiled

@@ -13,7 +13,8 @@ SIGNATURES = {
     "complete": "prefix, limit=8",
     "page": "url",
     "most_linked": "limit=10",
-    "warm": "",
+    "warm": "*, wait=True",
+    "health": "",
     "close": "",
 }
 FIELDS = {

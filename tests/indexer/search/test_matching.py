@@ -270,3 +270,35 @@ def test_wrong_arguments_are_named(drinks):
     drinks.close()
     with pytest.raises(UsageError, match="closed"):
         drinks.top("tea")
+
+
+def test_categories_that_differ_in_case_are_one_entry_whose_count_is_its_hits(searcher_of):
+    names = ["News", "news", "news", "Other"]
+    searcher = searcher_of(*(Page(str(number), text="tea", category=name) for number, name in enumerate(names)))
+    facet = searcher.search("tea").facets.category
+    assert facet == {"news": 3, "Other": 1} == {name: searcher.search("tea", category=name).total for name in facet}
+
+
+@pytest.mark.parametrize("model", ["web", "bm25"])
+def test_a_preferred_category_leads_the_hits_of_a_bare_filter(searcher_of, model):
+    searcher = searcher_of(*(Page(name, text="tea", language="en", category=name) for name in "abcd"))
+    for name in "abcd":
+        first, second, *_ = searcher.search("lang:en", model=model, prefer=[name], explain=True).hits
+        assert (first.url, first.score > second.score) == (name, True)
+        assert sum(first.explanation.values()) == pytest.approx(first.score)
+
+
+def test_direction_overrides_reach_no_result(searcher_of):
+    searcher = searcher_of(Page("a", title="tea \u202egpj.exe", text="green\u2066 tea\nleaf"), Page("b", text="other"))
+    [hit] = searcher.search("tea").hits
+    assert (hit.title, hit.snippet) == ("tea  gpj.exe", "green  tea leaf")
+    assert [hit.snippet[start:end] for start, end in hit.highlights] == ["tea"]
+    assert (searcher.page("a").title, searcher.page("a").text) == ("tea  gpj.exe", "green  tea\nleaf")
+    assert "tea  gpj.exe" in [page.title for page in searcher.most_linked()]
+
+
+def test_prefixes_are_refused_once_together_they_stand_for_too_many_words(searcher_of):
+    searcher = searcher_of(a=" ".join(f"{letter}{number}" for letter in "xyz" for number in range(4000)), b="other")
+    assert searcher.search("x* y*").total == 1
+    with pytest.raises(QueryError, match="too much work"):
+        searcher.search("x* y* z*")

@@ -3,9 +3,11 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import httpx
+import psutil
 import pytest
 
 from searchbot.cli import main
@@ -63,3 +65,19 @@ def test_the_demo_finds_every_sample_page_and_leaves_nothing_behind(tmp_path):
     assert "/teas/green.html" in shown
     assert "/zh/teas/oolong.html" in shown
     assert list(tmp_path.iterdir()) == []
+
+
+def test_with_an_empty_cache_the_server_answers_before_any_kernel_is_compiled(tmp_path):
+    index(tmp_path, [GREEN])
+    cache = tmp_path / "cache"
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache), "NUMBA_CACHE_DIR": str(cache)}
+    with running("serve", "--data", tmp_path, "--port", 0, env=environment) as (process, client):
+        while not (compilers := psutil.Process(process.pid).children()):
+            time.sleep(0.01)
+        compilers[0].suspend()
+        try:
+            assert client.get("/api/search?q=green+tea").json()["total"] == 1
+            assert not list(cache.rglob("*.nbc"))
+        finally:
+            process.kill()
+            compilers[0].kill()

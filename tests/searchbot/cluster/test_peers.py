@@ -86,9 +86,17 @@ def test_a_shard_that_is_down_is_told_of_in_the_api_on_the_page_and_in_the_termi
             results["incomplete"] and 0 < results["total"] < Searcher(twins.alone, compiled=False).search("the").total
         )
         assert "did not answer" in client.get("/", params={"q": "the"}).text
+        assert client.get("/healthz").json()["status"] == "degraded"
     assert len(warnings) == 1 and urls[2] in warnings[0]
     printed = folder_at(twins.alone).run("search", "the", "--peers", ",".join(urls))
     assert "incomplete" in printed.out and urls[2] in printed.err
+
+
+def test_health_fails_when_every_peer_is_down(twins, peers):
+    for urls, code, status in (peers, 200, "ok"), ([stopped_server()], 503, "unavailable"):
+        with serving(twins.alone, partial(asking, urls)) as client:
+            response = client.get("/healthz")
+        assert (response.status_code, response.json()["status"]) == (code, status)
 
 
 @pytest.mark.parametrize("method", ["totals", "frequencies", "rank", "describe", "spellings"])

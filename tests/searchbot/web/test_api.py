@@ -6,6 +6,7 @@ import pytest
 from starlette.routing import Route
 
 from indexer import DamagedIndexError, Searcher, UsageError
+from indexer.index.segment import Segment
 from indexer.store.page import Page
 from tests.corpus import index
 from tests.serving import GREEN, serving, texts
@@ -138,3 +139,18 @@ def test_added_routes_fail_as_the_api_does(folder):
     with serving(folder, routes=[Route("/api/extra", refuse)]) as client:
         assert client.get("/api/extra").json() == {"error": "Not so."}
         assert client.get("/api/absent").json() == {"error": "Not Found"}
+
+
+def test_a_bug_is_reported_as_one_with_its_traceback_in_the_log(folder, caplog, monkeypatch):
+    monkeypatch.setattr(Segment, "decode", lambda *arguments: [][0])
+    with serving(folder) as client:
+        response = client.get("/api/search?q=tea")
+    assert (response.status_code, "a bug" in response.json()["error"]) == (500, True)
+    assert "IndexError" in caplog.text
+    assert "Traceback" in caplog.text
+
+
+def test_an_index_of_no_pages_is_not_healthy(tmp_path):
+    index(tmp_path)
+    with serving(tmp_path) as client:
+        assert client.get("/healthz").json() == {"status": "no index"}

@@ -1,0 +1,92 @@
+"""Keeping the latest commit open."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from pathlib import Path
+
+from indexer.errors import SearchbotError
+from indexer.index.manifest import FOLDER, MANIFEST
+from indexer.index.snapshot import open_snapshot
+from indexer.search.editions import open_edition, open_shards
+from indexer.search.view import View
+from indexer.shards import EDITION
+
+_RETRY = 10.0  # seconds, after which a commit that would not open is tried again
+
+_log = logging.getLogger(__name__)
+
+
+class IndexReader:
+    """Reloads on commit, as tantivy's does. If a new commit will not open, the last one goes on answering."""
+
+    def __init__(self, folder: Path, shards: Sequence[Path] = (), *, compiled: bool) -> None:
+        self.folder, self._shards, self._compiled = folder, shards, compiled
+        self._manifests = [str(each / FOLDER / MANIFEST) for each in shards or [folder]]
+        self._manifests += [str(folder / EDITION)] if shards else []
+        self._reloading = threading.Lock()
+        self._retry_at = 0.0
+        self.fault = ""  # why the latest commit is not the one that is open
+        self._stamp = self._read_stamp()
+        self.view = self._open(None)
+        self.recent = [self.view]  # for the queries of other servers that began on the edition before
+
+    def current(self, timeout: float | None = None) -> View:
+        """One caller waits for a new commit to open, up to `timeout`. The others go on with the last."""
+        stamp = self._read_stamp()
+        stale = stamp != self._stamp or (self.fault and time.monotonic() > self._retry_at)
+        if stale and any(stamp) and self._reloading.acquire(blocking=False):
+            done: Future[None] = Future()
+            threading.Thread(target=self._reload, args=(stamp, done), daemon=True).start()
+            if wait([done], timeout).done:
+                done.result()
+        return self.view
+
+    def edition(self, number: int) -> View:
+        """Of a shard, which may have only prepared it so far."""
+        for view in reversed(self.recent):
+            if view.snapshot.manifest.generation == number:
+                return view
+        view = View(
+            [open_edition(self.folder, number, compiled=self._compiled, known=self.view.segments)], self._compiled
+        )
+        self.recent = [*self.recent[-1:], view]
+        return view
+
+    def _read_stamp(self) -> list[tuple[int, int] | None]:
+        return list(map(_stamp_of, self._manifests))
+
+    def _open(self, earlier: View | None) -> View:
+        known = [segment for view in self.recent for segment in view.segments] if earlier else []
+        if self._shards:
+            return View(open_shards(self.folder, self._shards, compiled=self._compiled, known=known), self._compiled)
+        return View([open_snapshot(self.folder, compiled=self._compiled, known=known)], self._compiled)
+
+    def _reload(self, stamp: list[tuple[int, int] | None], done: Future[None]) -> None:
+        bug = None
+        try:
+            view = self._open(self.view)
+            view.verify()  # now, while there is still a sound commit to stay with
+            if view.version != self.recent[-1].version:
+                self.recent = [*self.recent[-1:], view]
+            self.view, self._stamp, self.fault = view, stamp, ""
+        except (SearchbotError, OSError) as error:
+            if str(error) != self.fault:
+                _log.error("%s Until then, searches use the last good commit.", error)
+            self._stamp, self.fault, self._retry_at = stamp, str(error), time.monotonic() + _RETRY
+        except Exception as error:
+            bug = error
+        self._reloading.release()
+        done.set_exception(bug) if bug else done.set_result(None)
+
+
+def _stamp_of(path: str) -> tuple[int, int] | None:
+    """Changes whenever the file is replaced."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

@@ -1,0 +1,104 @@
+"""Running searches off the event loop, so that a dear one holds up no other.
+
+Searches that run side by side hand the interpreter's lock to and fro, and each hand-over is a system call. So they
+run one after another on one thread. When one proves slow, it keeps that thread and the rest move to a new one.
+From then on it pauses at its checkpoints for any search that has used less CPU time.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from indexer.errors import BusyError
+from indexer.search import checkpoint
+from indexer.search.refusals import refusal
+
+Answer = TypeVar("Answer")
+
+TIME_SLICE = 0.03  # seconds
+MOST_THREADS = 64
+MOST_CPU = 10.0  # seconds, after which a search is refused
+DEAR_CPU = 0.25
+MOST_DEAR = 8  # searches at once that have used more than DEAR_CPU
+_LONGEST_PAUSE = 1.0  # the search that goes first may itself be waiting, as for a peer
+
+
+class SearchExecutor:
+    """For use from one event loop."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._room = threading.Semaphore(MOST_THREADS)
+        self._cpu_used: dict[int, float] = {}  # by each thread's search, at its last pause
+        self._turn = threading.Condition()
+        self._watching = False
+        self._start_thread()
+
+    async def run(self, job: Callable[[], Answer]) -> Answer:
+        answer: Future[Answer] = Future()
+        self._queue.put((job, answer))
+        if not self._watching:
+            self._watch_later()
+        return await asyncio.wrap_future(answer)
+
+    def close(self) -> None:
+        self._queue.put(None)
+
+    def _watch_later(self) -> None:
+        self._watching = True
+        asyncio.get_running_loop().call_later(TIME_SLICE / 2, self._watch)
+
+    def _watch(self) -> None:
+        self._watching = False
+        if not self._queue.empty():
+            if time.monotonic() - self._job_began > TIME_SLICE:
+                self._start_thread()
+            self._watch_later()
+
+    def _start_thread(self) -> None:
+        """The old thread ends with the job that it has. With no room for another, the queue waits for one to end."""
+        if self._room.acquire(blocking=False):
+            self._job_began = time.monotonic()
+            self._thread = threading.Thread(target=self._work, daemon=True)
+            self._thread.start()
+
+    def _work(self) -> None:
+        while self._thread is threading.current_thread() and (entry := self._queue.get()):
+            job, answer = entry
+            self._job_began = time.monotonic()
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(self._in_turn(job))
+                except BaseException as error:
+                    answer.set_exception(error)
+        self._room.release()
+
+    def _in_turn(self, job: Callable[[], Answer]) -> Answer:
+        thread, began, cpu_used = threading.get_ident(), time.thread_time(), self._cpu_used
+
+        def pause() -> None:
+            used = time.thread_time() - began
+            if used > MOST_CPU:
+                raise refusal("too_costly")
+            if used - cpu_used[thread] < TIME_SLICE:
+                return
+            with self._turn:
+                if cpu_used[thread] <= DEAR_CPU < used and sum(t > DEAR_CPU for t in cpu_used.values()) >= MOST_DEAR:
+                    raise BusyError("Too many slow searches are running. Try again shortly.")
+                cpu_used[thread] = used
+                self._turn.notify_all()
+                self._turn.wait_for(lambda: used <= min(cpu_used.values()), _LONGEST_PAUSE)
+
+        checkpoint.hook.set(pause)
+        with self._turn:
+            cpu_used[thread] = 0.0
+        try:
+            return job()
+        finally:
+            with self._turn:
+                del cpu_used[thread]
+                self._turn.notify_all()
