@@ -132,6 +132,22 @@ def test_a_chosen_category_shows_in_any_case_and_with_no_hits(client):
     assert texts(client.get("/?q=steamed&category=news"), "#category .chosen") == ["news 0"]
 
 
+def test_a_category_written_in_two_cases_gives_as_many_hits_as_it_counts(tmp_path):
+    names = ["News", "News", "news", "news", "news"]
+    index(tmp_path, [replace(GREEN, url=f"{GREEN.url}{n}", category=name) for n, name in enumerate(names)])
+    with serving(tmp_path) as client:
+        page = client.get("/?q=tea")
+        assert texts(page, "#category li span") == ["5"]
+        narrowed = client.get(href(page, "#category a"))
+        assert (len(texts(narrowed, ".hit")), texts(narrowed, ".chosen span")) == (5, ["5"])
+
+
+@pytest.mark.parametrize("category", ["Shelf 03", "Shelf 18"])
+def test_a_preferred_category_is_lifted_in_a_search_of_filters_alone(crowded, category):
+    page = crowded.get("/", params={"q": "site:site03.example", "prefer": category})
+    assert texts(page, ".hit .tag")[0] == category
+
+
 @pytest.fixture
 def visitor(client):
     """A client with cookies of its own."""
