@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,8 +18,8 @@ from indexer.index.columns import LENGTHS, PageTable
 from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
 from indexer.indexing.categories import Categorizer
-from indexer.indexing.inversion import invert
 from indexer.indexing.source import Row
+from indexer.indexing.spills import Spills
 from indexer.indexing.token_stream import Scanned, Texts, TokenStream
 
 # Inversion takes 4 bytes for each token, about 250 for each distinct spelling, and 160 MB to sort in.
@@ -61,21 +63,22 @@ def prepare(rows: list[Row], analysis: Analysis, anchors: AnchorFields, categori
     return Batch(rows, Texts.of(contents, cuts), {"id": ids, "anchor_signature": signatures, "date": dates}, labels)
 
 
-def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: Analysis) -> Batch | None:
+def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: Analysis, index: Path) -> Batch | None:
     """Write one segment, and return the batch that did not fit."""
-    stream = TokenStream(analysis.alphabet, 4 * MOST_TOKENS)
     tables: list[PageTable] = []
     batch: Batch | None = first
     # The kernel holds no lock, so while it scans one batch, the last is stored and the next is read.
-    with ThreadPoolExecutor(1) as scanner:
+    with closing(Spills(index)) as spills, ThreadPoolExecutor(1) as scanner:
+        stream = TokenStream(analysis.alphabet, spills.add)
         scanning: Future[Scanned] | None = scanner.submit(stream.add, first.texts)
         while batch and scanning:
             following, scanned = next(rest, None), scanning.result()
-            scanning = scanner.submit(stream.add, following.texts) if following and not _is_full(stream) else None
+            has_room = not (spills.files or _is_full(stream))
+            scanning = scanner.submit(stream.add, following.texts) if following and has_room else None
             tables.append(_store(writer, batch, scanned))
             batch = following
-    writer.set_pages(PageTable.joined(tables))
-    writer.add_keys(invert(stream))
+        writer.set_pages(PageTable.joined(tables))
+        writer.add_keys(spills.merged_with(stream))
     return batch
 
 

@@ -48,7 +48,7 @@ class Draft:
         batch = next(batches, None)
         while batch:
             with writing_segment(self._index, new_name(self._generation)) as writer:
-                batch = fill(writer, batch, batches, self.analysis)
+                batch = fill(writer, batch, batches, self.analysis, self._index)
             self._adopt(writer)
 
     def merge(self, parts: Sequence[Part], progress: Progress) -> None:

@@ -21,6 +21,7 @@ SEGMENTS_PER_TIER = 10
 MOST_DELETED = 0.2
 _SMALLEST_TIER = 10_000  # words
 _BITS_AT_ONCE = 1 << 24
+_BITS_PER_BLOCK = 1 << 12  # what a block's keys count for: a rare key's text takes more memory than its postings
 _WORDS_AT_ONCE = 1 << 21
 
 
@@ -59,7 +60,7 @@ def _portions(parts: Sequence[Part], numbers: Sequence[Array], progress: Progres
     edges = _range_edges(parts)
     for done, (low, high) in enumerate(itertools.pairwise(edges)):
         progress("Merging", done, len(edges) - 1)
-        yield _interleave([_read(*each, low, high) for each in zip(parts, numbers, strict=True)])
+        yield interleave([_read(*each, low, high) for each in zip(parts, numbers, strict=True)])
 
 
 def _range_edges(parts: Sequence[Part]) -> list[bytes]:
@@ -67,7 +68,7 @@ def _range_edges(parts: Sequence[Part]) -> list[bytes]:
     samples = []
     for part in parts:
         lexicon = part.segment.lexicon
-        bits = lexicon.block_bits()
+        bits = lexicon.block_bits() + _BITS_PER_BLOCK
         for some in slices(bits, _BITS_AT_ONCE // len(parts)):
             samples.append((lexicon.first_key(some.start), int(bits[some].sum())))
     samples.sort()
@@ -89,7 +90,8 @@ def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> Portion:
     return Portion(keys.take(kept), entries[kept, WRITTEN], lists)
 
 
-def _interleave(pieces: Sequence[Portion]) -> Portion:
+def interleave(pieces: Sequence[Portion]) -> Portion:
+    """One range of keys, from pieces that are in the order of their pages."""
     keys = Strings.joined([piece.keys for piece in pieces])
     written = np.concatenate([piece.written for piece in pieces])
     sizes, pages, counts, positions = map(np.concatenate, zip(*(piece.lists for piece in pieces), strict=True))

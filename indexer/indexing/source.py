@@ -115,8 +115,12 @@ class Source:
         """The texts with these anchor ids, each read from the page that is said to use it."""
         texts, firsts = np.unique(texts, return_index=True)
         missing, found = set(texts.tolist()), {}
+        read: set[int] = set()  # or a page that has changed meanwhile would be read again for each text that it had
         for text, source in zip(texts.tolist(), sources[firsts].tolist(), strict=True):
-            row = text in missing and self._db.execute("SELECT texts FROM links WHERE id = ?", (source,)).fetchone()
+            if text not in missing or source in read:
+                continue
+            read.add(source)
+            row = self._db.execute("SELECT texts FROM links WHERE id = ?", (source,)).fetchone()
             for link in unpack_links(row[0]) if row else ():
                 if (key := anchor_id(link.text)) in missing:
                     missing.remove(key)

@@ -5,21 +5,33 @@
 
 A spelling is a key as the page wrote it, before stemming. Text is read in runs, between characters that no token
 reaches across. Most runs have been met a moment ago, so their entries are copied from a cache of recent ones,
-and only the rest are folded and scanned.
+and only the rest are folded and scanned. A scan can stop before any run and go on in an emptied stream, so its
+memory does not depend on the size of a page.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis.folding import MOST_CODES_PER_BYTE, POINT, Alphabet, Folded, fold_into
+from indexer.analysis.folding import (
+    CLASS_SHIFT,
+    DIGIT,
+    HAN,
+    LOWER,
+    MOST_CODES_PER_BYTE,
+    POINT,
+    Alphabet,
+    Folded,
+    fold_into,
+)
 from indexer.analysis.tokens import (
     CHARACTER,
     GAP,
     LONGEST_TOKEN,
     MOST_TOKENS_PER_CODE,
+    NAME,
     PART,
     WORD,
     Stretch,
@@ -30,21 +42,31 @@ from indexer.analysis.tokens import (
 from indexer.arrayfile import Array
 from indexer.index import terms
 from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
-from indexer.index.terms import ANCHORS, BODY, FIRST_TAG, HEADINGS, OTHER, TAGS_PER_KIND, TITLE, URL
+from indexer.index.terms import ANCHORS, BODY, FIELDS, FIRST_TAG, HEADINGS, OTHER, TAGS_PER_KIND, TITLE, URL
 from indexer.kernels import Kernel, wide
 from indexer.ragged import Strings, offsets
 
 # The kind of key for each kind of token. Parts and their pieces are forms until they are stemmed.
 _KEY_KINDS = (terms.FORM, terms.TERM, terms.FORM, terms.TERM, terms.WORD, terms.NAME)
 
-# A page's texts in the order given; the title is read twice.
-_FIELDS = (TITLE, HEADINGS, BODY, OTHER, ANCHORS, URL)
+# The field that each reading of a page fills. Its texts are read in order, the title twice.
+_READINGS = (TITLE, BODY, HEADINGS, BODY, OTHER, ANCHORS, URL)
+_MAIN_TEXT, _OTHER_TEXT = 3, 4
 _IN_RUN = np.array([byte >= 0x80 or chr(byte).isalnum() or byte in b"._+#" for byte in range(256)])
 _NEWLINE = ord("\n")
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _ENTRIES, _SPELLINGS, _MARKS = range(3)
-_MOST_ENTRIES_PER_BYTE = MOST_CODES_PER_BYTE * MOST_TOKENS_PER_CODE
 _NEVER = 1 << 62
+
+# What a stream can hold. `batches` ends a segment well before these, so only unusual pages reach them.
+_MOST_ENTRIES = 40_000_000
+_FEWEST_SLOTS, _MOST_SLOTS = 1 << 14, 1 << 21  # up to three quarters of them are used
+_MOST_SPELLING_BYTES = 24 << 20
+
+_LONGEST_RUN = 1 << 15  # bytes; a longer one is read in parts
+_RUN_CODES = MOST_CODES_PER_BYTE * _LONGEST_RUN + 1
+_RUN_ENTRIES = MOST_TOKENS_PER_CODE * _RUN_CODES + 1
+_RUN_SPELLING_BYTES = _RUN_ENTRIES + 16 * _RUN_CODES  # a code takes up to four bytes, in up to four tokens
 
 _RECENT_BITS = 17
 _LONGEST_RECENT = 12
@@ -89,6 +111,10 @@ class _Place(NamedTuple):
     position: int  # of the next token
     cut: int  # the next unused word length
     due: int  # the position from which a token gets the next mark
+
+
+# Where a scan stands: a page, one of its readings, a byte and a _Place; and the position of that page's main text.
+_CURSOR = np.dtype([(name, "i8") for name in ("page", "reading", "at", "position", "cut", "due", "text_position")])
 
 
 class Scanned(NamedTuple):
@@ -165,14 +191,36 @@ def _mark(tables: _Tables, field: int, scanner: _Scanner, count: int, due: int, 
     return due
 
 
+def _tokens_before(tokens: Tokens, count: int, position: int) -> int:
+    while count and tokens.positions[count - 1] >= position:
+        count -= 1
+    return count
+
+
+def _take_back(scanner: _Scanner, stop: int, count: int, position: int, cut: int, at: int) -> tuple[int, int, int, int]:
+    """The last four, as they were before the last word or identifier, which may go on past the codes' `stop`."""
+    tokens, codes, origins = scanner.tokens, scanner.folded.codes, scanner.folded.origins
+    earlier_cut = cut
+    for token in range(count - 1, -1, -1):
+        kind, code, first = tokens.kinds[token], tokens.starts[token], wide(tokens.positions[token])
+        earlier_cut -= kind == WORD and codes[code] >> CLASS_SHIFT == HAN
+        if kind in (PART, WORD, NAME) and code and origins[code] != origins[code - 1]:
+            return _tokens_before(tokens, token, first), first, earlier_cut, wide(origins[code])
+    # A word as long as all this goes by its last stretch. It must keep to one position, as snippets count them.
+    kept = _tokens_before(tokens, count, position - 1)
+    if kept < count and LOWER <= codes[stop - 1] >> CLASS_SHIFT <= DIGIT:
+        return kept, position - 1, cut, at
+    return count, position, cut, at
+
+
 def _read_field(
     tables: _Tables, scanner: _Scanner, data: Array, cuts: Array, at: int, field: int, place: _Place, marks: Array
 ) -> tuple[int, _Place, int]:
-    """Read up to the next NUL. Returns where that is, or -1 for want of room; the place; and the number of words."""
+    """Read up to the next NUL, or until room runs out. Returns where it stopped, the place and the number of words."""
     position, cut, due = place
     entries, filled, words = tables.entries, tables.filled[_ENTRIES], 0
-    jumped = True
-    while at < len(data) and data[np.uint64(at)]:
+    jumped, room = True, len(entries) - _RUN_ENTRIES
+    while at < len(data) and data[np.uint64(at)] and filled <= room:
         if not _IN_RUN[data[np.uint64(at)]]:
             if data[np.uint64(at)] == _NEWLINE and field in (HEADINGS, ANCHORS):
                 position, jumped = position + GAP, True
@@ -181,7 +229,8 @@ def _read_field(
         if jumped:
             entries[filled], filled, jumped = -1 - position, filled + 1, False
         start, digest = at, (tables.seed + field) * _MULTIPLIER
-        while at < len(data) and _IN_RUN[data[np.uint64(at)]]:
+        stop = min(len(data), start + _LONGEST_RUN)
+        while at < stop and _IN_RUN[data[np.uint64(at)]]:
             digest = _mixed(digest, wide(data[np.uint64(at)]))
             at += 1
         digest = _mixed(digest, 0) | 1
@@ -191,14 +240,23 @@ def _read_field(
                 entries[np.uint64(filled + entry)] = run.entries[entry]
             filled, position, words = filled + run.count, position + run.positions, words + run.words
             continue
+        whole = at - start < _LONGEST_RUN
+        while at < len(data) and data[at] & 0xC0 == 0x80:  # inside a character
+            at -= 1
         stretch = Stretch(0, fold_into(scanner.alphabet, data, start, at, scanner.folded), position, cut, False)
         count, position, cut = scan_into(scanner.folded.codes, stretch, cuts, scanner.tokens)
-        if 4 * (tables.filled[_SPELLINGS] + count) > 3 * len(tables.slots):
-            return -1, place, 0
+        if not whole:
+            count, position, cut, at = _take_back(scanner, stretch.stop, count, position, cut, at)
+        spellings = tables.filled[_SPELLINGS]
+        spare_bytes = len(tables.spellings) - tables.spelling_bounds[spellings]
+        if 4 * (spellings + count) > 3 * len(tables.slots) or spare_bytes < _RUN_SPELLING_BYTES:
+            at, position, cut = start, stretch.position, stretch.cut
+            break
         found = _append(tables, filled, field, scanner, count)
         if position > due:
             due = _mark(tables, field, scanner, count, due, marks)
-        if cut == stretch.cut and count <= _LONGEST_RECENT:  # how Chinese is cut depends on its surroundings
+        # How Chinese is cut depends on its surroundings.
+        if whole and cut == stretch.cut and count <= _LONGEST_RECENT:
             run.digest, run.count, run.words, run.positions = digest, count, found, position - stretch.position
             for entry in range(count):
                 run.entries[entry] = entries[filled + entry]
@@ -207,28 +265,28 @@ def _read_field(
     return at, _Place(position, cut, due), words
 
 
-def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, first: int, out: Scanned) -> int:
-    """Scan pages from `first`, and return the number of the one for which there are too few slots."""
-    for page in range(first, len(texts.bounds) - 1):
+def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, cursors: Array, out: Scanned) -> bool:
+    """Scan on from the one cursor, and move it. Returns False if room ran out before the end."""
+    cursor = cursors[0]
+    for page in range(cursor.page, len(texts.bounds) - 1):
         data = texts.data[texts.bounds[page] : texts.bounds[page + 1]]
         cuts = texts.cuts[texts.cut_bounds[page] : texts.cut_bounds[page + 1]]
-        entries, marks = tables.filled[_ENTRIES], tables.filled[_MARKS]
-        start = cut = text_position = 0
-        out.lengths[page] = 0
-        for field in _FIELDS:
-            place = _Place(text_position if field == BODY else 0, cut, 0 if field in (BODY, OTHER) else _NEVER)
-            for reading in range(2 if field == TITLE else 1):
-                into = BODY if reading else field
-                stop, end, words = _read_field(tables, scanner, data, cuts, start, into, place, out.marks)
-                if stop < 0:
-                    tables.filled[_ENTRIES], tables.filled[_MARKS] = entries, marks
-                    return page
-                out.lengths[page, into] += words
-            if field == TITLE and end.position:
-                text_position = end.position + GAP
-            start, cut = stop + 1, end.cut
+        for reading in range(cursor.reading, len(_READINGS)):
+            field, has_marks = _READINGS[reading], reading in (_MAIN_TEXT, _OTHER_TEXT)
+            place = _Place(cursor.position, cursor.cut, cursor.due if has_marks else _NEVER)
+            at, place, words = _read_field(tables, scanner, data, cuts, cursor.at, field, place, out.marks)
+            out.lengths[page, field] += words
+            if at < len(data) and data[at]:
+                cursor.page, cursor.reading, cursor.at = page, reading, at
+                cursor.position, cursor.cut, cursor.due = place
+                return False
+            if field == TITLE:
+                cursor.text_position = place.position + GAP if place.position else 0
+            cursor.at, cursor.cut = (0, 0) if field in (TITLE, URL) else (at + 1, place.cut)
+            cursor.position = cursor.text_position if reading + 1 == _MAIN_TEXT else 0
+            cursor.due = cursor.reading = 0
         out.entry_ends[page], out.mark_ends[page] = tables.filled[_ENTRIES], tables.filled[_MARKS]
-    return len(texts.bounds) - 1
+    return True
 
 
 def _move_slots(old: Array, new: Array) -> None:
@@ -242,24 +300,20 @@ _scan = Kernel(_scan_pages)
 _rehash = Kernel(_move_slots)
 
 
-def _grown(array: Array, used: int, size: int) -> Array:
-    """Memory that is never touched costs nothing, so only what is used is copied."""
-    grown = np.empty(size, array.dtype)
-    grown[:used] = array[:used]
-    return grown
-
-
 class TokenStream:
-    def __init__(self, alphabet: Alphabet, expected_entries: int) -> None:
-        self._alphabet = alphabet
+    """When it has no more room, it is given to `spill` and then emptied. Pages keep their numbers."""
+
+    def __init__(self, alphabet: Alphabet, spill: Callable[["TokenStream"], None]) -> None:
+        self._scanner = _Scanner(alphabet, Folded(*np.empty((2, _RUN_CODES), np.int32)), room_for(_RUN_CODES))
+        self._spill = spill
         self.pages = 0
         self._page_ends: list[Array] = []
-        self._tables = _Tables(
+        self._tables = _Tables(  # memory that is never touched costs nothing
             filled=np.zeros(3, np.int64),
-            entries=np.empty(expected_entries, np.int32),
-            slots=np.zeros((1, 2), np.int64),
-            spellings=np.empty(0, np.uint8),
-            spelling_bounds=np.zeros(1, np.int64),
+            entries=np.empty(_MOST_ENTRIES, np.int32),
+            slots=np.zeros((_FEWEST_SLOTS, 2), np.int64),
+            spellings=np.empty(_MOST_SPELLING_BYTES, np.uint8),
+            spelling_bounds=np.zeros(_MOST_SLOTS + 1, np.int64),
             recent=np.zeros(1 << _RECENT_BITS, _RECENT),
             seed=secrets.randbits(62),
         )
@@ -282,31 +336,30 @@ class TokenStream:
         return Strings(self._tables.spellings[: bounds[-1]], bounds[:-1], np.diff(bounds))
 
     def add(self, texts: Texts) -> Scanned:
-        pages, used = len(texts.bounds) - 1, len(self.entries)
-        room = MOST_CODES_PER_BYTE * int(np.diff(texts.bounds).max()) + 1
-        scanner = _Scanner(self._alphabet, Folded(np.empty(room, np.int32), np.empty(room, np.int32)), room_for(room))
+        pages = len(texts.bounds) - 1
         marks = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // POSITIONS_PER_MARK + 2 * pages), np.uint32)
         out = Scanned(
-            np.empty((pages, len(_FIELDS)), np.int64), np.empty(pages, np.int64), marks, np.empty(pages, np.int64)
+            np.zeros((pages, len(FIELDS)), np.int64), np.empty(pages, np.int64), marks, np.empty(pages, np.int64)
         )
-        needed = used + 2 * _MOST_ENTRIES_PER_BYTE * len(texts.data)  # a title is read twice
-        if needed > len(self._tables.entries):
-            self._tables = self._tables._replace(entries=_grown(self._tables.entries, used, used + needed))
-        self._tables.filled[_MARKS] = 0
-        page = 0
-        while (page := _scan.compiled(self._tables, scanner, texts, page, out)) < pages:
-            self._add_slots()
         self._page_ends.append(out.entry_ends)
+        self._tables.filled[_MARKS] = 0
+        cursors = np.zeros(1, _CURSOR)
+        while not _scan.compiled(self._tables, self._scanner, texts, cursors, out):
+            if len(self._tables.slots) < _MOST_SLOTS:  # whatever ran out: it costs little to try this first
+                self._add_slots()
+            else:
+                out.entry_ends[cursors["page"][0] :] = len(self.entries)
+                self._spill(self)
+                self._empty()
         self.pages += pages
         return out
 
     def _add_slots(self) -> None:
-        tables = self._tables
-        size = max(1 << 14, 2 * len(tables.slots))
-        slots = np.zeros((size, 2), np.int64)
-        _rehash.compiled(tables.slots, slots)
-        self._tables = tables._replace(
-            slots=slots,
-            spellings=_grown(tables.spellings, len(self.spellings.data), size * (4 * LONGEST_TOKEN + 1)),
-            spelling_bounds=_grown(tables.spelling_bounds, self.spelling_count + 1, size + 1),
-        )
+        slots = np.zeros((2 * len(self._tables.slots), 2), np.int64)
+        _rehash.compiled(self._tables.slots, slots)
+        self._tables = self._tables._replace(slots=slots)
+
+    def _empty(self) -> None:
+        self._tables.filled[[_ENTRIES, _SPELLINGS]] = 0
+        for array in self._tables.slots, self._tables.recent, *self._page_ends:
+            array[:] = 0

@@ -16,9 +16,9 @@ from indexer.index.lexicon import WRITTEN
 from indexer.index.snapshot import open_snapshot
 from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
 from indexer.index.terms import BODY, FORM, HEADINGS, OTHER, TERM, TITLE, URL, key
-from indexer.indexing import batches, inversion, merging, source
+from indexer.indexing import batches, inversion, merging, source, spills, token_stream
 from indexer.store.page import Page
-from tests.corpus import index, pages_of, postings_of, random_page, store_in
+from tests.corpus import debris_in, index, pages_of, postings_of, random_page, store_in
 
 
 def tokens_in(analysis, texts):
@@ -117,6 +117,55 @@ def test_text_is_read_in_runs_that_no_token_reaches_across(tmp_path):
     pages = [Page(f"http://a.example/{n}", text=text * 2, headings=text[:99]) for n, text in enumerate(texts)]
     index(tmp_path, pages)
     assert_holds(tmp_path, pages)
+
+
+def large_pages():
+    """Each has runs too long to read at once, and more of something than a small stream holds."""
+    random = Random(3)
+    chinese = "".join(random.choices([*map(chr, range(0x4E00, 0x4F00)), *["软件包", "管理", "ｶﾞ", "㍿"] * 20], k=12_000))
+    mixed = "".join(random.choices(["runs，", "run，", "max_idle.time，", "HashMap，", "索引", "ひらがな"], k=5000))
+    words = " ".join(f"w{number}ing" for number in range(5000))
+    return [
+        Page("http://a.example/first", text="run 管理"),
+        Page("http://a.example/chinese", title=chinese, text=chinese[::-1], other=mixed),
+        Page("http://a.example/latin", headings=words.replace(" ", "\n"), text=f"{words} {mixed} run"),
+        Page("http://a.example/same", text="a b " * 20_000),
+        Page("http://a.example/last", text="running 管理"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"_MOST_SLOTS": 1 << 16},
+        {"_MOST_ENTRIES": token_stream._RUN_ENTRIES + 15_000},
+        {"_MOST_SPELLING_BYTES": token_stream._RUN_SPELLING_BYTES + 100_000},
+    ],
+    ids=["spellings", "tokens", "bytes"],
+)
+def test_pages_too_large_for_memory_are_spilled_and_indexed_whole(tmp_path, monkeypatch, limits):
+    pages, spilled, add = large_pages(), [], spills.Spills.add
+    index(tmp_path / "roomy", pages)
+    for name, limit in limits.items():
+        monkeypatch.setattr(token_stream, name, limit)
+    monkeypatch.setattr(spills, "_KEYS_AT_ONCE", 2000)
+    monkeypatch.setattr(spills.Spills, "add", lambda self, stream: spilled.append(add(self, stream)))
+    index(tmp_path, pages)
+    assert len(spilled) > 1 and not debris_in(tmp_path)
+    assert postings_of(tmp_path) == inverted(pages)[0]
+    assert pages_of(tmp_path) == pages_of(tmp_path / "roomy")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a" + "я" * 40_000, "。" * 10_922 + "word", "ﷺ" * 12_000, "a." * 20_000],
+    ids=["word", "signs", "ligatures", "name"],
+)
+def test_a_run_with_nowhere_to_break_keeps_its_positions(tmp_path, text):
+    page = Page("http://a.example/", text=f"{text} the end")
+    index(tmp_path, [page])
+    end = key(TERM, BODY, "end")
+    assert postings_of(tmp_path)[end] == inverted([page])[0][end]
 
 
 def test_a_stem_is_written_only_if_a_page_spells_it_so(tmp_path):

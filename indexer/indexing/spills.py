@@ -1,0 +1,93 @@
+"""An external sort, for pages that are too much for one token stream.
+
+Each time that the stream runs out of room, it is inverted into a file, and the files are merged by key. They have no
+names, so a killed run leaves nothing behind.
+"""
+
+import pickle
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+
+from indexer.index.postings import Lists
+from indexer.index.writer import Portion
+from indexer.indexing.graph import run_starts
+from indexer.indexing.inversion import invert
+from indexer.indexing.merging import interleave
+from indexer.indexing.token_stream import TokenStream
+from indexer.ragged import Strings, offsets, sums
+
+_KEYS_AT_ONCE = 1 << 14  # of each file
+
+
+class Spills:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.files: list[IO[bytes]] = []
+
+    def add(self, stream: TokenStream) -> None:
+        self.files.append(file := TemporaryFile(dir=self._folder))  # noqa: SIM115
+        for rest in invert(stream):
+            while len(rest.written):
+                (keys, written, lists), rest = _split(rest, _KEYS_AT_ONCE)
+                pickle.dump((keys.flat(), keys.lengths.astype(np.uint8), written, lists), file)
+
+    def merged_with(self, stream: TokenStream) -> Iterator[Portion]:
+        """All keys in order: those that were spilled, and those still in the stream."""
+        if not self.files:
+            return invert(stream)
+        self.add(stream)
+        return _merged(list(map(_read, self.files)))
+
+    def close(self) -> None:
+        for file in self.files:
+            file.close()
+
+
+def _read(file: IO[bytes]) -> Iterator[Portion]:
+    end = file.tell()
+    file.seek(0)
+    while file.tell() < end:
+        data, lengths, written, lists = pickle.load(file)
+        yield Portion(Strings.packed(data, lengths), written, lists)
+
+
+def _merged(readers: list[Iterator[Portion]]) -> Iterator[Portion]:
+    heads = [next(reader, None) for reader in readers]
+    while any(heads):
+        last = min(_key(head.keys, -1) for head in heads if head)  # no file has an unread key up to this one
+        pieces = []
+        for number, head in enumerate(heads):
+            if head:
+                piece, rest = _split(head, bisect_right(range(len(head.written)), last, key=partial(_key, head.keys)))
+                pieces.append(piece)
+                heads[number] = rest if len(rest.written) else next(readers[number], None)
+        yield _coalesced(interleave(pieces))
+
+
+def _key(keys: Strings, row: int) -> bytes:
+    return keys.data[keys.starts[row] : keys.starts[row] + keys.lengths[row]].tobytes()
+
+
+def _split(portion: Portion, key: int) -> tuple[Portion, Portion]:
+    keys, written, (sizes, pages, counts, positions) = portion
+    posting = sizes[:key].sum()
+    position = counts[:posting].sum()  # past the end, once keys have no positions
+    before = Lists(sizes[:key], pages[:posting], counts[:posting], positions[:position])
+    after = Lists(sizes[key:], pages[posting:], counts[posting:], positions[position:])
+    first, rest = slice(key), slice(key, None)
+    return Portion(keys.take(first), written[first], before), Portion(keys.take(rest), written[rest], after)
+
+
+def _coalesced(portion: Portion) -> Portion:
+    """A page that was read into several files has a posting from each, which become one."""
+    sizes, pages, counts, positions = portion.lists
+    firsts = run_starts(pages)
+    firsts[offsets(sizes)[:-1]] = True
+    counts = np.add.reduceat(counts, np.flatnonzero(firsts), dtype=np.int32)
+    return portion._replace(lists=Lists(sums(firsts, sizes).astype(np.int32), pages[firsts], counts, positions))
