@@ -81,7 +81,6 @@ class Update:
         ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._fresh]))
         ranks = self.draft.pageranks(ids)
         self.draft.delete(changed)
-        self.deleted = int((locate(ids, self._before) < 0).sum())
         return Directory(ids, self.source.aliases()), ranks
 
     def anchors_needed(self, anchors: Anchors) -> Anchors:
@@ -114,9 +113,18 @@ class Update:
         return next_merge(parts, 0 if everything or purge else MOST_DELETED)
 
     def seal(self, ids: Array, ranks: Array) -> Manifest:
+        # A page that was taken out after it was read must not become searchable.
+        changed, searchable, _ = self.source.changes(self._change)
+        self.draft.delete(np.setdiff1d(changed, searchable))
+        self.deleted = int((locate(np.sort(self.draft.column("id")), self._before) < 0).sum())
         return self.draft.seal(
             ids, ranks, store=self._identity, change=self._change, witness=self._witness, rules=self._rules
         )
+
+
+def indexing_has_begun(folder: Path) -> bool:
+    """Whether any run may have read the store: one that has not yet committed, or was killed, counts too."""
+    return (folder / FOLDER).exists()
 
 
 @contextmanager

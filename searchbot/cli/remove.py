@@ -19,8 +19,7 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
 
     It can run during a crawl. A page that has not been crawled yet is kept out too.
     """
-    from indexer.index.summary import summarize
-    from indexer.indexing.update import update_index
+    from indexer.indexing.update import indexing_has_begun, update_index
     from indexer.store.database import connect
     from indexer.store.removals import erase_remnants, remove, restore
     from indexer.store.store import PageStore
@@ -31,7 +30,7 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
         store = PageStore(db)
         meant = list(dict.fromkeys(page_meant(store, url, prefix) for url in urls))
         counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge) for url in meant]
-        if summarize(run.folder):
+        if indexing_has_begun(run.folder):
             update_index(run.folder, run.config, wait=True, purge=purge, progress=run.console.progress)
         if purge:
             erase_remnants(store)

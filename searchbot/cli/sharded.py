@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from indexer.errors import SearchbotError, UsageError
-from indexer.shards import EDITION, LAYOUT, shards_in
+from indexer.shards import LAYOUT, shards_in
 from indexer.store.database import writer_lock
 from searchbot.cli.options import Invocation
 from searchbot.cluster.crew import is_whole, nearest_crew, on_each
@@ -89,7 +89,7 @@ def inspect(run: Invocation, url: str, as_json: bool) -> None:
 def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> int:
     from indexer.indexing.shard_update import IndexOptions
     from searchbot.cli.remove import check_flags, report
-    from searchbot.cluster.index import index_shards
+    from searchbot.cluster.index import has_begun, index_shards
     from searchbot.cluster.pages import apply_removals, erase, urls_meant
 
     check_flags(undo, purge)
@@ -97,7 +97,7 @@ def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pur
     with nearest_crew(run.folder, run.config) as crew:
         meant = urls_meant(crew, urls, prefix)
         removals = apply_removals(crew, meant, prefix, undo, purge)
-        if (run.folder / EDITION).exists():
+        if any(on_each(crew, has_begun)):
             index_shards(run.folder, nullcontext(crew), IndexOptions(purge=purge, wait=True), run.console.progress)
         if purge:
             on_each(crew, erase)

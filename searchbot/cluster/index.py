@@ -7,7 +7,7 @@ from pathlib import Path
 from indexer.errors import SearchbotError
 from indexer.indexing.pagerank import TOLERANCE
 from indexer.indexing.shard_update import IndexOptions, ShardUpdate, resolve
-from indexer.indexing.update import Outcome
+from indexer.indexing.update import Outcome, indexing_has_begun
 from indexer.locks import hold
 from indexer.progress import Progress, silent
 from indexer.shards import EDITION, Edition, read_record
@@ -38,6 +38,10 @@ def index_shards(
             # The commit point. Before it every shard answers from the last edition, and after it from this one.
             write_record(folder / EDITION, edition)
             return _together(team.each(ShardUpdate.promote))
+
+
+def has_begun(shard: Shard) -> bool:
+    return indexing_has_begun(shard.folder)
 
 
 def _begin(shard: Shard, published: int, options: IndexOptions) -> ShardUpdate:

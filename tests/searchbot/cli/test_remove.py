@@ -1,4 +1,15 @@
-from tests.crawls import Folder
+import json
+import signal
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from indexer.indexing.update import Update
+from indexer.store.page import Page
+from tests.clusters import Twins, folder_at, spread_url, without_dask
+from tests.corpus import store_in
+from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
 
 PATHS = ["/", "/a", "/drafts/1", "/drafts/2"]
@@ -38,6 +49,65 @@ def test_a_purge_erases_the_bytes_and_no_crawl_brings_them_back(tmp_path):
         folder.run("remove", "--undo", site.url("/a"))
         folder.crawl()
     assert "/a" in folder.pages()
+
+
+@pytest.fixture(params=["folder", "shards"])
+def unindexed(request, tmp_path, monkeypatch):
+    """A folder, and the one whose store has page 0. Its URL stands in the clear in any segment that holds it."""
+    without_dask(monkeypatch)
+    twins = Twins(tmp_path)
+    twins.put([Page(spread_url(number), text=f"word secret{number}") for number in range(30)])
+    return (
+        (folder_at(twins.alone), twins.alone)
+        if request.param == "folder"
+        else (folder_at(twins.sharded), twins.shards[0])
+    )
+
+
+def total(folder, query):
+    return json.loads(folder.run("search", query, "--json").out)["total"]
+
+
+def in_index_files(folder, url):
+    return any(url.encode() in path.read_bytes() for path in folder.path.rglob("*.text"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--purge"]])
+def test_a_page_removed_during_the_first_index_run_is_never_searchable(unindexed, monkeypatch, flags):
+    (folder, owner), url, invert, removers = unindexed, spread_url(0), Update.invert, []
+
+    def is_removed():
+        with store_in(owner) as store:
+            return store.is_removed(url)
+
+    def invert_then_remove(*arguments):
+        indexed = invert(*arguments)
+        if not removers:
+            removers.append(stack.enter_context(folder.spawn("remove", url, *flags)))
+            wait_until(is_removed)
+            removers[0].send_signal(signal.SIGSTOP)
+        return indexed
+
+    with ExitStack() as stack:
+        monkeypatch.setattr(Update, "invert", invert_then_remove)
+        folder.run("index")
+        assert [total(folder, word) for word in ("secret0", "word")] == [0, 29]
+        removers[0].send_signal(signal.SIGCONT)
+        assert removers[0].wait() == 0
+    assert total(folder, "secret0") == 0
+    assert not (flags and in_index_files(folder, url))
+
+
+def test_a_purge_erases_what_a_killed_first_index_run_left(unindexed, monkeypatch):
+    (folder, _), url = unindexed, spread_url(0)
+    with monkeypatch.context() as killed:
+        killed.setattr(Update, "seal", lambda *_: sys.exit(9))
+        for module in "update", "shard_update":
+            killed.setattr(f"indexer.indexing.{module}.sweep", lambda *_: None)
+        folder.run("index", expect=9)
+    assert in_index_files(folder, url)
+    folder.run("remove", url, "--purge")
+    assert not in_index_files(folder, url)
 
 
 def test_an_imported_record_goes_by_its_id(tmp_path):
