@@ -1,20 +1,22 @@
 """`search --batch`: queries in JSON Lines, hits as a TREC run."""
 
 import json
-import math
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import click
+import numpy as np
 
 from indexer import QueryError
 from indexer.plaintext import decode_plain
+from indexer.search.limits import LONGEST_QUERY
 from indexer.search.searcher import BaseSearcher
 from searchbot.console import Console
 
-_STEP = 1e-6
+_STEP = 1e-6  # the last digit that is printed
 _BREAKS_A_COLUMN = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
 
 
@@ -31,6 +33,9 @@ def run_batch(searcher: BaseSearcher, path: Path, options: dict[str, Any], conso
         console.progress("Searching", done, len(lines))
         try:
             name, text = _query(line)
+            if len(text) > LONGEST_QUERY:
+                console.error(f"{path}, line {number}: The text is cut to its first {LONGEST_QUERY:,} characters.")
+                text = text[:LONGEST_QUERY]
             if bare:
                 hits = searcher.top(
                     text, options["limit"], model=options["model"], match=options["match"], literal=True
@@ -41,12 +46,18 @@ def run_batch(searcher: BaseSearcher, path: Path, options: dict[str, Any], conso
             console.error(f"{path}, line {number}: {error}")
             status = 1
             continue
-        # Evaluation tools order by score, so a tie must not be left for them to break.
-        last = math.inf
-        for rank, (url, score) in enumerate(hits, options["offset"] + 1):
-            last = min(round(score, 6), last - _STEP)
-            click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {last:.6f} searchbot".encode())
+        scores = _falling(score for _, score in hits)
+        for rank, ((url, _), score) in enumerate(zip(hits, scores, strict=True), options["offset"] + 1):
+            click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {score:.6f} searchbot".encode())
     return status
+
+
+def _falling(scores: Iterable[float]) -> Iterator[float]:
+    """Evaluation tools order by score, so no tie may be left for them to break. trec_eval reads single precision."""
+    ceiling = np.inf
+    for score in scores:
+        yield (last := round(min(score, ceiling), 6))
+        ceiling = float(np.nextafter(np.float32(last), np.float32(-np.inf))) - _STEP  # more than rounding adds
 
 
 def _query(line: str) -> tuple[str, str]:

@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from click import unstyle
 
 from indexer import Searcher
 from indexer.store.page import Page
 from searchbot.cli.listing import listing
+from searchbot.cli.trec import _falling
 from tests.corpus import index
 
 
@@ -112,6 +114,24 @@ def test_a_batch_is_a_trec_run_with_falling_scores(folder, tmp_path):
     assert float(first[4]) > float(second[4])
     assert done.returncode == 1
     assert "line 3" in done.stderr
+
+
+def test_a_long_text_in_a_batch_is_cut_with_a_warning(folder, tmp_path):
+    texts = ["brew" + " " * 2044 + "same", "gone"]
+    (tmp_path / "in").write_text("\n".join(json.dumps({"_id": n, "text": text}) for n, text in enumerate(texts)))
+    done = search(folder, "--batch", tmp_path / "in")
+    assert [line.split()[:3:2] for line in done.stdout.splitlines()] == [
+        ["0", "http://a.example/tea"],
+        ["1", "http://a.example/evil"],
+    ]
+    assert done.returncode == 0 and "line 1: The text is cut" in done.stderr
+
+
+@pytest.mark.parametrize("score", [0, 0.3, 8.000001, 16, 40.123456, 64, 5000.5])
+def test_tied_scores_in_a_run_fall_even_in_single_precision(score):
+    printed = [float(f"{each:.6f}") for each in _falling([score] * 1000)]
+    assert (np.diff(np.float32(printed)) < 0).all()
+    assert printed[0] == score and printed[-1] == pytest.approx(score, rel=1e-3, abs=5e-3)
 
 
 @pytest.mark.parametrize("query", ["brew grean tea", "绿荼的泡法 lvcha"])
