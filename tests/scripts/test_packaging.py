@@ -1,18 +1,22 @@
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tomllib
+import venv
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from searchbot.cli import searchbot
-from tests.corpus import put
+from tests.corpus import index, put
 from tests.serving import GREEN
 
 ROOT = Path(__file__).parents[2]
+PACKAGES = ("indexer", "searchbot")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 
 
@@ -43,7 +47,36 @@ def test_each_dependency_has_a_tested_version_in_its_range():
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
 
 
-def test_every_file_of_the_packages_goes_into_the_wheel():
-    patterns = ["*.py", ".*", *PROJECT["tool"]["setuptools"]["package-data"]["*"]]
-    files = [path for package in ("indexer", "searchbot") for path in (ROOT / package).rglob("*") if path.is_file()]
-    assert [path for path in files if "__pycache__" not in path.parts and not any(map(path.match, patterns))] == []
+def files_under(root):
+    paths = [path for package in PACKAGES for path in (root / package).rglob("[!.]*")]
+    return {path.relative_to(root) for path in paths if path.is_file() and "__pycache__" not in path.parts}
+
+
+def test_a_wheel_holds_every_file_and_works_away_from_the_checkout(tmp_path):
+    def run(*command, **options):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    # From a copy, since setuptools would add what an earlier build left in the checkout.
+    source, home = tmp_path / "source", tmp_path / "venv"
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in "pyproject.toml", "README.md":
+        shutil.copy(ROOT / name, source)
+    pip, offline = [sys.executable, "-m", "pip", "--disable-pip-version-check"], ["--no-index", "--no-deps"]
+    run(*pip, "wheel", *offline, "--no-build-isolation", "--check-build-dependencies", source)
+    shutil.rmtree(source)
+
+    venv.create(home, symlinks=True)
+    alone = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    run(*pip, "--python", home / "bin/python", "install", *offline, "--no-compile", *tmp_path.glob("*.whl"), env=alone)
+    (installed,) = home.glob("lib/*/site-packages")
+    assert files_under(installed) == files_under(ROOT)
+
+    # This lends the dependencies, but not the editable install: a folder named so has its own .pth files ignored.
+    (installed / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    where = run(home / "bin/python", "-c", "import indexer, searchbot; print(indexer, searchbot)", env=alone)
+    assert where.count(str(installed)) == 2
+    index(tmp_path / "data", [GREEN])
+    assert GREEN.url in run(home / "bin/searchbot", "search", "tea", "--data", "data", env=alone)
