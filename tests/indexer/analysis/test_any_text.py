@@ -20,7 +20,7 @@ def scanned(codes, cuts, compiled):
     return list(zip(*(column[:count].tolist() for column in out), strict=True))
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(deadline=None, database=None)
 @given(TEXTS, st.none() | st.binary(max_size=8))
 def test_each_letter_is_in_one_part_or_character_however_the_text_was_cut(text, cuts):
     codes = fold(ANALYSIS.alphabet, text.encode()).codes

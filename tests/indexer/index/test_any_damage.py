@@ -33,7 +33,7 @@ def put(path, data):
     path.write_bytes(data)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@settings(deadline=None, database=None, max_examples=60)
 @given(st.integers(0, 13), PLACES, st.integers(0, 8), INSERTS, st.booleans())
 def test_any_splice_is_named_by_the_checker_and_changes_no_answer(sound, number, place, length, new, compiled):
     folder, paths, right = sound

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 from tempfile import mkdtemp
 
+import hypothesis
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -103,16 +104,16 @@ class GrowingIndex(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("most_deleted", [0.2, 0.9])
-def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, most_deleted):
+def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, seed, most_deleted):
     monkeypatch.setattr(merging, "SEGMENTS_PER_TIER", 4)
     monkeypatch.setattr("indexer.indexing.update.MOST_DELETED", most_deleted)
     quick = settings(
-        max_examples=6,
+        max_examples=8,
         stateful_step_count=15,
-        derandomize=True,
         database=None,
         deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: GrowingIndex(tmp_path), settings=quick)
+    seeded = hypothesis.seed(f"{seed} {most_deleted}")(lambda: GrowingIndex(tmp_path))
+    run_state_machine_as_test(seeded, settings=quick)

@@ -37,7 +37,7 @@ def sitemaps(draw):
     return body[:at] + draw(st.binary(max_size=2)) + body[at + draw(st.integers(0, 1)) :]
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(deadline=None, database=None)
 @given(sitemaps())
 def test_any_sitemap_gives_canonical_urls_or_a_reason(body):
     with suppress(UnreadableError):
@@ -45,7 +45,7 @@ def test_any_sitemap_gives_canonical_urls_or_a_reason(body):
         assert all(canonical(url) == url and 0 < weight <= 1 for url, weight in leads.items())
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(deadline=None, database=None)
 @given(st.sampled_from(["", "http://"]), URLS, st.sampled_from(["utf-8", "utf-16", "gbk"]), st.booleans())
 def test_any_file_of_seeds_gives_canonical_urls_or_a_reason(tmp_path_factory, scheme, text, encoding, csv):
     path = tmp_path_factory.getbasetemp() / ("seeds.csv" if csv else "seeds.txt")
