@@ -1,20 +1,13 @@
 """Talking to a person on standard error: notes, progress, errors and the exit status."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from indexer.errors import BusyError, SearchbotError, UsageError
-
-# Control characters, marks that reorder text, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """One line of the same length that cannot drive a terminal."""
-    return _UNPRINTABLE.sub(" ", text)
+from indexer.printable import printable
+from indexer.progress import wait_listeners
 
 
 class Console:
@@ -22,12 +15,20 @@ class Console:
         self.quiet = quiet
         self._stage = ""
         self._bar: Any = None
+        self._waits: set[str] = set()
 
     def __enter__(self) -> Self:
+        wait_listeners.append(self._explain_wait)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        wait_listeners.remove(self._explain_wait)
         self.clear()
+
+    def _explain_wait(self, reason: str) -> None:
+        if reason not in self._waits:
+            self._waits.add(reason)
+            self.note(reason)
 
     def note(self, message: str) -> None:
         if not self.quiet:
@@ -76,6 +77,9 @@ def reporting_errors() -> Iterator[None]:
     except Exception as error:
         explained = explain(error)
         if explained is None:
+            error.add_note(
+                "This is a bug in Searchbot, not a fault of your data. Please report it with this traceback."
+            )
             raise
         Console().error(explained[0])
         sys.exit(explained[1])

@@ -66,7 +66,7 @@ def pytest_addoption(parser):
 def pytest_itemcollected(item):
     _collected.append(item)
     if hypothesis.is_hypothesis_test(item.obj):
-        hypothesis.seed(SEED)(item.function)  # in place; it overrides `derandomize`
+        hypothesis.seed(SEED)(item.function)  # in place
 
 
 def pytest_collection_modifyitems(config, items):

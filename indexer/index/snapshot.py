@@ -1,13 +1,11 @@
 """One commit of the index, open for reading."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from zstandard import ZstdError
 
 from indexer.analysis.analysis import Analysis
 from indexer.arrayfile import Array, ArrayFile
@@ -71,12 +69,3 @@ def open_snapshot(folder: Path, *, compiled: bool = False, known: Sequence[Segme
             if read_manifest(index) == manifest:  # else a later commit swept the files away meanwhile
                 raise
     raise NoIndexError(f"There is no index in {folder}. Run `searchbot crawl URL`, then `searchbot index`.")
-
-
-@contextmanager
-def distrusting() -> Iterator[None]:
-    """Report an offset that leads outside its array as what it is."""
-    try:
-        yield
-    except (IndexError, UnicodeDecodeError, ZstdError) as error:
-        raise DamagedIndexError(f"a segment holds impossible values: {error}") from error

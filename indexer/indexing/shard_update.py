@@ -15,7 +15,6 @@ from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
 from indexer.index.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
-from indexer.index.snapshot import distrusting
 from indexer.indexing.anchors import Anchors
 from indexer.indexing.graph import Directory, Mentions, combine, locate, read_graph
 from indexer.indexing.pagerank import DAMPING, flow_along
@@ -123,8 +122,7 @@ class ShardUpdate:
 
     def standing(self) -> Standing:
         update = self._update
-        with distrusting():
-            current = update.is_current() and not update.next_merge(everything=self._merge, purge=self._purge)
+        current = update.is_current() and not update.next_merge(everything=self._merge, purge=self._purge)
         return Standing(update.last.generation if update.last else 0, current, self._recipe)
 
     def stay(self) -> Outcome:
@@ -193,13 +191,12 @@ class ShardUpdate:
         update = self._update
         del self._flow
         try:
-            with distrusting():
-                anchors = update.anchors_needed(self._anchors)
-                texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
-                self._indexed = update.invert(anchors, texts, self._progress)
-                while parts := update.next_merge(everything=self._merge, purge=self._purge):
-                    update.draft.merge(parts, self._progress)
-                self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
+            anchors = update.anchors_needed(self._anchors)
+            texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
+            self._indexed = update.invert(anchors, texts, self._progress)
+            while parts := update.next_merge(everything=self._merge, purge=self._purge):
+                update.draft.merge(parts, self._progress)
+            self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
         except BaseException:
             sweep(self._index, update.last)  # on a full disk, the debris is what fills it
             raise

@@ -13,7 +13,7 @@ from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
 from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, read_manifest, record_check, sweep
-from indexer.index.snapshot import Part, Snapshot, distrusting
+from indexer.index.snapshot import Part, Snapshot
 from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, prepare
 from indexer.indexing.categories import Categorizer, digest_of
@@ -130,7 +130,7 @@ def indexing_has_begun(folder: Path) -> bool:
 @contextmanager
 def updating(folder: Path, config: IndexConfig, *, rebuild: bool = False, wait: bool = False) -> Iterator[Update]:
     index = folder / FOLDER
-    with closing(connect(folder)) as db, hold(folder / "index.lock", "index run", wait=wait), distrusting():
+    with closing(connect(folder)) as db, hold(folder / "index.lock", "index run", wait=wait):
         index.mkdir(exist_ok=True)
         update = Update(index, PageStore(db), config, rebuild=rebuild)
         try:

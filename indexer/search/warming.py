@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -39,12 +40,21 @@ def warm_up_in_background(reader: IndexReader) -> None:
 
     def fill_cache() -> None:
         command = [sys.executable, "-P", "-m", __name__, str(reader.folder)]
-        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as child:
+            child.wait()
 
     kernels.load_in_background(load, fill_cache)
 
 
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(5)
     folder = Path(sys.argv[1])
     warm_up(IndexReader(folder, list(shards_in(folder)), compiled=True).view)

@@ -45,7 +45,7 @@ def _build(url: str, folder: Path, config: Config, console: Console) -> bool:
     from searchbot.crawling.launch import crawl
     from searchbot.frontier.options import CrawlOptions, Seed
 
-    console.note(f"Crawling the sample site at {url} (the first run after an install takes half a minute or so).")
+    console.note(f"Crawling the sample site at {url}.")
     outcome = crawl(folder, config, CrawlOptions.of(seeds=(Seed(url),), delay=0), console.progress)
     if outcome.errors:
         outcome.report(console)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from indexer.printable import printable
 from searchbot.cli.options import Invocation, subcommand
-from searchbot.console import printable
 
 if TYPE_CHECKING:
     from searchbot.reports.fate import Fate

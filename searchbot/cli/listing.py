@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 import click
 
 from indexer import Hit, QueryError, Results
-from searchbot.console import printable
+from indexer.printable import printable
 
 _AROUND = 36  # characters of a query shown on each side of a fault
 

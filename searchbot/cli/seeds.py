@@ -4,8 +4,8 @@ from contextlib import closing
 
 import click
 
+from indexer.printable import printable
 from searchbot.cli.options import Invocation, subcommand
-from searchbot.console import printable
 from searchbot.frontier.options import SeedOptions
 
 

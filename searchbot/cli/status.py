@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from indexer.errors import SearchbotError, UsageError
+from indexer.printable import printable
 from searchbot.cli.options import Invocation, subcommand
-from searchbot.console import printable
 
 if TYPE_CHECKING:
     from searchbot.reports.status import Status

@@ -12,8 +12,8 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from indexer.printable import printable
 from searchbot.config.serve import Serve
-from searchbot.console import printable
 from searchbot.web.inquiry import Inquiry
 from searchbot.web.phrases import phrase
 from searchbot.web.proxy import may_see_status

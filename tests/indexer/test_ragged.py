@@ -6,7 +6,7 @@ from indexer.ragged import Strings
 PIECES = st.sampled_from([b"a", b"b", b"\x01", b"\xff", b"abcdefg", b"abcdefgh"])
 
 
-@settings(derandomize=True, deadline=None, database=None)
+@settings(deadline=None, database=None)
 @given(st.lists(st.lists(PIECES, max_size=5).map(b"".join), max_size=40))
 def test_strings_are_ranked_as_python_sorts_them(strings):
     distinct = sorted(set(strings))

@@ -45,7 +45,7 @@ def test_the_query_alone_takes_the_encoding_of_its_page():
     assert canonical("/中?q=中", BASE, "gb18030") == "http://example.com/%E4%B8%AD?q=%D6%D0"
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@settings(deadline=None, max_examples=500)
 @given(st.lists(st.sampled_from([*"/.%?&=;#@:\\ 中a2e\ud800\0", "%2e", "%34", ";jsessionid=1", "utm_a"])).map("".join))
 def test_a_canonical_url_stays_as_it_is(link):
     url = canonical(link, BASE)

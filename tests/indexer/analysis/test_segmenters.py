@@ -55,14 +55,14 @@ def test_a_word_longer_than_a_byte_can_count_is_never_stored():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(deadline=None, max_examples=50)
 @given(text=TEXTS)
 @example(text="\u00ad")
 def test_cutting_loses_and_adds_nothing(method, text):
     assert "".join(analysis().split(text, method)) == "".join(text.split())
 
 
-@settings(derandomize=True, deadline=None, max_examples=50)
+@settings(deadline=None, max_examples=50)
 @given(TEXTS)
 def test_the_stored_lengths_cover_every_ideograph(text):
     codes = fold(analysis().alphabet, text.encode()).codes

@@ -8,7 +8,7 @@ from indexer.analysis.trie import COST_UNIT, cost_of, make_trie
 WORDS = st.text("ab一二三四五𠀀", min_size=1, max_size=4)
 
 
-@settings(derandomize=True, deadline=None, max_examples=30)
+@settings(deadline=None, max_examples=30)
 @given(st.dictionaries(WORDS, st.integers(1, 1000), min_size=1, max_size=60), st.lists(WORDS))
 def test_the_trie_answers_as_a_dict_does(counts, others):
     trie, total = make_trie(counts), sum(counts.values())

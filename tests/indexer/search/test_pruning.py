@@ -90,7 +90,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=150, derandomize=True, database=None, deadline=None)
+@settings(max_examples=150, database=None, deadline=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=9).map("".join))
 @example("__*")
 @example("a._*")

@@ -147,7 +147,7 @@ VERSIONS = ["\n".join(prose(number, 20) for number in range(start, start + 12)) 
 STEPS = st.tuples(st.sampled_from(URLS), st.sampled_from([*VERSIONS, "retire", "remove", "restore"]))
 
 
-@settings(derandomize=True, deadline=None, max_examples=12)
+@settings(deadline=None, max_examples=12)
 @given(st.lists(STEPS, min_size=20, max_size=50))
 def test_marks_depend_on_what_is_stored_and_not_on_its_history(steps):
     def marks(store):

@@ -177,7 +177,7 @@ OBJECTS = st.builds(
 )
 
 
-@settings(derandomize=True, deadline=None)
+@settings(deadline=None)
 @given(st.one_of(OBJECTS.map(lambda record: json.dumps(record).encode()), st.binary(max_size=40)))
 def test_any_line_is_refused_with_a_reason_or_survives_export_and_import(line):
     for record in read(line):

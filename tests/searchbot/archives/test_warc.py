@@ -137,7 +137,7 @@ SPLICES = st.tuples(
 )
 
 
-@settings(derandomize=True, deadline=None)
+@settings(deadline=None)
 @given(st.lists(SPLICES, min_size=1, max_size=3))
 def test_any_damage_gives_reasons_or_pages_that_can_be_written_again(splices):
     data = SAMPLE

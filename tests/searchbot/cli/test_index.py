@@ -8,7 +8,9 @@ from contextlib import closing
 import pytest
 
 from indexer.index import manifest
+from indexer.indexing.draft import Draft
 from indexer.locks import hold
+from indexer.progress import announce_wait
 from indexer.store.page import Page
 from searchbot.cli import main
 from tests.corpus import files_of, index, put
@@ -107,3 +109,12 @@ def test_a_mistyped_folder_is_an_error_and_is_not_made(tmp_path, run, command):
     assert status == 1
     assert "--data" in said
     assert not (tmp_path / "nowhere").exists()
+
+
+@pytest.mark.parametrize(("flags", "said"), [([], 1), (["--quiet"], 0)])
+def test_a_command_says_once_why_it_waits(tmp_path, capsys, monkeypatch, flags, said):
+    put(tmp_path, [Page("a", text="tea")])
+    monkeypatch.setattr(Draft, "append", lambda *_: [announce_wait("Compiling.") for _ in range(3)])
+    with pytest.raises(SystemExit):
+        main(["index", "--data", str(tmp_path), *flags])
+    assert capsys.readouterr().err.count("Compiling.") == said

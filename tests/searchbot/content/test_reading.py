@@ -106,7 +106,7 @@ TYPES = st.sampled_from(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=80)
+@settings(deadline=None, max_examples=80)
 @given(BODIES, TYPES, st.sampled_from(["https://example.com/forum/1", "an id"]))
 @example(b"<meta", "text/html", "an id")
 def test_any_response_gives_a_page_fit_to_store_or_a_reason(body, content_type, url):
