@@ -148,7 +148,7 @@ def _fingerprint(functions: set[FunctionType]) -> int:
         for value in _globals(function).values():
             if isinstance(value, np.ndarray):
                 parts.append(value.tobytes())
-            elif not isinstance(value, FunctionType | ModuleType):
+            elif isinstance(value, int | float | str | bytes | tuple | type | np.dtype | np.generic):
                 parts.append(repr(getattr(value, "_fields", value)).encode())
     return zlib.crc32(b"\0".join(parts))
 
