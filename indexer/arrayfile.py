@@ -32,7 +32,7 @@ _CHUNK = 1 << 16
 Array = NDArray[Any]
 
 
-class Seal(NamedTuple):
+class FileChecksum(NamedTuple):
     """What tells one file from any other."""
 
     size: int
@@ -56,7 +56,7 @@ class ArrayWriter:
         self._arrays[name][2] += len(values)
         self._write(np.ascontiguousarray(values).view(np.uint8).data)
 
-    def finish(self, arrays: Mapping[str, Array], **meta: Any) -> Seal:
+    def finish(self, arrays: Mapping[str, Array], **meta: Any) -> FileChecksum:
         for name, values in arrays.items():
             self.append(name, values)
         self._align()
@@ -64,7 +64,7 @@ class ArrayWriter:
         footer = np.array(self._checksums, "<u4").tobytes() + directory
         crc = zlib.crc32(footer)
         self._file.write(footer + _TAIL.pack(len(directory), crc))
-        return Seal(self._size + len(footer) + _TAIL.size, crc)
+        return FileChecksum(self._size + len(footer) + _TAIL.size, crc)
 
     def _align(self) -> None:
         self._write(memoryview(bytes(-self._size % 8)))
@@ -95,7 +95,7 @@ class ArrayFile:
             sound = False
         if not sound:
             raise DamagedIndexError(f"{name} is cut short or corrupt")
-        self.seal = Seal(len(data), crc)
+        self.checksum = FileChecksum(len(data), crc)
         self.meta: dict[str, Any] = directory["meta"]
         self._arrays: dict[str, tuple[str, int, int]] = directory["arrays"]
         self._checksums = np.frombuffer(data, "<u4", -(-self._end // _CHUNK), self._end)
@@ -105,14 +105,14 @@ class ArrayFile:
             raise FormatError(name, version)
 
     @classmethod
-    def open(cls, path: Path, seal: Seal | None = None) -> Self:
+    def open(cls, path: Path, checksum: FileChecksum | None = None) -> Self:
         try:
             with path.open("rb") as file:
                 size = os.fstat(file.fileno()).st_size
                 opened = cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b"", path.name)
         except FileNotFoundError:
             raise DamagedIndexError(f"{path.name} is missing") from None
-        if seal and opened.seal != seal:
+        if checksum and opened.checksum != checksum:
             raise DamagedIndexError(f"{path.name} is not the file that was committed")
         return opened
 

@@ -39,7 +39,7 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
-def wide(value: Any) -> int:
+def i64(value: Any) -> int:
     """An array's element as a signed 64-bit integer. numba's `int` keeps it unsigned, which mixes into floats."""
     return int(value)
 
@@ -158,8 +158,8 @@ def _compile(function: FunctionType) -> Any:
     from numba.extending import overload, register_jitable
 
     if not _registered:
-        overload(wide, strict=False, jit_options={"forceinline": True})(lambda value: lambda value: np.int64(value))
-        _registered.add(cast(FunctionType, wide))
+        overload(i64, strict=False, jit_options={"forceinline": True})(lambda value: lambda value: np.int64(value))
+        _registered.add(cast(FunctionType, i64))
     callees = _callees(function)
     for callee in callees - _registered:
         # Without numba's runtime, passing an array costs no atomic reference count.

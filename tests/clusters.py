@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import pytest
 
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.indexing.shard_update import IndexOptions
 from indexer.indexing.update import update_index
 from indexer.shards import LAYOUT, SHARDS, Layout, Place
 from searchbot.cluster.crew import LocalCrew
-from searchbot.cluster.endpoints import Endpoints
-from searchbot.cluster.holdings import Holdings
 from searchbot.cluster.index import index_shards
 from searchbot.cluster.layout import owner, write_record
 from searchbot.cluster.shard import Shard, create_shard
 from searchbot.config import Config
+from searchbot.peers.endpoints import Endpoints
+from searchbot.peers.local_shards import LocalShards
 from tests.corpus import random_page, random_text, store_in
 from tests.crawls import Folder
 from tests.documents import prose
@@ -124,7 +124,7 @@ class Twins:
         self.shards = make_shards(self.sharded)
 
     def put(self, pages, fingerprint=None):
-        cut = load_analysis(Words()).cut
+        cut = load_analyzer(Words()).word_lengths
         for page in pages:
             for folder in self.alone, self.shards[owner(page.url, COUNT)]:
                 with store_in(folder) as store:
@@ -145,7 +145,7 @@ class Twins:
 def serving_shards(folders):
     """Gives the URL of a server for each folder."""
     with contextlib.ExitStack() as stack:
-        routes = [Endpoints(Holdings(folder, compiled=False), None, None).routes for folder in folders]
+        routes = [Endpoints(LocalShards(folder, compiled=False), None, None).routes for folder in folders]
         clients = [
             stack.enter_context(serving(folder, routes=each)) for folder, each in zip(folders, routes, strict=True)
         ]

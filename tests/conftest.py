@@ -37,6 +37,7 @@ QUICK = [
     "searchbot/cli/test_search.py::test_a_*",
     "searchbot/cli/test_sharded.py*",
     "searchbot/cluster/test_index.py*",
+    "searchbot/peers/test_endpoints.py::test_only_*",
     "searchbot/commands/*",
     "searchbot/config/*",
     "searchbot/content/*",

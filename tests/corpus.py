@@ -8,12 +8,12 @@ import numpy as np
 
 from indexer.config import IndexConfig, Words
 from indexer.index.columns import LABELS, NUMBERS
-from indexer.index.lexicon import PAGES
-from indexer.index.postings import Wanted
+from indexer.index.lexicon import DOC_FREQ
+from indexer.index.postings import DocSet
 from indexer.index.snapshot import open_snapshot
-from indexer.index.terms import PAST_TERMS
+from indexer.index.terms import FIRST_TAG_WITHOUT_POSITIONS
 from indexer.indexing.update import update_index
-from indexer.store.analysis import stored_analysis
+from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
 from indexer.store.page import Entry, Link, Page
 from indexer.store.store import PageStore
@@ -59,7 +59,7 @@ def store_in(folder):
 
 def put(folder, pages):
     with store_in(folder) as store:
-        cut = stored_analysis(store, Words()).cut
+        cut = stored_analyzer(store, Words()).word_lengths
         store.put_many([(Entry(replace(page, cuts=cut(page.searched_text))), None) for page in pages])
 
 
@@ -71,37 +71,39 @@ def index(folder, pages=(), **options):
 def postings_of(folder, compiled=False):
     """{key: {url: its positions, or its count for a key that has none}}, over the live pages."""
     found = defaultdict(dict)
-    for part in open_snapshot(folder, compiled=compiled).parts:
-        segment = part.segment
+    for reader in open_snapshot(folder, compiled=compiled).readers:
+        segment = reader.segment
         keys, entries = segment.lexicon.between(b"\x01", b"\xff")
         urls = [segment.stored.url(page) for page in range(segment.size)]
         pages, counts = segment.decode(entries)
-        placed = entries[keys.data[keys.starts] < PAST_TERMS]
-        positions = iter((segment.occurrences(placed, Wanted.where(part.live)) & 0xFFFFFFFF).tolist())
-        owners = np.repeat(np.array(keys.tolist(), object), entries[:, PAGES])
+        placed = entries[keys.data[keys.starts] < FIRST_TAG_WITHOUT_POSITIONS]
+        positions = iter((segment.occurrences(placed, DocSet.where(reader.live)) & 0xFFFFFFFF).tolist())
+        owners = np.repeat(np.array(keys.tolist(), object), entries[:, DOC_FREQ])
         for key, page, count in zip(owners, pages.tolist(), counts.tolist(), strict=True):
-            if part.live[page]:
+            if reader.live[page]:
                 assert urls[page] not in found[key]
-                found[key][urls[page]] = [next(positions) for _ in range(count)] if key[0] < PAST_TERMS else count
+                found[key][urls[page]] = (
+                    [next(positions) for _ in range(count)] if key[0] < FIRST_TAG_WITHOUT_POSITIONS else count
+                )
     return dict(found)
 
 
 def pages_of(folder):
     """{url: all that the index holds of a live page but its postings and PageRank}."""
     return {
-        part.segment.stored.url(page): {"record": part.segment.stored.record(page)}
-        | {name: int(part.segment.columns[name][page]) for name in NUMBERS}
-        | {name: part.segment.columns.label(name, page) for name in LABELS}
-        for part in open_snapshot(folder).parts
-        for page in np.flatnonzero(part.live).tolist()
+        reader.segment.stored.url(page): {"record": reader.segment.stored.record(page)}
+        | {name: int(reader.segment.columns[name][page]) for name in NUMBERS}
+        | {name: reader.segment.columns.label(name, page) for name in LABELS}
+        for reader in open_snapshot(folder).readers
+        for page in np.flatnonzero(reader.live).tolist()
     }
 
 
 def ranks_of(folder):
     return {
-        part.segment.stored.url(page): float(part.pagerank[page])
-        for part in open_snapshot(folder).parts
-        for page in np.flatnonzero(part.live).tolist()
+        reader.segment.stored.url(page): float(reader.pagerank[page])
+        for reader in open_snapshot(folder).readers
+        for page in np.flatnonzero(reader.live).tolist()
     }
 
 

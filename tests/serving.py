@@ -13,8 +13,8 @@ from indexer.store.page import Link, Page
 from searchbot.config.serve import Serve
 from searchbot.reports.status import read_status
 from searchbot.web.app import create_app
-from searchbot.web.engine import Engine
 from searchbot.web.server import address_of, http_server, listen
+from searchbot.web.service import SearchService
 
 MARKUP = "<img src=x onerror=\"document.title='broken'\"></a></title><script>document.title='broken'</script>"
 HOSTILE = Page(
@@ -68,9 +68,9 @@ CROWD = [
 @contextmanager
 def serving(folder, open_searcher=None, routes=(), **settings):
     """Gives an httpx client of the server. Its searcher runs interpreted, which spares the tests a compilation."""
-    engine = Engine(open_searcher or partial(Searcher, folder, compiled=False))
-    server = http_server(create_app(engine, partial(read_status, folder, Words()), Serve(**settings), routes))
-    with listen("127.0.0.1", 0) as listener, closing(engine):
+    service = SearchService(open_searcher or partial(Searcher, folder, compiled=False))
+    server = http_server(create_app(service, partial(read_status, folder, Words()), Serve(**settings), routes))
+    with listen("127.0.0.1", 0) as listener, closing(service):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -23,7 +23,7 @@ import psutil
 
 from benchmarks.cluster.machines import Machines, metered
 from benchmarks.crawl.servers import serve_site
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.index.manifest import FOLDER
 from indexer.store.database import FILE_NAME, connect
@@ -102,7 +102,7 @@ def on_one_machine(folder: Path, crawl: Sequence[str], core: int) -> None:
         return timed(*arguments, "--data", folder, core=core)
 
     report(run_stages("one machine", run, crawl, children_cpu, []), [folder])
-    pages, dictionary = pages_in([folder]), len(load_analysis(Words()).file.data)
+    pages, dictionary = pages_in([folder]), len(load_analyzer(Words()).file.data)
     store = (folder / FILE_NAME).stat().st_size - dictionary
     index = sum(file.stat().st_size for file in (folder / FOLDER).iterdir()) - dictionary
     links = total([folder], "SELECT sum(length(edges)) FROM links") / EDGE.itemsize
@@ -138,7 +138,7 @@ def main() -> None:
     sites, cores = parser.parse_args().sites, sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2 or len(sites) == 1:
         parser.error("it takes two cores, and two sites or none")
-    load_analysis(Words())  # made once on a machine, and no part of a crawl
+    load_analyzer(Words())  # made once on a machine, and no part of a crawl
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         made_up = [] if sites else [Path(tempfile.mkdtemp(dir=scratch)) for _ in cores]

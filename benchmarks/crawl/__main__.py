@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.crawl.servers import serve_shop, serve_site
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from searchbot.reports.status import read_status
 
@@ -69,7 +69,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.measure != "shop" and not options.sites:
         parser.error("name at least one site")
-    load_analysis(Words())  # made once on a machine, and no part of a crawl
+    load_analyzer(Words())  # made once on a machine, and no part of a crawl
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         seeds = [stack.enter_context(serve_site(site)) for site in options.sites]

@@ -18,7 +18,7 @@ from datasketch import MinHash, MinHashLSH
 from benchmarks.duplicates.reposts import EDITS, follow_up, traditional
 from benchmarks.extraction.scoring import Sample, load, shingles
 from benchmarks.extraction.sites import pages_of
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.store.database import connect
 from indexer.store.page import Entry, Page
@@ -31,7 +31,7 @@ from searchbot.content.metadata import metas_of, title_of
 Grouping = Callable[[list[Page]], dict[str, str]]
 """From pages to the URL that is shown for each."""
 _SEEDS = 3
-_ANALYSIS = load_analysis(Words())
+_ANALYSIS = load_analyzer(Words())
 _BLANK = MinHash(num_perm=128)
 
 

@@ -17,7 +17,7 @@ import rjieba
 
 from benchmarks.extraction.scoring import Score
 from benchmarks.extraction.sites import pages_of
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Method, Words
 
 Segmenter = Callable[[str], Sequence[str]]
@@ -54,9 +54,9 @@ def main() -> None:
     parser.add_argument("site", type=Path)
     arguments = parser.parse_args()
     gold = [line.split() for line in arguments.gold.read_text(encoding="utf-8").splitlines()]
-    analysis = load_analysis(Words())
+    analyzer = load_analyzer(Words())
     peer = f"rjieba {version('rjieba')}"
-    segmenters: dict[str, Segmenter] = {method: partial(analysis.split, method=method) for method in get_args(Method)}
+    segmenters: dict[str, Segmenter] = {method: partial(analyzer.split, method=method) for method in get_args(Method)}
     segmenters[peer] = rjieba.cut
 
     print("| Segmenter | Precision | Recall | Word F1 |\n| --- | --- | --- | --- |")
@@ -71,7 +71,7 @@ def main() -> None:
     }
     print("\n| Text | Segmenter | MB/s | Against rjieba |\n| --- | --- | --- | --- |")
     for label, texts in collections.items():
-        measured = speeds({"unigram, lengths only": analysis.cut, **segmenters}, texts)
+        measured = speeds({"unigram, lengths only": analyzer.word_lengths, **segmenters}, texts)
         for name, speed in measured.items():
             print(f"| {label} | {name} | {speed:.1f} | {speed / measured[peer]:.2f} |")
 

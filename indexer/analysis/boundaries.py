@@ -4,7 +4,7 @@ import numpy as np
 
 from indexer.analysis.folding import CLASS_SHIFT, HAN
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, unchecked, wide
+from indexer.kernels import Kernel, i64, unchecked
 
 _SPACE = ord(" ")
 _STEPS = 3
@@ -15,7 +15,7 @@ def _measure(codes: Array, starts: Array, lengths: Array) -> int:
     for word in range(len(starts) - 1):
         length = 0
         for at in range(starts[word], starts[word + 1]):
-            if wide(codes[at]) >> CLASS_SHIFT == HAN:
+            if i64(codes[at]) >> CLASS_SHIFT == HAN:
                 count += 0 if length else 1
                 length += 1
                 lengths[count - 1] = length
@@ -36,7 +36,7 @@ def _copy(data: Array, opens: Array, out: Array) -> int:
     count = 0
     for at in range(len(data)):  # with no branch, since nothing can predict where a word opens
         out[count] = _SPACE
-        count += wide(opens[at])
+        count += i64(opens[at])
         out[count] = data[at]
         count += 1
     return count

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.analysis.folding import Alphabet, fold, text_of
+from indexer.analysis.folding import FoldingTable, fold, text_of
 from indexer.analysis.segmenters import FIGURE, ORDINAL, POWER, VAGUE, Dictionary, Spelling
 from indexer.analysis.trie import COST_BITS, LONGEST_WORD, Trie, costs, make_trie
 
@@ -30,18 +30,18 @@ _QUANTITY = re.compile(
 )
 
 
-def make_dictionary(alphabet: Alphabet, user_words: Sequence[str]) -> Dictionary:
+def make_dictionary(folding_table: FoldingTable, user_words: Sequence[str]) -> Dictionary:
     # Importing jieba is slow, and only its word list is wanted.
     spec = find_spec("jieba")
     assert spec and spec.origin
     fields = Path(spec.origin).with_name("dict.txt").read_text(encoding="utf-8").split()
-    words = _folded(alphabet, fields[0::3])
+    words = _folded(folding_table, fields[0::3])
     counts: Counter[str] = Counter()
     for word, count, tag in zip(words, fields[1::3], fields[2::3], strict=True):
         quantity = tag in ("m", "mq", "q", "t") and _QUANTITY.fullmatch(word)
         for part in quantity.groups() if quantity else [word]:
             counts[part] += int(count)
-    for word in _folded(alphabet, user_words):
+    for word in _folded(folding_table, user_words):
         if 0 < len(word) <= LONGEST_WORD:
             counts[word] += _USER_COUNT
     for character in _NUMERALS:  # each needs a node
@@ -63,8 +63,8 @@ def first_characters(trie: Trie) -> list[str]:
     return [chr(point) for point in (trie.nodes[1 : trie.children[1]] >> COST_BITS).tolist()]
 
 
-def _folded(alphabet: Alphabet, words: Sequence[str]) -> list[str]:
-    return text_of(fold(alphabet, "\n".join(words).encode()).codes).split("\n")
+def _folded(folding_table: FoldingTable, words: Sequence[str]) -> list[str]:
+    return text_of(fold(folding_table, "\n".join(words).encode()).codes).split("\n")
 
 
 def _name_costs(trie: Trie, characters: Iterable[str], share: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, i64
 
 TABLE_SIZE = 0x33480  # the end of the ideographs
 CLASS_SHIFT = 18
@@ -23,7 +23,7 @@ MOST_CODES_PER_BYTE = 2
 _VOICED, _SEMI_VOICED = 0x3099, 0x309A
 
 
-class Alphabet(NamedTuple):
+class FoldingTable(NamedTuple):
     table: Array
     expansions: Array  # each ends with 0
     voiced: Array  # the code of U+3040 + i // 2 joined with U+3099 + i % 2, or 0
@@ -34,14 +34,14 @@ class Folded(NamedTuple):
     origins: Array  # the byte at which each code's character starts, then the end of the text
 
 
-def fold_into(alphabet: Alphabet, data: Array, start: int, stop: int, out: Folded) -> int:
+def fold_into(folding_table: FoldingTable, data: Array, start: int, stop: int, out: Folded) -> int:
     """Fold data[start:stop], and return the number of codes."""
-    table, codes, origins = alphabet.table, out.codes, out.origins
+    table, codes, origins = folding_table.table, out.codes, out.origins
     count = 0
     at = start
     while at < stop:
         origin = at
-        point = wide(data[at])
+        point = i64(data[at])
         at += 1
         if point < 0x80:
             codes[count] = table[point]
@@ -53,13 +53,13 @@ def fold_into(alphabet: Alphabet, data: Array, start: int, stop: int, out: Folde
             break
         point &= 0x3F >> more
         for _ in range(more):
-            point = point << 6 | wide(data[at]) & 0x3F
+            point = point << 6 | i64(data[at]) & 0x3F
             at += 1
         code = table[point] if point < TABLE_SIZE else VANISHES << CLASS_SHIFT if point >> 16 == 14 else 32
         if code >> CLASS_SHIFT == EXPANDS:
             place = code & POINT
-            while alphabet.expansions[place]:
-                codes[count] = alphabet.expansions[place]
+            while folding_table.expansions[place]:
+                codes[count] = folding_table.expansions[place]
                 origins[count] = origin
                 count += 1
                 place += 1
@@ -70,8 +70,8 @@ def fold_into(alphabet: Alphabet, data: Array, start: int, stop: int, out: Folde
         elif count and _VOICED <= code & POINT <= _SEMI_VOICED:
             # Half-width and decomposed kana carry their voicing as a second character.
             slot = 2 * ((codes[count - 1] & POINT) - 0x3040) + (code & POINT) - _VOICED
-            if 0 <= slot < len(alphabet.voiced) and alphabet.voiced[slot]:
-                codes[count - 1] = alphabet.voiced[slot]
+            if 0 <= slot < len(folding_table.voiced) and folding_table.voiced[slot]:
+                codes[count - 1] = folding_table.voiced[slot]
     origins[count] = stop
     return count
 
@@ -79,10 +79,10 @@ def fold_into(alphabet: Alphabet, data: Array, start: int, stop: int, out: Folde
 _fold = Kernel(fold_into)
 
 
-def fold(alphabet: Alphabet, data: bytes) -> Folded:
+def fold(folding_table: FoldingTable, data: bytes) -> Folded:
     room = MOST_CODES_PER_BYTE * len(data) + 1
     out = Folded(np.empty(room, np.int32), np.empty(room, np.int32))
-    count = _fold.sized(len(data))(alphabet, np.frombuffer(data, np.uint8), 0, len(data), out)
+    count = _fold.sized(len(data))(folding_table, np.frombuffer(data, np.uint8), 0, len(data), out)
     return Folded(out.codes[:count], out.origins[: count + 1])
 
 

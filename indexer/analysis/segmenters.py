@@ -12,7 +12,7 @@ from indexer.analysis.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT
 from indexer.analysis.trie import COST, COST_UNIT, LONGEST_WORD, Trie, child
 from indexer.arrayfile import Array
 from indexer.config import Method
-from indexer.kernels import Kernel, unchecked, wide
+from indexer.kernels import Kernel, i64, unchecked
 
 _UNKNOWN = 20 * COST_UNIT  # dearer than the rarest word
 _NUMBER = 9 * COST_UNIT
@@ -36,25 +36,25 @@ class Dictionary(NamedTuple):
     spelling: Spelling
 
 
-class Cut(NamedTuple):
+class Segmentation(NamedTuple):
     lengths: Array
     costs: Array  # scratch
     starts: Array  # the result: where each word starts
 
 
 def _alphanumeric(codes: Array, at: int) -> bool:
-    return 0 <= at < len(codes) and LOWER <= wide(codes[at]) >> CLASS_SHIFT <= DIGIT
+    return 0 <= at < len(codes) and LOWER <= i64(codes[at]) >> CLASS_SHIFT <= DIGIT
 
 
 def _is(codes: Array, at: int, kind: int) -> bool:
-    return 0 <= at < len(codes) and wide(codes[at]) >> CLASS_SHIFT == kind
+    return 0 <= at < len(codes) and i64(codes[at]) >> CLASS_SHIFT == kind
 
 
 def _joined(codes: Array, at: int) -> bool:
     """Whether code `at` belongs to the same atom as the one before it."""
     if at == 0 or at >= len(codes):
         return False
-    before, kind = wide(codes[at - 1]) >> CLASS_SHIFT, wide(codes[at]) >> CLASS_SHIFT
+    before, kind = i64(codes[at - 1]) >> CLASS_SHIFT, i64(codes[at]) >> CLASS_SHIFT
     if kind >= HAN or before >= HAN:
         return kind == before == KANA
     if kind != SEPARATOR:
@@ -103,40 +103,40 @@ def _longest(trie: Trie, codes: Array, at: int) -> int:
 
 
 @unchecked
-def _walk(cut: Cut, size: int) -> int:
+def _walk(path: Segmentation, size: int) -> int:
     count = 0
     at = 0
     while at < size:
-        cut.starts[count] = at
+        path.starts[count] = at
         count += 1
-        at += cut.lengths[at]
-    cut.starts[count] = size
+        at += path.lengths[at]
+    path.starts[count] = size
     return count
 
 
-def fmm(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+def fmm(dictionary: Dictionary, codes: Array, path: Segmentation) -> int:
     """Forward maximum matching."""
     at = 0
     while at < len(codes):
-        cut.lengths[at] = _longest(dictionary.trie, codes, at)
-        at += cut.lengths[at]
-    return _walk(cut, len(codes))
+        path.lengths[at] = _longest(dictionary.trie, codes, at)
+        at += path.lengths[at]
+    return _walk(path, len(codes))
 
 
 def _single_cost(trie: Trie, codes: Array, at: int, length: int) -> int:
     if length != 1:
         return 0
-    cost = wide(trie.nodes[child(trie, 0, codes[at] & POINT)]) & COST
+    cost = i64(trie.nodes[child(trie, 0, codes[at] & POINT)]) & COST
     return cost if cost else _UNKNOWN
 
 
-def mmseg(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+def mmseg(dictionary: Dictionary, codes: Array, path: Segmentation) -> int:
     """The first word of the best chunk of three: longest, of fewest words, most even, with the commonest singles."""
     trie = dictionary.trie
     at = 0
     while at < len(codes):
-        cut.lengths[at] = _atom(codes, at)
-        firsts = _candidates(trie, codes, at) | (2 if cut.lengths[at] == 1 else 0)
+        path.lengths[at] = _atom(codes, at)
+        firsts = _candidates(trie, codes, at) | (2 if path.lengths[at] == 1 else 0)
         best = (0, 0, 0, 0)
         for one in range(1, LONGEST_WORD + 1 if firsts > 2 else 0):
             if not firsts >> one & 1:
@@ -153,33 +153,33 @@ def mmseg(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
                 chunk = (one + two + three, -int(two > 0) - int(three > 0), -squares, -singles)
                 if chunk >= best:
                     best = chunk
-                    cut.lengths[at] = one
-        at += cut.lengths[at]
-    return _walk(cut, len(codes))
+                    path.lengths[at] = one
+        at += path.lengths[at]
+    return _walk(path, len(codes))
 
 
 @unchecked
-def _offer(cut: Cut, at: int, end: int, cost: int) -> None:
-    total = cost + cut.costs[end]
-    better = total <= cut.costs[at]
-    cut.costs[at] = total if better else cut.costs[at]
-    cut.lengths[at] = end - at if better else cut.lengths[at]
+def _offer(path: Segmentation, at: int, end: int, cost: int) -> None:
+    total = cost + path.costs[end]
+    better = total <= path.costs[at]
+    path.costs[at] = total if better else path.costs[at]
+    path.lengths[at] = end - at if better else path.lengths[at]
 
 
 @unchecked
-def _offer_words(trie: Trie, codes: Array, cut: Cut, at: int, node: int) -> None:
+def _offer_words(trie: Trie, codes: Array, path: Segmentation, at: int, node: int) -> None:
     """`node` is that of the code at `at`."""
     end = at + 1
     while node:
-        cost = wide(trie.nodes[node]) & COST
-        _offer(cut, at, end, cost if cost else _NEVER)
+        cost = i64(trie.nodes[node]) & COST
+        _offer(path, at, end, cost if cost else _NEVER)
         if end == len(codes):
             break
         node = child(trie, node, codes[end] & POINT)
         end += 1
 
 
-def _offer_number(dictionary: Dictionary, codes: Array, cut: Cut, at: int, end: int) -> None:
+def _offer_number(dictionary: Dictionary, codes: Array, path: Segmentation, at: int, end: int) -> None:
     """A number goes on through numerals (3.5万, 二十一) and may end in a vague one (三十多). 第 makes it an ordinal."""
     trie, kinds = dictionary.trie, dictionary.spelling.numerals
     if _is(codes, at, HAN) and _is(codes, end, DIGIT) and kinds[child(trie, 0, codes[at] & POINT)] == ORDINAL:
@@ -194,39 +194,39 @@ def _offer_number(dictionary: Dictionary, codes: Array, cut: Cut, at: int, end: 
             break
         end += 1
     if end >= shortest:
-        _offer(cut, at, end, _NUMBER)
+        _offer(path, at, end, _NUMBER)
 
 
-def unigram(dictionary: Dictionary, codes: Array, cut: Cut) -> int:
+def unigram(dictionary: Dictionary, codes: Array, path: Segmentation) -> int:
     """The most probable path through words, numbers, and names spelt a character at a time. It runs backward."""
     trie, spelling = dictionary
     atom_end = name_end = len(codes)
-    cut.costs[atom_end] = 0
+    path.costs[atom_end] = 0
     name_cost = _NEVER  # of all that follows, if a name has begun just before it
     for at in range(len(codes) - 1, -1, -1):
-        kind = wide(codes[at]) >> CLASS_SHIFT
+        kind = i64(codes[at]) >> CLASS_SHIFT
         if kind != HAN and _joined(codes, at):
-            cut.costs[at] = _NEVER
+            path.costs[at] = _NEVER
             name_cost = _NEVER
             continue
-        cut.costs[at] = _UNKNOWN + cut.costs[atom_end]
-        cut.lengths[at] = atom_end - at
+        path.costs[at] = _UNKNOWN + path.costs[atom_end]
+        path.lengths[at] = atom_end - at
         node = child(trie, 0, codes[at] & POINT)
         if kind == HAN:
-            named = name_cost + wide(spelling.first[node])
-            cut.lengths[at] = name_end - at if named <= cut.costs[at] else 1
-            cut.costs[at] = min(named, cut.costs[at])
-            going_on = name_cost + wide(spelling.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
-            ending = cut.costs[at + 1] + wide(spelling.last[node])
+            named = name_cost + i64(spelling.first[node])
+            path.lengths[at] = name_end - at if named <= path.costs[at] else 1
+            path.costs[at] = min(named, path.costs[at])
+            going_on = name_cost + i64(spelling.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
+            ending = path.costs[at + 1] + i64(spelling.last[node])
             name_end = name_end if going_on < ending else at + 1
             name_cost = min(going_on, ending)
         else:
             name_cost = _NEVER
         if spelling.numerals[node] > VAGUE or spelling.numerals[node] == ORDINAL or kind == DIGIT:
-            _offer_number(dictionary, codes, cut, at, atom_end)
-        _offer_words(trie, codes, cut, at, node)
+            _offer_number(dictionary, codes, path, at, atom_end)
+        _offer_words(trie, codes, path, at, node)
         atom_end = at
-    return _walk(cut, len(codes))
+    return _walk(path, len(codes))
 
 
 _KERNELS = {"fmm": Kernel(fmm), "mmseg": Kernel(mmseg), "unigram": Kernel(unigram)}
@@ -236,6 +236,6 @@ _STEPS_PER_CODE = 30
 def word_starts(dictionary: Dictionary, codes: Array, method: Method) -> Array:
     """Where each word starts, then the end of the text. Spaces and signs count as words."""
     room = len(codes) + 1
-    cut = Cut(np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32))
-    count = _KERNELS[method].sized(_STEPS_PER_CODE * len(codes))(dictionary, codes, cut)
-    return cut.starts[: count + 1]
+    path = Segmentation(np.empty(room, np.int32), np.empty(room, np.int64), np.empty(room, np.int32))
+    count = _KERNELS[method].sized(_STEPS_PER_CODE * len(codes))(dictionary, codes, path)
+    return path.starts[: count + 1]

@@ -10,14 +10,14 @@ import numpy as np
 
 from indexer.analysis.folding import CLASS_SHIFT, DIGIT, HAN, KANA, LOWER, POINT, SEPARATOR, UPPER
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, i64
 
 PART = 0  # a run of letters and digits: `idle`, `xr200`, `c++`
 CHARACTER = 1  # of Chinese, Japanese or Korean
-PIECE = 2  # of a part: `hash` in HashMap, `python` in python3, `.net` in ASP.NET
-PAIR = 3  # of characters
-WORD = 4  # as the segmenter cut it, or a run of kana or hangul
-NAME = 5  # parts joined by dots and underscores: `max_idle_time`, `2.14.3`, `__init__`
+SUBWORD = 2  # of a part: `hash` in HashMap, `python` in python3, `.net` in ASP.NET
+BIGRAM = 3  # of characters
+CJK_WORD = 4  # as the segmenter cut it, or a run of kana or hangul
+IDENTIFIER = 5  # parts joined by dots and underscores: `max_idle_time`, `2.14.3`, `__init__`
 
 LONGEST_TOKEN = 60  # a longer one goes by its beginning
 MOST_TOKENS_PER_CODE = 3
@@ -34,13 +34,13 @@ class Tokens(NamedTuple):
     positions: Array
 
 
-class Stretch(NamedTuple):
+class ScanState(NamedTuple):
     """The codes to scan, and the state in which to begin."""
 
     start: int
     stop: int
     position: int
-    cut: int  # the next unused word length
+    next_word: int  # the next unused word length
     lines_apart: bool
 
 
@@ -53,7 +53,7 @@ def _emit(out: Tokens, count: int, kind: int, start: int, end: int, position: in
 
 
 def _class(codes: Array, at: int, stop: int) -> int:
-    return wide(codes[at]) >> CLASS_SHIFT if at < stop else SEPARATOR
+    return i64(codes[at]) >> CLASS_SHIFT if at < stop else SEPARATOR
 
 
 def _pieces(codes: Array, start: int, end: int, position: int, out: Tokens, count: int) -> int:
@@ -64,7 +64,7 @@ def _pieces(codes: Array, start: int, end: int, position: int, out: Tokens, coun
         hump = here == UPPER and (before == LOWER or _class(codes, at + 1, end) == LOWER)
         if at == end or hump or (before == DIGIT) != (here == DIGIT):
             if before != DIGIT and _SHORTEST_PIECE <= at - piece < end - start:
-                count = _emit(out, count, PIECE, piece, at, position)
+                count = _emit(out, count, SUBWORD, piece, at, position)
             piece = at
     return count
 
@@ -97,7 +97,7 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
         at += 1
         mixed = _class(codes, start, stop) == DIGIT
         while at < stop:
-            kind = wide(codes[at]) >> CLASS_SHIFT
+            kind = i64(codes[at]) >> CLASS_SHIFT
             if kind != LOWER:
                 if kind != UPPER and kind != DIGIT:
                     break
@@ -109,7 +109,7 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
         if mixed and at - start <= LONGEST_TOKEN:
             count = _pieces(codes, start, at, position, out, count)
         if _is_dot_net(codes, start, at):
-            count = _emit(out, count, PIECE, start - 1, at, position)
+            count = _emit(out, count, SUBWORD, start - 1, at, position)
         if position == first:
             first_end = at if name == start else -1
         position += 1
@@ -122,17 +122,17 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
             break
         at += dot
     if at != first_end:
-        count = _emit(out, count, NAME, name, at, first)
+        count = _emit(out, count, IDENTIFIER, name, at, first)
     return at, position, count
 
 
-def scan_into(codes: Array, stretch: Stretch, cuts: Array, out: Tokens) -> tuple[int, int, int]:
+def scan_into(codes: Array, stretch: ScanState, word_lengths: Array, out: Tokens) -> tuple[int, int, int]:
     """Returns the number of tokens, the next position, and the next unused word length."""
-    at, stop, position, cut, lines_apart = stretch
+    at, stop, position, next_word, lines_apart = stretch
     count = 0
     word_end = 0
     while at < stop:
-        kind = wide(codes[at]) >> CLASS_SHIFT
+        kind = i64(codes[at]) >> CLASS_SHIFT
         if kind == SEPARATOR:
             if lines_apart and codes[at] == _NEWLINE:
                 position += GAP
@@ -142,17 +142,19 @@ def scan_into(codes: Array, stretch: Stretch, cuts: Array, out: Tokens) -> tuple
         else:
             count = _emit(out, count, CHARACTER, at, at + 1, position)
             if _class(codes, at + 1, stop) >= HAN:
-                count = _emit(out, count, PAIR, at, at + 2, position)
+                count = _emit(out, count, BIGRAM, at, at + 2, position)
             if at >= word_end:
-                longest = stop - at if kind == KANA else wide(cuts[cut]) if cut < len(cuts) else 1
-                cut += kind == HAN
+                longest = (
+                    stop - at if kind == KANA else i64(word_lengths[next_word]) if next_word < len(word_lengths) else 1
+                )
+                next_word += kind == HAN
                 word_end = at + 1
                 while word_end - at < longest and _class(codes, word_end, stop) == kind:
                     word_end += 1
-                count = _emit(out, count, WORD, at, word_end, position)
+                count = _emit(out, count, CJK_WORD, at, word_end, position)
             position += 1
             at += 1
-    return count, position, cut
+    return count, position, next_word
 
 
 _scan = Kernel(scan_into)
@@ -162,9 +164,9 @@ def room_for(codes: int) -> Tokens:
     return Tokens(*np.empty((4, MOST_TOKENS_PER_CODE * codes + 1), np.int32))
 
 
-def scan(codes: Array, cuts: bytes = b"", position: int = 0) -> Tokens:
+def scan(codes: Array, word_lengths: bytes = b"", position: int = 0) -> Tokens:
     """With no cuts, each ideograph is a word."""
     out = room_for(len(codes))
-    stretch = Stretch(0, len(codes), position, 0, False)
-    count, _, _ = _scan.sized(3 * len(codes))(codes, stretch, np.frombuffer(cuts, np.uint8), out)
+    stretch = ScanState(0, len(codes), position, 0, False)
+    count, _, _ = _scan.sized(3 * len(codes))(codes, stretch, np.frombuffer(word_lengths, np.uint8), out)
     return Tokens(out.kinds[:count], out.starts[:count], out.ends[:count], out.positions[:count])

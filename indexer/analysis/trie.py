@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.kernels import unchecked, wide
+from indexer.kernels import i64, unchecked
 
 COST_BITS = 14
 COST = (1 << COST_BITS) - 1
@@ -36,8 +36,8 @@ class Trie(NamedTuple):
 def child(trie: Trie, node: int, point: int) -> int:
     """The node that `point` leads to, or 0. The arrays have passed their checksums, and lead only to nodes."""
     if node == 0 and point < len(trie.roots):
-        return wide(trie.roots[point])
-    low, end = wide(trie.children[node]), wide(trie.children[node + 1])
+        return i64(trie.roots[point])
+    low, end = i64(trie.children[node]), i64(trie.children[node + 1])
     if end - low <= _FEW:
         for at in range(low, end):
             if trie.nodes[at] >> COST_BITS == point:
@@ -45,7 +45,7 @@ def child(trie: Trie, node: int, point: int) -> int:
         return 0
     slot = _slot(node, point, len(trie.shortcuts))
     while trie.shortcuts[slot]:
-        at = low + wide(trie.shortcuts[slot]) - 1
+        at = low + i64(trie.shortcuts[slot]) - 1
         if at < end and trie.nodes[at] >> COST_BITS == point:
             return at
         slot = slot + 1 & len(trie.shortcuts) - 1
@@ -63,7 +63,7 @@ def cost_of(trie: Trie, word: str) -> int:
         node = child(trie, node, ord(character))
         if not node:
             return 0
-    return wide(trie.nodes[node]) & COST
+    return i64(trie.nodes[node]) & COST
 
 
 def costs(probabilities: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 import opencc
 
 from indexer.analysis import folding
-from indexer.analysis.folding import CLASS_SHIFT, TABLE_SIZE, Alphabet
+from indexer.analysis.folding import CLASS_SHIFT, TABLE_SIZE, FoldingTable
 from indexer.arrayfile import Array
 
 # Letters whose accent is part of the glyph, and signs that would otherwise glue letters to a name.
@@ -20,7 +20,7 @@ _HAN = ((0x3005, 0x3007), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), 
 _PAIRED = ((0xE00, 0xEFF), (0x1000, 0x109F), (0x1100, 0x11FF), (0x1780, 0x17FF), (0x3040, 0x31FF), (0xAC00, 0xD7FF))
 
 
-def make_alphabet() -> Alphabet:
+def make_folding_table() -> FoldingTable:
     table = np.zeros(TABLE_SIZE, np.int32)
     expansions: list[int] = []
     simplified = _simplified()
@@ -40,7 +40,7 @@ def make_alphabet() -> Alphabet:
         unicodedata.normalize("NFC", chr(kana) + mark) for kana in range(0x3040, 0x3100) for mark in "\u3099\u309a"
     )
     voiced = [table[ord(each)] if len(each) == 1 else 0 for each in joined]
-    return Alphabet(table, np.array(expansions, np.int32), np.array(voiced, np.int32))
+    return FoldingTable(table, np.array(expansions, np.int32), np.array(voiced, np.int32))
 
 
 def _fold(character: str) -> str:

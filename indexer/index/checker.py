@@ -29,10 +29,10 @@ def verify_index(folder: Path, progress: Progress = silent) -> Verified | None:
 
 def _faults(index: Path, manifest: Manifest, progress: Progress) -> list[str]:
     faults = [f"{CHECKED} is missing or fails its checksum"] if last_check(index) is None else []
-    for done, (name, seal) in enumerate(manifest.files.items()):
+    for done, (name, checksum) in enumerate(manifest.files.items()):
         progress("Checking the index", done, len(manifest.files))
         try:
-            ArrayFile.open(index / name, seal).verify_all()
+            ArrayFile.open(index / name, checksum).verify_all()
         except DamagedIndexError as error:
             faults.append(error.args[0])
     return faults

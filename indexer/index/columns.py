@@ -36,14 +36,14 @@ def expand(values: Array, size: int) -> Array:
 
 
 @dataclass(frozen=True)
-class PageTable:
+class ColumnTable:
     """The columns of some pages, in memory."""
 
     numbers: Mapping[str, Array]
     labels: Mapping[str, Sequence[str]]
 
     @classmethod
-    def joined(cls, tables: Sequence["PageTable"]) -> Self:
+    def joined(cls, tables: Sequence["ColumnTable"]) -> Self:
         return cls(
             {name: np.concatenate([table.numbers[name] for table in tables], dtype=np.int64) for name in NUMBERS},
             {name: [label for table in tables for label in table.labels[name]] for name in LABELS},
@@ -73,8 +73,8 @@ class Columns:
     def label(self, name: str, page: int) -> str:
         return self.labels[name][int(self[name][page])]
 
-    def table(self, pages: Array) -> PageTable:
-        return PageTable(
+    def table(self, pages: Array) -> ColumnTable:
+        return ColumnTable(
             {name: self[name][pages] for name in NUMBERS},
             {name: [self.labels[name][code] for code in self[name][pages].tolist()] for name in LABELS},
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.index.lexicon import PAGES, POSITIONS, POSTINGS
+from indexer.index.lexicon import DOC_FREQ, POSITIONS, POSTINGS
 from indexer.index.postings import (
     BLOCK,
     BOUND_LIMIT,
@@ -20,11 +20,11 @@ from indexer.index.postings import (
     POSTINGS_WORD,
     SKIP,
     WIDTH_BITS,
+    DocSet,
     Streams,
-    Wanted,
     pad,
 )
-from indexer.kernels import Kernel, unchecked, wide
+from indexer.kernels import Kernel, i64, unchecked
 
 END = 1 << 62  # the page of a cursor that has run out
 _NARROW = 8
@@ -66,7 +66,7 @@ def _require(words: Array, bit: int, bits: int) -> None:
 @unchecked
 def _peek(words: Array, bit: int, width: int) -> int:
     word = np.uint64(bit) >> np.uint64(5)  # unsigned, or numba tests for an index from the end
-    return (wide(words[word]) | wide(words[word + np.uint64(1)]) << 32) >> (bit & 31) & (1 << width) - 1
+    return (i64(words[word]) | i64(words[word + np.uint64(1)]) << 32) >> (bit & 31) & (1 << width) - 1
 
 
 def _sum_of_four(words: Array, bit: int, width: int) -> int:
@@ -83,7 +83,7 @@ def _get(words: Array, bit: int, width: int) -> int:
 
 @unchecked
 def state(cursors: Cursors, c: int, field: int) -> int:
-    return wide(cursors.rows[np.uint64(c + field)])
+    return i64(cursors.rows[np.uint64(c + field)])
 
 
 @unchecked
@@ -96,7 +96,7 @@ def block_count(cursors: Cursors, c: int) -> int:
 
 
 def _skip(cursors: Cursors, c: int, block: int, column: int) -> int:
-    return wide(cursors.postings[np.uint64((pad(state(cursors, c, _POSTINGS)) >> 5) + SKIP * block + column)])
+    return i64(cursors.postings[np.uint64((pad(state(cursors, c, _POSTINGS)) >> 5) + SKIP * block + column)])
 
 
 def block_bounds(cursors: Cursors, c: int, block: int) -> tuple[int, int]:
@@ -132,7 +132,7 @@ def load(cursors: Cursors, c: int, block: int) -> None:
 
 
 def start(cursors: Cursors, c: int, entry: Array) -> None:
-    _set(cursors, c, _PAGES, entry[PAGES])
+    _set(cursors, c, _PAGES, entry[DOC_FREQ])
     _set(cursors, c, _POSTINGS, entry[POSTINGS])
     _set(cursors, c, _POSITIONS, entry[POSITIONS])
     load(cursors, c, 0)
@@ -265,7 +265,7 @@ def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
     room = filled = 0
     for entry in entries:
-        room += entry[PAGES]
+        room += entry[DOC_FREQ]
     pages, counts = np.empty(room, np.int64), np.empty(room, np.int64)
     for entry in entries:
         start(cursors, 0, entry)
@@ -275,7 +275,7 @@ def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     return pages, counts
 
 
-def _occurrences(streams: Streams, entries: Array, wanted: Wanted) -> Array:
+def _occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
     cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
     pages, counts, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
     filled = 0

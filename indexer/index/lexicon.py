@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array, ArrayFile
-from indexer.kernels import Kernel, ready, wide
+from indexer.kernels import Kernel, i64, ready
 from indexer.ragged import Strings, offsets, running_sums, spans, sums
 
 # The columns of an entry, which is a row of i64.
-PAGES, POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END, WRITTEN = range(6)
+DOC_FREQ, POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END, IS_WORD = range(6)
 ENTRY = 6
 
 _KEYS_PER_BLOCK = 32
@@ -51,7 +51,7 @@ class LexiconWriter:
             shared[rows] += 1
         own = keys.lengths - shared
         bits = entries[:, [POSTINGS_END, POSITIONS_END]] - entries[:, [POSTINGS, POSITIONS]]
-        numbers, widths = _to_leb128(np.column_stack([2 * entries[:, PAGES] + entries[:, WRITTEN], bits]).ravel())
+        numbers, widths = _to_leb128(np.column_stack([2 * entries[:, DOC_FREQ] + entries[:, IS_WORD], bits]).ravel())
         places = np.column_stack([firsts, offsets(own)[firsts], offsets(widths)[3 * firsts]]) + self._end[:_POSTING]
         blocks = np.column_stack([places, entries[firsts, POSTINGS], entries[firsts, POSITIONS]]).ravel()
         suffixes = keys.data[spans(keys.starts + shared, own)]
@@ -81,10 +81,10 @@ def _from_leb128(data: Array) -> Array:
 def _number(data: Array, at: int) -> tuple[int, int]:
     value = shift = 0
     while data[at] >= 0x80:
-        value |= (wide(data[at]) & 0x7F) << shift
+        value |= (i64(data[at]) & 0x7F) << shift
         shift += 7
         at += 1
-    return value | wide(data[at]) << shift, at + 1
+    return value | i64(data[at]) << shift, at + 1
 
 
 def _common(lexicon: LexiconArrays, suffix: int, length: int, keys: Array, at: int) -> tuple[int, int]:
@@ -92,7 +92,7 @@ def _common(lexicon: LexiconArrays, suffix: int, length: int, keys: Array, at: i
     same = 0
     while same < length and lexicon.suffixes[suffix + same] == keys[at + same]:
         same += 1
-    return same, (wide(lexicon.suffixes[suffix + same]) if same < length else 0) - wide(keys[at + same])
+    return same, (i64(lexicon.suffixes[suffix + same]) if same < length else 0) - i64(keys[at + same])
 
 
 def _block_of(lexicon: LexiconArrays, keys: Array, at: int) -> int:
@@ -100,7 +100,7 @@ def _block_of(lexicon: LexiconArrays, keys: Array, at: int) -> int:
     low, high = 0, len(lexicon.blocks) // _ROW - 1
     while high - low > 1:
         middle = (low + high) >> 1
-        length = wide(lexicon.own[lexicon.blocks[_ROW * middle + _KEY]])
+        length = i64(lexicon.own[lexicon.blocks[_ROW * middle + _KEY]])
         if _common(lexicon, lexicon.blocks[_ROW * middle + _SUFFIX], length, keys, at)[1] <= 0:
             low = middle
         else:
@@ -124,11 +124,11 @@ def find_into(lexicon: LexiconArrays, keys: Array, entries: Array, blocks: Array
             if lexicon.shared[key] < matched:
                 break
             if lexicon.shared[key] == matched:  # one that shares more is as much too small as the last
-                same, order = _common(lexicon, suffix, wide(lexicon.own[key]), keys, at + matched)
+                same, order = _common(lexicon, suffix, i64(lexicon.own[key]), keys, at + matched)
                 matched += same
                 if order == 0:
                     entry = ENTRY * sought
-                    entries[entry + PAGES], entries[entry + WRITTEN] = pages >> 1, pages & 1
+                    entries[entry + DOC_FREQ], entries[entry + IS_WORD] = pages >> 1, pages & 1
                     entries[entry + POSTINGS], entries[entry + POSTINGS_END] = posting, posting + posting_bits
                     entries[entry + POSITIONS], entries[entry + POSITIONS_END] = position, position + position_bits
                 if order >= 0:
@@ -201,7 +201,7 @@ class Lexicon:
             keys.data[starts + column] = keys.data[owners + column]
         numbers = _from_leb128(self.arrays.numbers[start[_NUMBER] : end[_NUMBER]]).reshape(-1, 3)
         entries = np.empty((len(numbers), ENTRY), np.int64)
-        entries[:, PAGES], entries[:, WRITTEN] = numbers[:, 0] >> 1, numbers[:, 0] & 1
+        entries[:, DOC_FREQ], entries[:, IS_WORD] = numbers[:, 0] >> 1, numbers[:, 0] & 1
         sizes = np.diff(blocks[:, _KEY])
         for bits, base, column in (numbers[:, 1], _POSTING, POSTINGS), (numbers[:, 2], _POSITION, POSITIONS):
             entries[:, column + 1] = np.repeat(blocks[:-1, base], sizes) + running_sums(bits, sizes)

@@ -18,7 +18,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from indexer.arrayfile import FORMAT, Seal
+from indexer.arrayfile import FORMAT, FileChecksum
 from indexer.errors import DamagedIndexError, FormatError
 
 FOLDER = "index"
@@ -41,7 +41,7 @@ class Manifest:
     segments: tuple[str, ...]
     analysis: str
     state: str
-    files: dict[str, Seal]
+    files: dict[str, FileChecksum]
     witness: int = 0  # the id of the page that had `change`, if any did: it tells a store that was set back
 
 
@@ -65,7 +65,7 @@ def read_manifest(index: Path, name: str = MANIFEST) -> Manifest | None:
         raise DamagedIndexError(f"{name} fails its checksum")
     fields = json.loads(data[:-10])
     del fields["format"]
-    files = {name: Seal(*seal) for name, seal in fields["files"].items()}
+    files = {name: FileChecksum(*checksum) for name, checksum in fields["files"].items()}
     return Manifest(
         **fields | {"lengths": tuple(fields["lengths"]), "segments": tuple(fields["segments"]), "files": files}
     )
@@ -108,12 +108,12 @@ def commit(index: Path, manifest: Manifest, name: str = MANIFEST) -> None:
     """The only commit point. Every file that the manifest names is already durable.
 
     If this fails before the rename, the last commit stands and the new files are debris. If it
-    fails after, the new commit stands and the old files are debris. `sweep` clears either.
+    fails after, the new commit stands and the old files are debris. `delete_unused_files` clears either.
     """
     replace_file(index / name, _sealed(json.dumps({"format": FORMAT} | asdict(manifest)).encode()))
 
 
-def sweep(index: Path, manifest: Manifest | None) -> None:
+def delete_unused_files(index: Path, manifest: Manifest | None) -> None:
     """Delete the files that the manifest does not name. Searchers keep those that they have mapped."""
     for path in index.iterdir():
         if _OURS.fullmatch(path.name) and not (manifest and path.name in manifest.files):

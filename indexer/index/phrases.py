@@ -4,9 +4,9 @@ import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.index.cursors import CURSOR, END, PAGE, Cursors, count_range, read_positions, seek, start, state
-from indexer.index.lexicon import PAGES
+from indexer.index.lexicon import DOC_FREQ
 from indexer.index.postings import Streams
-from indexer.kernels import Kernel, unchecked, wide
+from indexer.kernels import Kernel, i64, unchecked
 
 MARKS = 1 << 13  # few enough to stay in the nearest cache
 
@@ -30,7 +30,7 @@ def _common(values: Array, split: int, end: int) -> int:
         kept += np.uint64(one == other)
         first += np.uint64(one <= other)
         second += np.uint64(one >= other)
-    return wide(kept)
+    return i64(kept)
 
 
 @unchecked
@@ -45,7 +45,7 @@ def _sift(values: Array, split: int, end: int, marks: Array, stamp: int) -> int:
     for at in range(split, end):
         value = values[kept] = values[np.uint64(at)]
         kept += np.uint64(marks[np.uint64(value & MARKS - 1)] == stamp)
-    return wide(kept)
+    return i64(kept)
 
 
 def count_in_a_row(cursors: Cursors, offsets: Array, scratch: Array, marks: Array, needed: int) -> int:
@@ -69,7 +69,7 @@ def start_in_order(cursors: Cursors, entries: Array, order: Array) -> None:
     """Start a cursor for each entry, the shortest list first, and write down which is which."""
     for term in range(len(entries)):
         at = term
-        while at and entries[order[at - 1], PAGES] > entries[term, PAGES]:
+        while at and entries[order[at - 1], DOC_FREQ] > entries[term, DOC_FREQ]:
             order[at] = order[at - 1]
             at -= 1
         order[at] = term
@@ -82,7 +82,7 @@ def _in_a_row(streams: Streams, entries: Array, offsets: Array) -> tuple[Array, 
     cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), streams.postings, streams.positions)
     order = np.empty(len(entries), np.int64)
     start_in_order(cursors, entries, order)
-    offsets, room = offsets[order], entries[order[0], PAGES]
+    offsets, room = offsets[order], entries[order[0], DOC_FREQ]
     pages, counts, scratch = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(1 << 10, np.int64)
     filled = target = 0
     marks = np.empty(MARKS, np.uint16)

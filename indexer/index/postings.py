@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.index.lexicon import ENTRY, PAGES, POSITIONS, POSITIONS_END, POSTINGS, POSTINGS_END
-from indexer.kernels import Kernel, wide
+from indexer.index.lexicon import DOC_FREQ, ENTRY, POSITIONS, POSITIONS_END, POSTINGS, POSTINGS_END
+from indexer.kernels import Kernel, i64
 from indexer.ragged import offsets, running_sums, spans, sums
 
 BLOCK = 128
@@ -38,24 +38,24 @@ class Streams(NamedTuple):
     positions: Array
 
 
-class Wanted(NamedTuple):
+class DocSet(NamedTuple):
     """Some of a segment's pages, in order and as a bitmap."""
 
     pages: Array
     mask: Array
 
     @classmethod
-    def of(cls, pages: Array, size: int) -> "Wanted":
+    def of(cls, pages: Array, size: int) -> "DocSet":
         mask = np.zeros(size, bool)
         mask[pages] = True
         return cls(pages, mask)
 
     @classmethod
-    def where(cls, mask: Array) -> "Wanted":
+    def where(cls, mask: Array) -> "DocSet":
         return cls(np.flatnonzero(mask), mask)
 
 
-class Lists(NamedTuple):
+class PostingLists(NamedTuple):
     """The postings of consecutive keys, decoded."""
 
     sizes: Array  # pages for each key
@@ -92,9 +92,9 @@ def _widest(values: Array) -> int:
 def _put_all(words: Array, bit: int, values: Array, width: int) -> int:
     """Nothing may have been written past `bit`."""
     word, filled = bit >> 5, bit & 31
-    held = wide(words[word])
+    held = i64(words[word])
     for value in values:
-        held |= wide(value) << filled
+        held |= i64(value) << filled
         filled += width
         words[np.uint64(word)] = held & 0xFFFFFFFF
         word, held, filled = word + (filled >> 5), held >> (filled & 32), filled & 31
@@ -105,7 +105,7 @@ def _put_all(words: Array, bit: int, values: Array, width: int) -> int:
 def _write_block(pages: Array, counts: Array, previous: int, words: Array, bit: int) -> int:
     """Turns pages and counts into what is stored, in place."""
     for at in range(len(pages)):
-        pages[at], previous = pages[at] - previous - 1, wide(pages[at])
+        pages[at], previous = pages[at] - previous - 1, i64(pages[at])
         counts[at] -= 1
     gap_width, count_width = _widest(pages), _widest(counts)
     bit = _put(words, bit, gap_width | count_width << WIDTH_BITS, 2 * WIDTH_BITS)
@@ -118,7 +118,7 @@ def _write_run(positions: Array, counts: Array, words: Array, bit: int) -> tuple
     for count in counts:
         previous = 0
         for at in range(np.uint64(end), np.uint64(end + count)):
-            positions[at], previous = positions[at] - previous, wide(positions[at])
+            positions[at], previous = positions[at] - previous, i64(positions[at])
         end += count
     data = bit + WIDTH_BITS * ((end + CHUNK - 1) // CHUNK)
     for start in range(0, end, CHUNK):
@@ -128,15 +128,15 @@ def _write_run(positions: Array, counts: Array, words: Array, bit: int) -> tuple
     return data, end
 
 
-def _bounds(lists: Lists, start: int, stop: int, lengths: Array) -> int:
+def _bounds(lists: PostingLists, start: int, stop: int, lengths: Array) -> int:
     greatest, least = 0, BOUND_LIMIT
     for at in range(start, stop):
         greatest = max(greatest, lists.counts[at])
-        least = min(least, wide(lengths[lists.pages[at]]))
+        least = min(least, i64(lengths[lists.pages[at]]))
     return min(greatest, BOUND_LIMIT) | least << 16
 
 
-def _encode_into(lists: Lists, lengths: Array, out: Streams, entries: Array) -> None:
+def _encode_into(lists: PostingLists, lengths: Array, out: Streams, entries: Array) -> None:
     posting = position = bit = position_bit = 0
     for key in range(len(lists.sizes)):
         entries[key, POSTINGS], entries[key, POSITIONS] = bit, position_bit
@@ -153,19 +153,19 @@ def _encode_into(lists: Lists, lengths: Array, out: Streams, entries: Array) -> 
                 out.postings[skip + POSTINGS_WORD] = (bit >> 5) - table
                 out.postings[skip + POSITIONS_WORD] = (position_bit >> 5) - first_run
                 out.postings[skip + BOUNDS] = _bounds(lists, start, stop, lengths)
-            pages, counts, last = lists.pages[start:stop], lists.counts[start:stop], wide(lists.pages[stop - 1])
+            pages, counts, last = lists.pages[start:stop], lists.counts[start:stop], i64(lists.pages[stop - 1])
             if position < len(lists.positions):
                 position_bit, used = _write_run(lists.positions[position:], counts, out.positions, position_bit)
                 position += used
             bit, previous = _write_block(pages, counts, previous, out.postings, bit), last
         posting += size
-        entries[key, PAGES], entries[key, POSTINGS_END], entries[key, POSITIONS_END] = size, bit, position_bit
+        entries[key, DOC_FREQ], entries[key, POSTINGS_END], entries[key, POSITIONS_END] = size, bit, position_bit
 
 
 _encode = Kernel(_encode_into)
 
 
-def encode(lists: Lists, lengths: Array) -> tuple[Streams, Array]:
+def encode(lists: PostingLists, lengths: Array) -> tuple[Streams, Array]:
     """Whole words of each stream, and entries that count bits from their start. Spoils `lists`."""
     overhead = 2 * len(lists.sizes) + len(lists.pages) // 8 + 8
     out = Streams(
@@ -192,11 +192,11 @@ def _get(words: Array, bits: Array, widths: Array | int) -> Array:
 
 def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _Blocks:
     """With `wanted`, blocks that span none of those sorted pages are left out."""
-    block_counts = -(-entries[:, PAGES] // BLOCK)
+    block_counts = -(-entries[:, DOC_FREQ] // BLOCK)
     entries, numbers = np.repeat(entries, block_counts, axis=0), spans(0, block_counts)
-    sizes = np.minimum(entries[:, PAGES] - BLOCK * numbers, BLOCK)
+    sizes = np.minimum(entries[:, DOC_FREQ] - BLOCK * numbers, BLOCK)
     bits, runs, previous = entries[:, POSTINGS], entries[:, POSITIONS], np.full(len(sizes), -1)
-    long = entries[:, PAGES] > BLOCK
+    long = entries[:, DOC_FREQ] > BLOCK
     tables = (bits + 31) >> 5
     skips = tables + SKIP * numbers
     bits[long] = 32 * (tables[long] + words[skips[long] + POSTINGS_WORD])
@@ -223,7 +223,7 @@ def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     return blocks.pages, blocks.counts
 
 
-def occurrences(streams: Streams, entries: Array, wanted: Wanted) -> Array:
+def occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
     """`page << 32 | position` for each time that these keys occur in the wanted pages, one key after another."""
     sizes, pages, counts, runs = _read_blocks(streams.postings, entries, wanted.pages)
     chunk_counts = -(-sums(counts, sizes) // CHUNK)

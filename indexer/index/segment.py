@@ -7,31 +7,33 @@ from pathlib import Path
 import numpy as np
 
 from indexer import kernels
-from indexer.arrayfile import Array, ArrayFile, Seal
+from indexer.arrayfile import Array, ArrayFile, FileChecksum
 from indexer.index import cursors, postings
 from indexer.index.columns import LENGTHS, Columns
 from indexer.index.lexicon import (
-    PAGES,
+    DOC_FREQ,
     POSITIONS,
     POSTINGS,
     Lexicon,
 )
 from indexer.index.manifest import SEGMENT_FILES
-from indexer.index.postings import Streams, Wanted
-from indexer.index.stored import Stored
+from indexer.index.postings import DocSet, Streams
+from indexer.index.stored import StoredFields
 from indexer.index.terms import BODY
 
 
 class Segment:
     """With `compiled`, the primitives are numba's; otherwise they are plain numpy."""
 
-    def __init__(self, index: Path, name: str, seals: Mapping[str, Seal], *, compiled: bool) -> None:
+    def __init__(self, index: Path, name: str, checksums: Mapping[str, FileChecksum], *, compiled: bool) -> None:
         self.name = name
         self._compiled = compiled
-        self.files = {kind: ArrayFile.open(index / f"{name}.{kind}", seals[f"{name}.{kind}"]) for kind in SEGMENT_FILES}
+        self.files = {
+            kind: ArrayFile.open(index / f"{name}.{kind}", checksums[f"{name}.{kind}"]) for kind in SEGMENT_FILES
+        }
         self.lexicon = Lexicon(self.files["lexicon"], compiled)
         self.columns = Columns(self.files["pages"])
-        self.stored = Stored(self.files["text"])
+        self.stored = StoredFields(self.files["text"])
         self.streams = Streams(self.files["postings"].unverified("words"), self.files["positions"].unverified("words"))
         self.size = self.columns.size
 
@@ -51,7 +53,7 @@ class Segment:
         self._verify("postings", entries, POSTINGS)
         return (cursors.decode.compiled if self.compiled else postings.decode)(self.streams, entries)
 
-    def occurrences(self, entries: Array, wanted: Wanted) -> Array:
+    def occurrences(self, entries: Array, wanted: DocSet) -> Array:
         self._verify("postings", entries, POSTINGS)
         self._verify("positions", entries, POSITIONS)
         return (cursors.occurrences.compiled if self.compiled else postings.occurrences)(self.streams, entries, wanted)
@@ -73,5 +75,5 @@ class Segment:
         file = self.files[kind]
         if not file.verified:
             # In units of 32 KiB, so that a run of small lists is one stretch.
-            for first, last in set(map(tuple, (entries[entries[:, PAGES] > 0, column : column + 2] >> 18).tolist())):
+            for first, last in set(map(tuple, (entries[entries[:, DOC_FREQ] > 0, column : column + 2] >> 18).tolist())):
                 file.verify("words", first << 13, last + 1 << 13)

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array, ArrayFile
 from indexer.errors import DamagedIndexError, NoIndexError
 from indexer.index.columns import compact, expand
-from indexer.index.lexicon import PAGES
+from indexer.index.lexicon import DOC_FREQ
 from indexer.index.manifest import FOLDER, Manifest, read_manifest
 from indexer.index.segment import Segment
 from indexer.ragged import sums
 
 
 @dataclass(eq=False)
-class Part:
+class SegmentReader:
     """A segment as one commit sees it."""
 
     segment: Segment
@@ -32,31 +32,31 @@ class Part:
     def frequencies(self, entries: Array) -> Array:
         """How many live pages have each key."""
         if not self.has_deletions:
-            return entries[:, PAGES]
-        return sums(self.live[self.segment.decode(entries)[0]], entries[:, PAGES])
+            return entries[:, DOC_FREQ]
+        return sums(self.live[self.segment.decode(entries)[0]], entries[:, DOC_FREQ])
 
 
-def state_arrays(parts: Sequence[Part]) -> dict[str, Array]:
-    deleted = {f"{part.segment.name}.deleted": np.packbits(~part.live, bitorder="little") for part in parts}
-    return deleted | {f"{part.segment.name}.pagerank": compact(part.pagerank) for part in parts}
+def state_arrays(readers: Sequence[SegmentReader]) -> dict[str, Array]:
+    deleted = {f"{reader.segment.name}.deleted": np.packbits(~reader.live, bitorder="little") for reader in readers}
+    return deleted | {f"{reader.segment.name}.pagerank": compact(reader.pagerank) for reader in readers}
 
 
 class Snapshot:
     def __init__(self, index: Path, manifest: Manifest, *, compiled: bool, known: Sequence[Segment] = ()) -> None:
         self.manifest = manifest
-        self.analysis = Analysis(ArrayFile.open(index / manifest.analysis, manifest.files[manifest.analysis]))
+        self.analyzer = Analyzer(ArrayFile.open(index / manifest.analysis, manifest.files[manifest.analysis]))
         state = ArrayFile.open(index / manifest.state, manifest.files[manifest.state])
         reusable = {segment.name: segment for segment in known}
-        self.parts: list[Part] = []
+        self.readers: list[SegmentReader] = []
         for name in manifest.segments:
             segment = reusable.get(name) or Segment(index, name, manifest.files, compiled=compiled)
             live = np.unpackbits(state[f"{name}.deleted"], count=segment.size, bitorder="little") == 0
-            self.parts.append(Part(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
+            self.readers.append(SegmentReader(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
 
-    def find(self, page_id: int) -> tuple[Part, int] | None:
-        for part in self.parts:
-            for page in np.flatnonzero((part.segment.ids == page_id) & part.live).tolist():
-                return part, page
+    def find(self, page_id: int) -> tuple[SegmentReader, int] | None:
+        for reader in self.readers:
+            for page in np.flatnonzero((reader.segment.ids == page_id) & reader.live).tolist():
+                return reader, page
         return None
 
 

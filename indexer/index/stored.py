@@ -6,7 +6,7 @@
     frame   := zstd of title NUL headings NUL text NUL other
 
 A mark says at which byte of the frame's content a token starts, so that a snippet need not scan
-the page from the top. Its place is the token's position in the body, or OTHER_PLACE plus its
+the page from the top. Its place is the token's position in the body, or OTHER_BASE plus its
 position in the other text. The first token of each has a mark.
 """
 
@@ -19,11 +19,11 @@ from itertools import chain
 import numpy as np
 import zstandard
 
-from indexer.arrayfile import Array, ArrayFile, ArrayWriter, Seal
+from indexer.arrayfile import Array, ArrayFile, ArrayWriter, FileChecksum
 from indexer.ragged import offsets
 
-OTHER_PLACE = 1 << 30
-POSITIONS_PER_MARK = 32
+OTHER_BASE = 1 << 30
+SAMPLE_INTERVAL = 32
 
 Record = tuple[bytes, bytes, bytes]
 
@@ -37,7 +37,7 @@ _local = _PerThread()
 
 
 @dataclass(frozen=True)
-class StoredPage:
+class StoredDoc:
     url: str
     marks: Array  # rows of (place, offset)
     content: bytes
@@ -62,7 +62,7 @@ class StoredPage:
         return self.content[self.bounds[2] + 1 :].decode()
 
 
-class StoredWriter:
+class StoredFieldsWriter:
     def __init__(self, writer: ArrayWriter) -> None:
         self._writer = writer
         self._lengths: list[Array] = []
@@ -72,11 +72,11 @@ class StoredWriter:
         self._writer.append("records", np.frombuffer(b"".join(parts), np.uint8))
         self._lengths.append(np.fromiter(map(len, parts), np.int64, len(parts)))
 
-    def finish(self) -> Seal:
+    def finish(self) -> FileChecksum:
         return self._writer.finish({"ends": offsets(np.concatenate(self._lengths))[1:]})
 
 
-class Stored:
+class StoredFields:
     def __init__(self, file: ArrayFile) -> None:
         self._file = file
         self._records = file.unverified("records").data
@@ -94,9 +94,9 @@ class Stored:
     def record(self, page: int) -> Record:
         return bytes(self._part(3 * page)), bytes(self._part(3 * page + 1)), bytes(self._part(3 * page + 2))
 
-    def page(self, page: int) -> StoredPage:
+    def page(self, page: int) -> StoredDoc:
         marks = np.frombuffer(self._part(3 * page + 1), "<u4").reshape(-1, 2)
-        return StoredPage(self.url(page), marks, _local.decompressor.decompress(self._part(3 * page + 2)))
+        return StoredDoc(self.url(page), marks, _local.decompressor.decompress(self._part(3 * page + 2)))
 
     def _part(self, part: int) -> memoryview:
         start, end = self._ends[part - 1] if part else 0, self._ends[part]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.analysis.urls import page_id
 from indexer.errors import NoIndexError
-from indexer.ids import page_id
 from indexer.index.manifest import FOLDER, last_check, read_manifest
 from indexer.index.snapshot import open_snapshot
 
@@ -24,8 +24,8 @@ def summarize(folder: Path) -> IndexSummary | None:
     manifest = read_manifest(folder / FOLDER)
     if manifest is None:
         return None
-    text = sum(seal.size for name, seal in manifest.files.items() if name.endswith(".text"))
-    rest = sum(seal.size for seal in manifest.files.values()) - text
+    text = sum(checksum.size for name, checksum in manifest.files.items() if name.endswith(".text"))
+    rest = sum(checksum.size for checksum in manifest.files.values()) - text
     checked = max(manifest.committed, last_check(folder / FOLDER) or 0)
     return IndexSummary(
         manifest.pages, len(manifest.segments), rest, text, manifest.committed, checked, manifest.change

@@ -10,20 +10,23 @@ FIELDS = BODY, TITLE, HEADINGS, OTHER, ANCHORS, URL = range(6)
 FIELD_NAMES = ("body", "title", "headings", "other", "anchors", "url")
 
 TERM = 0  # a stem, a CJK character or a pair of them
-FORM = 1  # a Latin part as written, where that differs from its stem
-NAME = 2  # an identifier or version number, whole
-WORD = 3  # a CJK word
+SURFACE = 1  # a Latin part as written, where that differs from its stem
+IDENTIFIER = 2  # an identifier or version number, whole
+CJK_WORD = 3  # a CJK word
 
 FIRST_TAG = 65
 TAGS_PER_KIND = len(FIELDS)
-TAGS = [[bytes([FIRST_TAG + TAGS_PER_KIND * kind + field]) for field in FIELDS] for kind in (TERM, FORM, NAME, WORD)]
-PAST_TERMS = FIRST_TAG + TAGS_PER_KIND  # the least tag with no positions
+TAGS = [
+    [bytes([FIRST_TAG + TAGS_PER_KIND * kind + field]) for field in FIELDS]
+    for kind in (TERM, SURFACE, IDENTIFIER, CJK_WORD)
+]
+FIRST_TAG_WITHOUT_POSITIONS = FIRST_TAG + TAGS_PER_KIND  # the least tag with no positions
 
 
 def key(kind: int, field: int, text: str) -> bytes:
     return TAGS[kind][field] + text.encode()
 
 
-def past(prefix: bytes) -> bytes:
+def prefix_end(prefix: bytes) -> bytes:
     """A key greater than all that start with `prefix`."""
     return prefix + b"\xff"

@@ -9,30 +9,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrayfile import Array, ArrayWriter, Seal
+from indexer.arrayfile import Array, ArrayWriter, FileChecksum
 from indexer.index import postings
-from indexer.index.columns import LENGTHS, PageTable
+from indexer.index.columns import LENGTHS, ColumnTable
 from indexer.index.lexicon import (
+    IS_WORD,
     POSITIONS,
     POSITIONS_END,
     POSTINGS,
     POSTINGS_END,
-    WRITTEN,
     LexiconWriter,
 )
 from indexer.index.manifest import SEGMENT_FILES, durable
-from indexer.index.postings import Lists, Streams
-from indexer.index.stored import StoredWriter
+from indexer.index.postings import PostingLists, Streams
+from indexer.index.stored import StoredFieldsWriter
 from indexer.index.terms import BODY
 from indexer.ragged import Strings
 
 
-class Portion(NamedTuple):
+class TermBatch(NamedTuple):
     """Consecutive keys, decoded."""
 
     keys: Strings
     written: Array
-    lists: Lists
+    lists: PostingLists
 
 
 class SegmentWriter:
@@ -40,21 +40,23 @@ class SegmentWriter:
 
     def __init__(self, name: str, writers: Mapping[str, ArrayWriter]) -> None:
         self.name = name
-        self.stored = StoredWriter(writers["text"])
-        self.seals: dict[str, Seal] = {}
+        self.stored = StoredFieldsWriter(writers["text"])
+        self.checksums: dict[str, FileChecksum] = {}
         self._writers = writers
         self._lexicon = LexiconWriter()
         self._bits = np.zeros(2, np.int64)
 
-    def set_pages(self, table: PageTable) -> None:
+    def set_pages(self, table: ColumnTable) -> None:
         self._lengths = table.numbers[LENGTHS[BODY]].astype(np.int32)
         arrays, labels = table.encoded()
-        self.seals[f"{self.name}.pages"] = self._writers["pages"].finish(arrays, size=len(self._lengths), labels=labels)
+        self.checksums[f"{self.name}.pages"] = self._writers["pages"].finish(
+            arrays, size=len(self._lengths), labels=labels
+        )
 
-    def add_keys(self, portions: Iterable[Portion]) -> None:
+    def add_keys(self, portions: Iterable[TermBatch]) -> None:
         """Each portion is packed on a second thread, while the next is made and the last is written."""
         with ThreadPoolExecutor(1) as packer:
-            packing: deque[tuple[Portion, Future[tuple[Streams, Array]]]] = deque()
+            packing: deque[tuple[TermBatch, Future[tuple[Streams, Array]]]] = deque()
             for portion in portions:
                 if len(portion.written):
                     packing.append((portion, packer.submit(postings.encode, portion.lists, self._lengths)))
@@ -63,9 +65,9 @@ class SegmentWriter:
             while packing:
                 self._write(*packing.popleft())
 
-    def _write(self, portion: Portion, packed: Future[tuple[Streams, Array]]) -> None:
+    def _write(self, portion: TermBatch, packed: Future[tuple[Streams, Array]]) -> None:
         streams, entries = packed.result()
-        entries[:, WRITTEN] = portion.written
+        entries[:, IS_WORD] = portion.written
         entries[:, [POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END]] += np.repeat(self._bits, 2)
         self._lexicon.add(portion.keys, entries)
         self._writers["postings"].append("words", streams.postings)
@@ -73,10 +75,10 @@ class SegmentWriter:
         self._bits += 32 * len(streams.postings), 32 * len(streams.positions)
 
     def finish(self) -> None:
-        self.seals[f"{self.name}.text"] = self.stored.finish()
-        self.seals[f"{self.name}.lexicon"] = self._writers["lexicon"].finish(self._lexicon.arrays())
+        self.checksums[f"{self.name}.text"] = self.stored.finish()
+        self.checksums[f"{self.name}.lexicon"] = self._writers["lexicon"].finish(self._lexicon.arrays())
         for kind in "postings", "positions":
-            self.seals[f"{self.name}.{kind}"] = self._writers[kind].finish({"words": postings.SPARE})
+            self.checksums[f"{self.name}.{kind}"] = self._writers[kind].finish({"words": postings.SPARE})
 
 
 @contextmanager

@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
+from indexer.analysis.urls import host_of
 from indexer.arrayfile import Array
-from indexer.hosts import host_of
-from indexer.index.columns import LENGTHS, PageTable
+from indexer.index.columns import LENGTHS, ColumnTable
 from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
 from indexer.indexing.categories import Categorizer
@@ -44,14 +44,14 @@ def _address_words(url: str) -> str:
     return unquote(path[1]).replace("\0", " ").removesuffix("/index") if path else ""
 
 
-def prepare(rows: list[Row], analysis: Analysis, anchors: AnchorFields, categorize: Categorizer) -> Batch:
+def prepare(rows: list[Row], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
     ids = np.array([row.id for row in rows], np.int64)
     fields, signatures = anchors.of(ids)
-    contents, cuts, categories = [], [], []
+    contents, word_lengths, categories = [], [], []
     for row, field in zip(rows, fields, strict=True):
         outside = f"\0{field}\0{_address_words(row.url)}"
         contents.append(row.content + outside.encode())
-        cuts.append(row.cuts + analysis.cut(outside))
+        word_lengths.append(row.cuts + analyzer.word_lengths(outside))
         categories.append(categorize(row.url, row.category, row.content))
     dates = np.array([int(row.date.replace("-", "")) if row.date else 0 for row in rows], np.int64)
     labels = {
@@ -60,16 +60,18 @@ def prepare(rows: list[Row], analysis: Analysis, anchors: AnchorFields, categori
         "language": [row.language or "" for row in rows],
         "filetype": [row.filetype or "" for row in rows],
     }
-    return Batch(rows, Texts.of(contents, cuts), {"id": ids, "anchor_signature": signatures, "date": dates}, labels)
+    return Batch(
+        rows, Texts.of(contents, word_lengths), {"id": ids, "anchor_signature": signatures, "date": dates}, labels
+    )
 
 
-def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: Analysis, index: Path) -> Batch | None:
+def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analyzer: Analyzer, index: Path) -> Batch | None:
     """Write one segment, and return the batch that did not fit."""
-    tables: list[PageTable] = []
+    tables: list[ColumnTable] = []
     batch: Batch | None = first
     # The kernel holds no lock, so while it scans one batch, the last is stored and the next is read.
     with closing(Spills(index)) as spills, ThreadPoolExecutor(1) as scanner:
-        stream = TokenStream(analysis.alphabet, spills.add)
+        stream = TokenStream(analyzer.folding_table, spills.add)
         scanning: Future[Scanned] | None = scanner.submit(stream.add, first.texts)
         while batch and scanning:
             following, scanned = next(rest, None), scanning.result()
@@ -77,7 +79,7 @@ def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analysis: A
             scanning = scanner.submit(stream.add, following.texts) if following and has_room else None
             tables.append(_store(writer, batch, scanned))
             batch = following
-        writer.set_pages(PageTable.joined(tables))
+        writer.set_pages(ColumnTable.joined(tables))
         writer.add_keys(spills.merged_with(stream))
     return batch
 
@@ -86,10 +88,10 @@ def _is_full(stream: TokenStream) -> bool:
     return len(stream.entries) >= MOST_TOKENS or stream.spelling_count >= MOST_SPELLINGS or stream.pages >= MOST_PAGES
 
 
-def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> PageTable:
+def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> ColumnTable:
     marks = scanned.marks[: scanned.mark_ends[-1]].tobytes()
     bounds = pairwise([0, *(4 * scanned.mark_ends).tolist()])
     writer.stored.add(
         [(row.url.encode(), marks[start:end], row.fields) for row, (start, end) in zip(batch.rows, bounds, strict=True)]
     )
-    return PageTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)
+    return ColumnTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)

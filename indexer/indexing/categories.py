@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from hashlib import sha256
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
 from indexer.config import Category
 
 
@@ -15,8 +15,8 @@ def digest_of(rules: Mapping[str, Category]) -> str:
 
 
 class Categorizer:
-    def __init__(self, rules: Mapping[str, Category], analysis: Analysis) -> None:
-        self._analysis = analysis
+    def __init__(self, rules: Mapping[str, Category], analyzer: Analyzer) -> None:
+        self._analyzer = analyzer
         self._patterns = [(name, re.compile(pattern)) for name, rule in rules.items() for pattern in rule.urls]
         self._keywords = {
             name: [self._finder(keyword) for keyword in rule.keywords if keyword.strip()]
@@ -31,12 +31,12 @@ class Categorizer:
         if given or not self._keywords:
             return given or ""
         title, _, text, _ = content.decode().split("\0")
-        folded = self._analysis.fold(f"{title}\0{text}")
+        folded = self._analyzer.fold(f"{title}\0{text}")
         counts = {name: sum(len(each.findall(folded)) for each in finders) for name, finders in self._keywords.items()}
         best = max(counts, key=counts.__getitem__)
         return best if counts[best] else ""
 
     def _finder(self, keyword: str) -> re.Pattern[str]:
         """Latin keywords match whole words; Chinese ones match anywhere."""
-        pattern = r"\s+".join(map(re.escape, self._analysis.fold(keyword).split()))
+        pattern = r"\s+".join(map(re.escape, self._analyzer.fold(keyword).split()))
         return re.compile(rf"(?:(?<![a-z0-9])|(?![a-z0-9])){pattern}(?:(?<![a-z0-9])|(?![a-z0-9]))")

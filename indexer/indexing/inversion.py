@@ -9,9 +9,9 @@ import numpy as np
 
 from indexer.analysis.stemming import stem_all
 from indexer.arrayfile import Array
-from indexer.index.postings import Lists
-from indexer.index.terms import FIRST_TAG, FORM, PAST_TERMS, TAGS_PER_KIND, TERM
-from indexer.index.writer import Portion
+from indexer.index.postings import PostingLists
+from indexer.index.terms import FIRST_TAG, FIRST_TAG_WITHOUT_POSITIONS, SURFACE, TAGS_PER_KIND, TERM
+from indexer.index.writer import TermBatch
 from indexer.indexing.token_stream import TokenStream
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets, slices
@@ -34,14 +34,14 @@ def _stems(forms: Strings) -> Strings:
     for start in range(0, len(forms.starts), _STEMS_AT_ONCE):
         some = forms.take(slice(start, start + _STEMS_AT_ONCE))
         stems = Strings.of(stem_all(some.after(1).tolist()))
-        tags = some.data[some.starts] - TAGS_PER_KIND * (FORM - TERM)
+        tags = some.data[some.starts] - TAGS_PER_KIND * (SURFACE - TERM)
         parts.append(Strings.packed(np.insert(stems.data, stems.starts, tags), stems.lengths + 1))
     return Strings.joined(parts)
 
 
 def _keys(spellings: Strings) -> _Keys:
     kinds = (spellings.data[spellings.starts] - FIRST_TAG) // TAGS_PER_KIND
-    is_form = kinds == FORM
+    is_form = kinds == SURFACE
     forms = spellings.take(is_form)
     stems = _stems(forms)
     plain = forms.lengths == stems.lengths
@@ -94,7 +94,7 @@ def _scatter_into(half: _Half, of_spelling: Array, cursors: Array, occurrences: 
                 cursors[key] += key > 0
 
 
-def _group_into(occurrences: Array, bounds: Array, out: Lists) -> int:
+def _group_into(occurrences: Array, bounds: Array, out: PostingLists) -> int:
     """Each key's occurrences become postings. Returns how many there are."""
     filled = 0
     for key in range(len(out.sizes)):
@@ -114,7 +114,7 @@ _scatter = Kernel(_scatter_into)
 _group = Kernel(_group_into)
 
 
-def invert(stream: TokenStream) -> Iterator[Portion]:
+def invert(stream: TokenStream) -> Iterator[TermBatch]:
     """The stream's keys in order. It is read once for each range of keys whose occurrences fit in memory."""
     keys, written, of_spelling = _keys(stream.spellings)
     pages = stream.page_bounds
@@ -137,12 +137,12 @@ def invert(stream: TokenStream) -> Iterator[Portion]:
             yield from _portions(keys.take(some), written[some], occurrences, bounds)
 
 
-def _portions(keys: Strings, written: Array, occurrences: Array, key_bounds: Array) -> Iterator[Portion]:
+def _portions(keys: Strings, written: Array, occurrences: Array, key_bounds: Array) -> Iterator[TermBatch]:
     for some in slices(np.diff(key_bounds) + 16, _VALUES_AT_ONCE):
         bounds = key_bounds[some.start : some.stop + 1]
-        placed = int((keys.data[keys.starts[some]] < PAST_TERMS).sum())
+        placed = int((keys.data[keys.starts[some]] < FIRST_TAG_WITHOUT_POSITIONS).sum())
         positions = occurrences[bounds[0] : bounds[placed]].astype(np.int32)
         sizes = np.empty(len(bounds) - 1, np.int32)
         pages, counts = np.empty((2, bounds[-1] - bounds[0]), np.int32)
-        filled = _group.compiled(occurrences, bounds, Lists(sizes, pages, counts, positions))
-        yield Portion(keys.take(some), written[some], Lists(sizes, pages[:filled], counts[:filled], positions))
+        filled = _group.compiled(occurrences, bounds, PostingLists(sizes, pages, counts, positions))
+        yield TermBatch(keys.take(some), written[some], PostingLists(sizes, pages[:filled], counts[:filled], positions))

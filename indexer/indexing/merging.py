@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.index.columns import PageTable
-from indexer.index.lexicon import PAGES, WRITTEN
-from indexer.index.postings import Lists, Wanted
-from indexer.index.snapshot import Part
-from indexer.index.terms import PAST_TERMS
-from indexer.index.writer import Portion, SegmentWriter
+from indexer.index.columns import ColumnTable
+from indexer.index.lexicon import DOC_FREQ, IS_WORD
+from indexer.index.postings import DocSet, PostingLists
+from indexer.index.snapshot import SegmentReader
+from indexer.index.terms import FIRST_TAG_WITHOUT_POSITIONS
+from indexer.index.writer import SegmentWriter, TermBatch
 from indexer.progress import Progress
 from indexer.ragged import Strings, offsets, slices, spans, sums
 
@@ -25,72 +25,78 @@ _BITS_PER_BLOCK = 1 << 12  # what a block's keys count for: a rare key's text ta
 _WORDS_AT_ONCE = 1 << 21
 
 
-def _weights(part: Part) -> Array:
+def _weights(reader: SegmentReader) -> Array:
     """About how much room each page takes."""
-    weights: Array = part.segment.body_lengths + np.int64(50)
+    weights: Array = reader.segment.body_lengths + np.int64(50)
     return weights
 
 
-def next_merge(parts: Sequence[Part], most_deleted: float = MOST_DELETED) -> list[Part]:
+def next_merge(readers: Sequence[SegmentReader], most_deleted: float = MOST_DELETED) -> list[SegmentReader]:
     """A full tier of segments of about one size, or else one with too much deleted; or nothing."""
-    tiers: dict[int, list[Part]] = defaultdict(list)
-    for part in parts:
-        size = _weights(part)[part.live].sum()
-        tiers[int(math.log(max(size / _SMALLEST_TIER, 1), SEGMENTS_PER_TIER))].append(part)
+    tiers: dict[int, list[SegmentReader]] = defaultdict(list)
+    for reader in readers:
+        size = _weights(reader)[reader.live].sum()
+        tiers[int(math.log(max(size / _SMALLEST_TIER, 1), SEGMENTS_PER_TIER))].append(reader)
     for _, tier in sorted(tiers.items()):
         if len(tier) >= SEGMENTS_PER_TIER:
             return tier
-    return [part for part in parts if _weights(part)[~part.live].sum() > most_deleted * _weights(part).sum()][:1]
+    return [
+        reader for reader in readers if _weights(reader)[~reader.live].sum() > most_deleted * _weights(reader).sum()
+    ][:1]
 
 
-def merge(parts: Sequence[Part], writer: SegmentWriter, progress: Progress) -> None:
+def merge(readers: Sequence[SegmentReader], writer: SegmentWriter, progress: Progress) -> None:
     """Write the live pages of these segments, in order, as one."""
-    for part in parts:
-        pages = np.flatnonzero(part.live)
-        for some in slices(_weights(part)[pages], _WORDS_AT_ONCE):
-            writer.stored.add([part.segment.stored.record(page) for page in pages[some].tolist()])
-            part.segment.release()
-    writer.set_pages(PageTable.joined([part.segment.columns.table(np.flatnonzero(part.live)) for part in parts]))
-    bases = offsets([int(part.live.sum()) for part in parts])
-    numbers = [(base - 1 + np.cumsum(part.live)).astype(np.int32) for part, base in zip(parts, bases, strict=False)]
-    writer.add_keys(_portions(parts, numbers, progress))
+    for reader in readers:
+        pages = np.flatnonzero(reader.live)
+        for some in slices(_weights(reader)[pages], _WORDS_AT_ONCE):
+            writer.stored.add([reader.segment.stored.record(page) for page in pages[some].tolist()])
+            reader.segment.release()
+    writer.set_pages(
+        ColumnTable.joined([reader.segment.columns.table(np.flatnonzero(reader.live)) for reader in readers])
+    )
+    bases = offsets([int(reader.live.sum()) for reader in readers])
+    numbers = [
+        (base - 1 + np.cumsum(reader.live)).astype(np.int32) for reader, base in zip(readers, bases, strict=False)
+    ]
+    writer.add_keys(_portions(readers, numbers, progress))
 
 
-def _portions(parts: Sequence[Part], numbers: Sequence[Array], progress: Progress) -> Iterator[Portion]:
-    edges = _range_edges(parts)
+def _portions(readers: Sequence[SegmentReader], numbers: Sequence[Array], progress: Progress) -> Iterator[TermBatch]:
+    edges = _range_edges(readers)
     for done, (low, high) in enumerate(itertools.pairwise(edges)):
         progress("Merging", done, len(edges) - 1)
-        yield interleave([_read(*each, low, high) for each in zip(parts, numbers, strict=True)])
+        yield interleave([_read(*each, low, high) for each in zip(readers, numbers, strict=True)])
 
 
-def _range_edges(parts: Sequence[Part]) -> list[bytes]:
+def _range_edges(readers: Sequence[SegmentReader]) -> list[bytes]:
     """Keys between which all the segments together hold about _BITS_AT_ONCE."""
     samples = []
-    for part in parts:
-        lexicon = part.segment.lexicon
+    for reader in readers:
+        lexicon = reader.segment.lexicon
         bits = lexicon.block_bits() + _BITS_PER_BLOCK
-        for some in slices(bits, _BITS_AT_ONCE // len(parts)):
+        for some in slices(bits, _BITS_AT_ONCE // len(readers)):
             samples.append((lexicon.first_key(some.start), int(bits[some].sum())))
     samples.sort()
     ranges = slices(np.array([bits for _, bits in samples], np.int64), _BITS_AT_ONCE)
     return sorted({b"\x01", *(samples[some.start][0] for some in ranges), b"\xff"})
 
 
-def _read(part: Part, numbers: Array, low: bytes, high: bytes) -> Portion:
+def _read(reader: SegmentReader, numbers: Array, low: bytes, high: bytes) -> TermBatch:
     """The keys of a range that live pages have, with the pages' new numbers."""
-    keys, entries = part.segment.lexicon.between(low, high)
-    pages, counts = part.segment.decode(entries)
-    placed = entries[keys.data[keys.starts] < PAST_TERMS]
-    positions = part.segment.occurrences(placed, Wanted.where(part.live)).astype(np.int32)
-    part.segment.release()
-    live = part.live[pages]
-    sizes = sums(live, entries[:, PAGES])
+    keys, entries = reader.segment.lexicon.between(low, high)
+    pages, counts = reader.segment.decode(entries)
+    placed = entries[keys.data[keys.starts] < FIRST_TAG_WITHOUT_POSITIONS]
+    positions = reader.segment.occurrences(placed, DocSet.where(reader.live)).astype(np.int32)
+    reader.segment.release()
+    live = reader.live[pages]
+    sizes = sums(live, entries[:, DOC_FREQ])
     kept = sizes > 0
-    lists = Lists(sizes[kept], numbers[pages[live]], counts[live], positions)
-    return Portion(keys.take(kept), entries[kept, WRITTEN], lists)
+    lists = PostingLists(sizes[kept], numbers[pages[live]], counts[live], positions)
+    return TermBatch(keys.take(kept), entries[kept, IS_WORD], lists)
 
 
-def interleave(pieces: Sequence[Portion]) -> Portion:
+def interleave(pieces: Sequence[TermBatch]) -> TermBatch:
     """One range of keys, from pieces that are in the order of their pages."""
     keys = Strings.joined([piece.keys for piece in pieces])
     written = np.concatenate([piece.written for piece in pieces])
@@ -98,11 +104,11 @@ def interleave(pieces: Sequence[Portion]) -> Portion:
     ranks, firsts = keys.ranks()
     order = np.argsort(ranks, kind="stable")  # so that each key's pages stay in order
     postings = spans(offsets(sizes)[order], sizes[order])
-    totals = sums(counts, sizes) * (keys.data[keys.starts] < PAST_TERMS)
-    lists = Lists(
+    totals = sums(counts, sizes) * (keys.data[keys.starts] < FIRST_TAG_WITHOUT_POSITIONS)
+    lists = PostingLists(
         np.bincount(ranks, sizes).astype(np.int32),
         pages[postings],
         counts[postings].astype(np.int32),
         positions[spans(offsets(totals)[order], totals[order])],
     )
-    return Portion(keys.take(firsts), np.bincount(ranks, written) > 0, lists)
+    return TermBatch(keys.take(firsts), np.bincount(ranks, written) > 0, lists)

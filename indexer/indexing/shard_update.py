@@ -14,7 +14,7 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
-from indexer.index.manifest import FOLDER, Manifest, commit, read_manifest, record_check, sweep
+from indexer.index.manifest import FOLDER, Manifest, commit, delete_unused_files, read_manifest, record_check
 from indexer.indexing.anchors import Anchors
 from indexer.indexing.graph import Directory, Mentions, combine, locate, read_graph
 from indexer.indexing.pagerank import DAMPING, flow_along
@@ -93,7 +93,7 @@ def _promote(index: Path, manifest: Manifest) -> None:
     commit(index, manifest)
     record_check(index, time.time())
     (index / PREPARED).unlink()
-    sweep(index, manifest)
+    delete_unused_files(index, manifest)
 
 
 class ShardUpdate:
@@ -194,11 +194,11 @@ class ShardUpdate:
             anchors = update.anchors_needed(self._anchors)
             texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
             self._indexed = update.invert(anchors, texts, self._progress)
-            while parts := update.next_merge(everything=self._merge, purge=self._purge):
-                update.draft.merge(parts, self._progress)
+            while readers := update.next_merge(everything=self._merge, purge=self._purge):
+                update.draft.merge(readers, self._progress)
             self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
         except BaseException:
-            sweep(self._index, update.last)  # on a full disk, the debris is what fills it
+            delete_unused_files(self._index, update.last)  # on a full disk, the debris is what fills it
             raise
         commit(self._index, self._manifest, PREPARED)
 

@@ -14,8 +14,8 @@ from typing import IO
 
 import numpy as np
 
-from indexer.index.postings import Lists
-from indexer.index.writer import Portion
+from indexer.index.postings import PostingLists
+from indexer.index.writer import TermBatch
 from indexer.indexing.graph import run_starts
 from indexer.indexing.inversion import invert
 from indexer.indexing.merging import interleave
@@ -37,7 +37,7 @@ class Spills:
                 (keys, written, lists), rest = _split(rest, _KEYS_AT_ONCE)
                 pickle.dump((keys.flat(), keys.lengths.astype(np.uint8), written, lists), file)
 
-    def merged_with(self, stream: TokenStream) -> Iterator[Portion]:
+    def merged_with(self, stream: TokenStream) -> Iterator[TermBatch]:
         """All keys in order: those that were spilled, and those still in the stream."""
         if not self.files:
             return invert(stream)
@@ -49,15 +49,15 @@ class Spills:
             file.close()
 
 
-def _read(file: IO[bytes]) -> Iterator[Portion]:
+def _read(file: IO[bytes]) -> Iterator[TermBatch]:
     end = file.tell()
     file.seek(0)
     while file.tell() < end:
         data, lengths, written, lists = pickle.load(file)
-        yield Portion(Strings.packed(data, lengths), written, lists)
+        yield TermBatch(Strings.packed(data, lengths), written, lists)
 
 
-def _merged(readers: list[Iterator[Portion]]) -> Iterator[Portion]:
+def _merged(readers: list[Iterator[TermBatch]]) -> Iterator[TermBatch]:
     heads = [next(reader, None) for reader in readers]
     while any(heads):
         last = min(_key(head.keys, -1) for head in heads if head)  # no file has an unread key up to this one
@@ -74,20 +74,20 @@ def _key(keys: Strings, row: int) -> bytes:
     return keys.data[keys.starts[row] : keys.starts[row] + keys.lengths[row]].tobytes()
 
 
-def _split(portion: Portion, key: int) -> tuple[Portion, Portion]:
+def _split(portion: TermBatch, key: int) -> tuple[TermBatch, TermBatch]:
     keys, written, (sizes, pages, counts, positions) = portion
     posting = sizes[:key].sum()
     position = counts[:posting].sum()  # past the end, once keys have no positions
-    before = Lists(sizes[:key], pages[:posting], counts[:posting], positions[:position])
-    after = Lists(sizes[key:], pages[posting:], counts[posting:], positions[position:])
+    before = PostingLists(sizes[:key], pages[:posting], counts[:posting], positions[:position])
+    after = PostingLists(sizes[key:], pages[posting:], counts[posting:], positions[position:])
     first, rest = slice(key), slice(key, None)
-    return Portion(keys.take(first), written[first], before), Portion(keys.take(rest), written[rest], after)
+    return TermBatch(keys.take(first), written[first], before), TermBatch(keys.take(rest), written[rest], after)
 
 
-def _coalesced(portion: Portion) -> Portion:
+def _coalesced(portion: TermBatch) -> TermBatch:
     """A page that was read into several files has a posting from each, which become one."""
     sizes, pages, counts, positions = portion.lists
     firsts = run_starts(pages)
     firsts[offsets(sizes)[:-1]] = True
     counts = np.add.reduceat(counts, np.flatnonzero(firsts), dtype=np.int32)
-    return portion._replace(lists=Lists(sums(firsts, sizes).astype(np.int32), pages[firsts], counts, positions))
+    return portion._replace(lists=PostingLists(sums(firsts, sizes).astype(np.int32), pages[firsts], counts, positions))

@@ -22,32 +22,32 @@ from indexer.analysis.folding import (
     LOWER,
     MOST_CODES_PER_BYTE,
     POINT,
-    Alphabet,
     Folded,
+    FoldingTable,
     fold_into,
 )
 from indexer.analysis.tokens import (
     CHARACTER,
+    CJK_WORD,
     GAP,
+    IDENTIFIER,
     LONGEST_TOKEN,
     MOST_TOKENS_PER_CODE,
-    NAME,
     PART,
-    WORD,
-    Stretch,
+    ScanState,
     Tokens,
     room_for,
     scan_into,
 )
 from indexer.arrayfile import Array
 from indexer.index import terms
-from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
+from indexer.index.stored import OTHER_BASE, SAMPLE_INTERVAL
 from indexer.index.terms import ANCHORS, BODY, FIELDS, FIRST_TAG, HEADINGS, OTHER, TAGS_PER_KIND, TITLE, URL
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, i64
 from indexer.ragged import Strings, offsets
 
 # The kind of key for each kind of token. Parts and their pieces are forms until they are stemmed.
-_KEY_KINDS = (terms.FORM, terms.TERM, terms.FORM, terms.TERM, terms.WORD, terms.NAME)
+_KEY_KINDS = (terms.SURFACE, terms.TERM, terms.SURFACE, terms.TERM, terms.CJK_WORD, terms.IDENTIFIER)
 
 # The field that each reading of a page fills. Its texts are read in order, the title twice.
 _READINGS = (TITLE, BODY, HEADINGS, BODY, OTHER, ANCHORS, URL)
@@ -80,12 +80,12 @@ class Texts(NamedTuple):
 
     data: Array
     bounds: Array
-    cuts: Array
-    cut_bounds: Array
+    word_lengths: Array
+    word_length_bounds: Array
 
     @classmethod
-    def of(cls, contents: Sequence[bytes], cuts: Sequence[bytes]) -> "Texts":
-        packed, lengths = Strings.of(contents), Strings.of(cuts)
+    def of(cls, contents: Sequence[bytes], word_lengths: Sequence[bytes]) -> "Texts":
+        packed, lengths = Strings.of(contents), Strings.of(word_lengths)
         return cls(packed.data, offsets(packed.lengths), lengths.data, offsets(lengths.lengths))
 
 
@@ -100,7 +100,7 @@ class _Tables(NamedTuple):
 
 
 class _Scanner(NamedTuple):
-    alphabet: Alphabet
+    folding_table: FoldingTable
     folded: Folded
     tokens: Tokens
 
@@ -109,12 +109,14 @@ class _Place(NamedTuple):
     """Where the reading of a field stands."""
 
     position: int  # of the next token
-    cut: int  # the next unused word length
+    next_word: int  # the next unused word length
     due: int  # the position from which a token gets the next mark
 
 
 # Where a scan stands: a page, one of its readings, a byte and a _Place; and the position of that page's main text.
-_CURSOR = np.dtype([(name, "i8") for name in ("page", "reading", "at", "position", "cut", "due", "text_position")])
+_CURSOR = np.dtype(
+    [(name, "i8") for name in ("page", "reading", "at", "position", "next_word", "due", "text_position")]
+)
 
 
 class Scanned(NamedTuple):
@@ -127,7 +129,7 @@ class Scanned(NamedTuple):
 
 
 def _spell(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
-    spelling = wide(tables.filled[_SPELLINGS])
+    spelling = i64(tables.filled[_SPELLINGS])
     out, at = tables.spellings, tables.spelling_bounds[spelling]
     out[at] = tag
     at += 1
@@ -163,7 +165,7 @@ def _number(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> in
     slot = _slot(tables.slots, digest)
     if tables.slots[slot, 0] == 0:
         tables.slots[slot, 0], tables.slots[slot, 1] = digest, _spell(tables, tag, codes, start, end)
-    return wide(tables.slots[slot, 1])
+    return i64(tables.slots[slot, 1])
 
 
 def _append(tables: _Tables, filled: int, field: int, scanner: _Scanner, count: int) -> int:
@@ -174,7 +176,7 @@ def _append(tables: _Tables, filled: int, field: int, scanner: _Scanner, count: 
         tag = FIRST_TAG + TAGS_PER_KIND * _KEY_KINDS[kind] + field
         spelling = _number(tables, tag, scanner.folded.codes, start, min(tokens.ends[token], start + LONGEST_TOKEN))
         tables.entries[filled + token] = spelling << 1 | (kind <= CHARACTER)
-        words += kind in (PART, WORD)
+        words += kind in (PART, CJK_WORD)
     return words
 
 
@@ -184,10 +186,10 @@ def _mark(tables: _Tables, field: int, scanner: _Scanner, count: int, due: int, 
         if tokens.positions[token] >= due and tokens.kinds[token] <= CHARACTER:
             code = tokens.starts[token]
             if due == 0 or code == 0 or origins[code] != origins[code - 1]:  # not inside what folds to several
-                marks[tables.filled[_MARKS]] = tokens.positions[token] + (OTHER_PLACE if field == OTHER else 0)
+                marks[tables.filled[_MARKS]] = tokens.positions[token] + (OTHER_BASE if field == OTHER else 0)
                 marks[tables.filled[_MARKS] + 1] = origins[code]
                 tables.filled[_MARKS] += 2
-                due = tokens.positions[token] + POSITIONS_PER_MARK
+                due = tokens.positions[token] + SAMPLE_INTERVAL
     return due
 
 
@@ -197,27 +199,36 @@ def _tokens_before(tokens: Tokens, count: int, position: int) -> int:
     return count
 
 
-def _take_back(scanner: _Scanner, stop: int, count: int, position: int, cut: int, at: int) -> tuple[int, int, int, int]:
+def _take_back(
+    scanner: _Scanner, stop: int, count: int, position: int, next_word: int, at: int
+) -> tuple[int, int, int, int]:
     """The last four, as they were before the last word or identifier, which may go on past the codes' `stop`."""
     tokens, codes, origins = scanner.tokens, scanner.folded.codes, scanner.folded.origins
-    earlier_cut = cut
+    earlier_cut = next_word
     for token in range(count - 1, -1, -1):
-        kind, code, first = tokens.kinds[token], tokens.starts[token], wide(tokens.positions[token])
-        earlier_cut -= kind == WORD and codes[code] >> CLASS_SHIFT == HAN
-        if kind in (PART, WORD, NAME) and code and origins[code] != origins[code - 1]:
-            return _tokens_before(tokens, token, first), first, earlier_cut, wide(origins[code])
+        kind, code, first = tokens.kinds[token], tokens.starts[token], i64(tokens.positions[token])
+        earlier_cut -= kind == CJK_WORD and codes[code] >> CLASS_SHIFT == HAN
+        if kind in (PART, CJK_WORD, IDENTIFIER) and code and origins[code] != origins[code - 1]:
+            return _tokens_before(tokens, token, first), first, earlier_cut, i64(origins[code])
     # A word as long as all this goes by its last stretch. It must keep to one position, as snippets count them.
     kept = _tokens_before(tokens, count, position - 1)
     if kept < count and LOWER <= codes[stop - 1] >> CLASS_SHIFT <= DIGIT:
-        return kept, position - 1, cut, at
-    return count, position, cut, at
+        return kept, position - 1, next_word, at
+    return count, position, next_word, at
 
 
 def _read_field(
-    tables: _Tables, scanner: _Scanner, data: Array, cuts: Array, at: int, field: int, place: _Place, marks: Array
+    tables: _Tables,
+    scanner: _Scanner,
+    data: Array,
+    word_lengths: Array,
+    at: int,
+    field: int,
+    place: _Place,
+    marks: Array,
 ) -> tuple[int, _Place, int]:
     """Read up to the next NUL, or until room runs out. Returns where it stopped, the place and the number of words."""
-    position, cut, due = place
+    position, next_word, due = place
     entries, filled, words = tables.entries, tables.filled[_ENTRIES], 0
     jumped, room = True, len(entries) - _RUN_ENTRIES
     while at < len(data) and data[np.uint64(at)] and filled <= room:
@@ -231,38 +242,40 @@ def _read_field(
         start, digest = at, (tables.seed + field) * _MULTIPLIER
         stop = min(len(data), start + _LONGEST_RUN)
         while at < stop and _IN_RUN[data[np.uint64(at)]]:
-            digest = _mixed(digest, wide(data[np.uint64(at)]))
+            digest = _mixed(digest, i64(data[np.uint64(at)]))
             at += 1
         digest = _mixed(digest, 0) | 1
         run = tables.recent[np.uint64(digest) >> np.uint64(64 - _RECENT_BITS)]
         if run.digest == digest and position + run.positions <= due:
-            for entry in range(wide(run.count)):
+            for entry in range(i64(run.count)):
                 entries[np.uint64(filled + entry)] = run.entries[entry]
             filled, position, words = filled + run.count, position + run.positions, words + run.words
             continue
         whole = at - start < _LONGEST_RUN
         while at < len(data) and data[at] & 0xC0 == 0x80:  # inside a character
             at -= 1
-        stretch = Stretch(0, fold_into(scanner.alphabet, data, start, at, scanner.folded), position, cut, False)
-        count, position, cut = scan_into(scanner.folded.codes, stretch, cuts, scanner.tokens)
+        stretch = ScanState(
+            0, fold_into(scanner.folding_table, data, start, at, scanner.folded), position, next_word, False
+        )
+        count, position, next_word = scan_into(scanner.folded.codes, stretch, word_lengths, scanner.tokens)
         if not whole:
-            count, position, cut, at = _take_back(scanner, stretch.stop, count, position, cut, at)
+            count, position, next_word, at = _take_back(scanner, stretch.stop, count, position, next_word, at)
         spellings = tables.filled[_SPELLINGS]
         spare_bytes = len(tables.spellings) - tables.spelling_bounds[spellings]
         if 4 * (spellings + count) > 3 * len(tables.slots) or spare_bytes < _RUN_SPELLING_BYTES:
-            at, position, cut = start, stretch.position, stretch.cut
+            at, position, next_word = start, stretch.position, stretch.next_word
             break
         found = _append(tables, filled, field, scanner, count)
         if position > due:
             due = _mark(tables, field, scanner, count, due, marks)
         # How Chinese is cut depends on its surroundings.
-        if whole and cut == stretch.cut and count <= _LONGEST_RECENT:
+        if whole and next_word == stretch.next_word and count <= _LONGEST_RECENT:
             run.digest, run.count, run.words, run.positions = digest, count, found, position - stretch.position
             for entry in range(count):
                 run.entries[entry] = entries[filled + entry]
         filled, words = filled + count, words + found
     tables.filled[_ENTRIES] = filled
-    return at, _Place(position, cut, due), words
+    return at, _Place(position, next_word, due), words
 
 
 def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, cursors: Array, out: Scanned) -> bool:
@@ -270,19 +283,19 @@ def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, cursors: Array
     cursor = cursors[0]
     for page in range(cursor.page, len(texts.bounds) - 1):
         data = texts.data[texts.bounds[page] : texts.bounds[page + 1]]
-        cuts = texts.cuts[texts.cut_bounds[page] : texts.cut_bounds[page + 1]]
+        word_lengths = texts.word_lengths[texts.word_length_bounds[page] : texts.word_length_bounds[page + 1]]
         for reading in range(cursor.reading, len(_READINGS)):
             field, has_marks = _READINGS[reading], reading in (_MAIN_TEXT, _OTHER_TEXT)
-            place = _Place(cursor.position, cursor.cut, cursor.due if has_marks else _NEVER)
-            at, place, words = _read_field(tables, scanner, data, cuts, cursor.at, field, place, out.marks)
+            place = _Place(cursor.position, cursor.next_word, cursor.due if has_marks else _NEVER)
+            at, place, words = _read_field(tables, scanner, data, word_lengths, cursor.at, field, place, out.marks)
             out.lengths[page, field] += words
             if at < len(data) and data[at]:
                 cursor.page, cursor.reading, cursor.at = page, reading, at
-                cursor.position, cursor.cut, cursor.due = place
+                cursor.position, cursor.next_word, cursor.due = place
                 return False
             if field == TITLE:
                 cursor.text_position = place.position + GAP if place.position else 0
-            cursor.at, cursor.cut = (0, 0) if field in (TITLE, URL) else (at + 1, place.cut)
+            cursor.at, cursor.next_word = (0, 0) if field in (TITLE, URL) else (at + 1, place.next_word)
             cursor.position = cursor.text_position if reading + 1 == _MAIN_TEXT else 0
             cursor.due = cursor.reading = 0
         out.entry_ends[page], out.mark_ends[page] = tables.filled[_ENTRIES], tables.filled[_MARKS]
@@ -303,8 +316,8 @@ _rehash = Kernel(_move_slots)
 class TokenStream:
     """When it has no more room, it is given to `spill` and then emptied. Pages keep their numbers."""
 
-    def __init__(self, alphabet: Alphabet, spill: Callable[["TokenStream"], None]) -> None:
-        self._scanner = _Scanner(alphabet, Folded(*np.empty((2, _RUN_CODES), np.int32)), room_for(_RUN_CODES))
+    def __init__(self, folding_table: FoldingTable, spill: Callable[["TokenStream"], None]) -> None:
+        self._scanner = _Scanner(folding_table, Folded(*np.empty((2, _RUN_CODES), np.int32)), room_for(_RUN_CODES))
         self._spill = spill
         self.pages = 0
         self._page_ends: list[Array] = []
@@ -337,7 +350,7 @@ class TokenStream:
 
     def add(self, texts: Texts) -> Scanned:
         pages = len(texts.bounds) - 1
-        marks = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // POSITIONS_PER_MARK + 2 * pages), np.uint32)
+        marks = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // SAMPLE_INTERVAL + 2 * pages), np.uint32)
         out = Scanned(
             np.zeros((pages, len(FIELDS)), np.int64), np.empty(pages, np.int64), marks, np.empty(pages, np.int64)
         )

@@ -12,8 +12,8 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
-from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, read_manifest, record_check, sweep
-from indexer.index.snapshot import Part, Snapshot
+from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, delete_unused_files, read_manifest, record_check
+from indexer.index.snapshot import SegmentReader, Snapshot
 from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, prepare
 from indexer.indexing.categories import Categorizer, digest_of
@@ -24,7 +24,7 @@ from indexer.indexing.pagerank import flow_along, pagerank
 from indexer.indexing.source import Source
 from indexer.locks import hold
 from indexer.progress import Progress, silent
-from indexer.store.analysis import stored_analysis
+from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
 from indexer.store.store import PageStore
 
@@ -50,7 +50,7 @@ class Update:
             if not rebuild:
                 raise
             self.last = None
-        sweep(index, self.last)
+        delete_unused_files(index, self.last)
         if self.last is None:
             (index / MANIFEST).unlink(missing_ok=True)
             record_check(index, 0)
@@ -67,8 +67,8 @@ class Update:
     def draft(self) -> Draft:
         generation = self.last.generation + 1 if self.last else 1
         base = Snapshot(self._index, self._base, compiled=True) if self._base else None
-        analysis = base.analysis if base else stored_analysis(self._store, self._config.words)
-        return Draft(self._index, base, generation, analysis)
+        analyzer = base.analyzer if base else stored_analyzer(self._store, self._config.words)
+        return Draft(self._index, base, generation, analyzer)
 
     def is_current(self) -> bool:
         return self._base is not None and self._base.change == self.source.last_change()
@@ -92,25 +92,25 @@ class Update:
         return anchors.where(locate(np.sort(self._fresh), anchors.targets) >= 0)
 
     def invert(self, anchors: Anchors, texts: Mapping[int, str], progress: Progress) -> int:
-        fields, analysis = AnchorFields(anchors, texts), self.draft.analysis
-        categorize = Categorizer(self._config.categories, analysis)
+        fields, analyzer = AnchorFields(anchors, texts), self.draft.analyzer
+        categorize = Categorizer(self._config.categories, analyzer)
         done = 0
 
         def batches() -> Iterator[Batch]:
             nonlocal done
             for rows in self.source.pages(self._fresh, self._after, self._change):
                 progress("Indexing", done, len(self._fresh))
-                yield prepare(rows, analysis, fields, categorize)
+                yield prepare(rows, analyzer, fields, categorize)
                 done += len(rows)
 
         self.draft.append(batches())
         return done
 
-    def next_merge(self, *, everything: bool, purge: bool) -> list[Part]:
-        parts = self.draft.parts
-        if everything and len(parts) > 1:
-            return parts
-        return next_merge(parts, 0 if everything or purge else MOST_DELETED)
+    def next_merge(self, *, everything: bool, purge: bool) -> list[SegmentReader]:
+        readers = self.draft.readers
+        if everything and len(readers) > 1:
+            return readers
+        return next_merge(readers, 0 if everything or purge else MOST_DELETED)
 
     def seal(self, ids: Array, ranks: Array) -> Manifest:
         # A page that was taken out after it was read must not become searchable.
@@ -138,7 +138,7 @@ def updating(folder: Path, config: IndexConfig, *, rebuild: bool = False, wait: 
         finally:
             # Also after a failure: on a full disk, the debris is what fills it.
             with suppress(DamagedIndexError):
-                sweep(index, read_manifest(index))
+                delete_unused_files(index, read_manifest(index))
 
 
 def update_index(
@@ -163,8 +163,8 @@ def update_index(
         anchors = update.anchors_needed(Anchors.chosen(graph.mentions, directory.ids))
         del graph
         indexed = update.invert(anchors, update.source.anchor_texts(anchors.texts, anchors.sources), progress)
-        while parts := update.next_merge(everything=merge, purge=purge):
-            update.draft.merge(parts, progress)
+        while readers := update.next_merge(everything=merge, purge=purge):
+            update.draft.merge(readers, progress)
         manifest = update.seal(directory.ids, ranks)
         commit(folder / FOLDER, manifest)
         record_check(folder / FOLDER, manifest.committed)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.folding import CLASS_SHIFT, HAN, TABLE_SIZE
 from indexer.arrayfile import Array
-from indexer.index.lexicon import PAGES
-from indexer.index.snapshot import Part
-from indexer.index.terms import BODY, TERM, WORD, key, past
+from indexer.index.lexicon import DOC_FREQ
+from indexer.index.snapshot import SegmentReader
+from indexer.index.terms import BODY, CJK_WORD, TERM, key, prefix_end
 from indexer.ragged import Strings, slices
 
 _POSTINGS_AT_ONCE = 1 << 20
@@ -44,28 +44,28 @@ def _places(among: Strings, sought: Strings) -> Array:
     return places
 
 
-def _terms(part: Part, analysis: Analysis) -> tuple[Strings, Array]:
-    lexicon, low, low_word = part.segment.lexicon, key(TERM, BODY, ""), key(WORD, BODY, "")
-    keys, entries = lexicon.between(low, past(low))
-    words, word_entries = lexicon.between(low_word, past(low_word))
+def _terms(reader: SegmentReader, analyzer: Analyzer) -> tuple[Strings, Array]:
+    lexicon, low, low_word = reader.segment.lexicon, key(TERM, BODY, ""), key(CJK_WORD, BODY, "")
+    keys, entries = lexicon.between(low, prefix_end(low))
+    words, word_entries = lexicon.between(low_word, prefix_end(low_word))
     initials = np.array([ord(term.decode()[1]) for term in keys.tolist()], np.int64)
-    latin = analysis.alphabet.table[np.minimum(initials, TABLE_SIZE - 1)] >> CLASS_SHIFT < HAN
+    latin = analyzer.folding_table.table[np.minimum(initials, TABLE_SIZE - 1)] >> CLASS_SHIFT < HAN
     return Strings.joined([keys.take(latin), words]).after(1), np.concatenate([entries[latin], word_entries])
 
 
-def dimensions_of(part: Part, analysis: Analysis) -> Dimensions:
-    terms, entries = _terms(part, analysis)
-    counts = [part.frequencies(entries[some]) for some in slices(entries[:, PAGES], _POSTINGS_AT_ONCE)]
+def dimensions_of(reader: SegmentReader, analyzer: Analyzer) -> Dimensions:
+    terms, entries = _terms(reader, analyzer)
+    counts = [reader.frequencies(entries[some]) for some in slices(entries[:, DOC_FREQ], _POSTINGS_AT_ONCE)]
     return Dimensions(terms, np.concatenate([np.zeros(0, np.int64), *counts]))
 
 
-def vector_lengths(part: Part, analysis: Analysis, collection: Dimensions, pages: int) -> Array:
+def vector_lengths(reader: SegmentReader, analyzer: Analyzer, collection: Dimensions, pages: int) -> Array:
     """By counts, not frequencies: a page's length cancels out of the cosine."""
-    terms, entries = _terms(part, analysis)
-    having = np.append(collection.pages, 0)[_places(collection.terms, terms)]
-    idf = np.where(having > 0, np.log2(max(pages, 1) / np.maximum(having, 1)), 0)
-    squares = np.zeros(part.segment.size)
-    for some in slices(entries[:, PAGES], _POSTINGS_AT_ONCE):
-        found, counts = part.segment.decode(entries[some])
-        squares += np.bincount(found, (counts * np.repeat(idf[some], entries[some, PAGES])) ** 2, len(squares))
+    terms, entries = _terms(reader, analyzer)
+    doc_freq = np.append(collection.pages, 0)[_places(collection.terms, terms)]
+    idf = np.where(doc_freq > 0, np.log2(max(pages, 1) / np.maximum(doc_freq, 1)), 0)
+    squares = np.zeros(reader.segment.size)
+    for some in slices(entries[:, DOC_FREQ], _POSTINGS_AT_ONCE):
+        found, counts = reader.segment.decode(entries[some])
+        squares += np.bincount(found, (counts * np.repeat(idf[some], entries[some, DOC_FREQ])) ** 2, len(squares))
     return np.where(squares > 0, np.sqrt(squares), 1)

@@ -9,10 +9,10 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from indexer.errors import SearchbotError
+from indexer.index.generations import open_generation, open_shards
 from indexer.index.manifest import FOLDER, MANIFEST
 from indexer.index.snapshot import open_snapshot
-from indexer.search.editions import open_edition, open_shards
-from indexer.search.view import View
+from indexer.search.multi_reader import MultiReader
 from indexer.shards import EDITION
 
 _RETRY = 10.0  # seconds, after which a commit that would not open is tried again
@@ -34,7 +34,7 @@ class IndexReader:
         self.view = self._open(None)
         self.recent = [self.view]  # for the queries of other servers that began on the edition before
 
-    def current(self, timeout: float | None = None) -> View:
+    def current(self, timeout: float | None = None) -> MultiReader:
         """One caller waits for a new commit to open, up to `timeout`. The others go on with the last."""
         stamp = self._read_stamp()
         stale = stamp != self._stamp or (self.fault and time.monotonic() > self._retry_at)
@@ -45,13 +45,13 @@ class IndexReader:
                 done.result()
         return self.view
 
-    def edition(self, number: int) -> View:
+    def edition(self, number: int) -> MultiReader:
         """Of a shard, which may have only prepared it so far."""
         for view in reversed(self.recent):
             if view.snapshot.manifest.generation == number:
                 return view
-        view = View(
-            [open_edition(self.folder, number, compiled=self._compiled, known=self.view.segments)], self._compiled
+        view = MultiReader(
+            [open_generation(self.folder, number, compiled=self._compiled, known=self.view.segments)], self._compiled
         )
         self.recent = [*self.recent[-1:], view]
         return view
@@ -59,11 +59,13 @@ class IndexReader:
     def _read_stamp(self) -> list[tuple[int, int] | None]:
         return list(map(_stamp_of, self._manifests))
 
-    def _open(self, earlier: View | None) -> View:
+    def _open(self, earlier: MultiReader | None) -> MultiReader:
         known = [segment for view in self.recent for segment in view.segments] if earlier else []
         if self._shards:
-            return View(open_shards(self.folder, self._shards, compiled=self._compiled, known=known), self._compiled)
-        return View([open_snapshot(self.folder, compiled=self._compiled, known=known)], self._compiled)
+            return MultiReader(
+                open_shards(self.folder, self._shards, compiled=self._compiled, known=known), self._compiled
+            )
+        return MultiReader([open_snapshot(self.folder, compiled=self._compiled, known=known)], self._compiled)
 
     def _reload(self, stamp: list[tuple[int, int] | None], done: Future[None]) -> None:
         bug = None

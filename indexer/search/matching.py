@@ -5,17 +5,17 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from indexer.analysis.urls import ascii_name, host_of
 from indexer.arrayfile import Array
-from indexer.hosts import ascii_name, host_of
 from indexer.index.segment import Segment
 from indexer.index.terms import TITLE
-from indexer.search.lists import Fields, Lists
-from indexer.search.query import Clause, Filter, Has
+from indexer.query.tree import Clause, Filter, Has
+from indexer.search.postings_cache import Fields, PostingsCache
 
 _FILETYPES = {"htm": "html", "text": "txt"}
 
 
-def matching(lists: Lists, clause: Clause, fields: Fields) -> Array:
+def matching(lists: PostingsCache, clause: Clause, fields: Fields) -> Array:
     """A bitmap, not to be changed, in which deleted pages may be set."""
     if isinstance(clause, Has):
         return lists.mask(clause.pattern, (TITLE,) if clause.in_title else fields)

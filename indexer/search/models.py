@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from indexer.analysis.query_analyzer import Pattern, QueryAnalyzer, Word, in_a_row, pairs_of, runs, without_stop_words
 from indexer.analysis.tokens import LONGEST_TOKEN
 from indexer.config import Ranking
-from indexer.index.terms import ANCHORS, BODY, FORM, HEADINGS, NAME, OTHER, TITLE, URL, WORD
+from indexer.index.terms import ANCHORS, BODY, CJK_WORD, HEADINGS, IDENTIFIER, OTHER, SURFACE, TITLE, URL
+from indexer.query.tree import Query
 from indexer.search.plan import K1, B, Feature, Field, Mark, Model, Neighbours, Plan, Totals, bm25_idf, classic_idf
-from indexer.search.query import Query
-from indexer.search.sources import Source
-from indexer.search.words import Language, Pattern, Word, in_a_row, pairs_of, runs, telling
+from indexer.search.searchable import Searchable
 
 # A Chinese word's characters count for 1 each, as the score must not hang on how the page was cut.
 _PAIR_WEIGHT, _WORD_WEIGHT = 0.5, 0.25
@@ -26,7 +26,7 @@ _MOST_IN_ANCHORS = 1.5
 _TELLING_QUERY = 5.0  # in IDF: a word that one page in 150 has
 
 
-class Sought(NamedTuple):
+class QueryTerm(NamedTuple):
     """A feature before the collection's statistics are known."""
 
     label: str
@@ -64,49 +64,49 @@ def _label(word: Word) -> str:
     return f"word {word.typed}"
 
 
-def _whole_words(query: Query, *, stop_words: bool) -> Iterator[Sought]:
+def _whole_words(query: Query, *, stop_words: bool) -> Iterator[QueryTerm]:
     """For bm25 and tfidf. As in Lucene, a phrase is one term that is as rare as all its words together."""
     for words, quoted in query.passages:
         counted = [word for word in words if stop_words or not word.stop]
         if not quoted:
-            yield from (Sought(_label(word), word.pattern) for word in counted)
+            yield from (QueryTerm(_label(word), word.pattern) for word in counted)
         elif counted:
             label = "phrase " + " ".join(word.typed for word in words)
-            yield Sought(label, in_a_row(words), rated_as=tuple(word.pattern for word in counted))
+            yield QueryTerm(label, in_a_row(words), rated_as=tuple(word.pattern for word in counted))
 
 
 def _cjk_word(word: Word) -> Pattern:
-    return Pattern((word.folded[:LONGEST_TOKEN],), kind=WORD)
+    return Pattern((word.folded[:LONGEST_TOKEN],), kind=CJK_WORD)
 
 
-def _dimensions(query: Query, language: Language) -> Iterator[Sought]:
+def _dimensions(query: Query, language: QueryAnalyzer) -> Iterator[QueryTerm]:
     for word in query.words:
         whole = [word.pattern] if word.pattern.prefix else [_cjk_word(word)] if word.cjk else []
         for pattern in whole or [Pattern((unit,)) for unit in word.units]:
             if pattern.texts[0] not in language.stop_terms:
-                yield Sought(_label(word), pattern)
+                yield QueryTerm(_label(word), pattern)
 
 
-def _evidence(query: Query, weights: Ranking) -> Iterator[Sought]:
-    for word in telling(query.words):
+def _evidence(query: Query, weights: Ranking) -> Iterator[QueryTerm]:
+    for word in without_stop_words(query.words):
         label = _label(word)
-        yield Sought(label, word.pattern, float(word.pattern.prefix), weights.coverage)
+        yield QueryTerm(label, word.pattern, float(word.pattern.prefix), weights.coverage)
         if word.pattern.prefix:
             continue
-        yield from (Sought(label, Pattern((unit,))) for unit in word.units)
+        yield from (QueryTerm(label, Pattern((unit,))) for unit in word.units)
         if word.cjk:
-            yield Sought(label, _cjk_word(word), _WORD_WEIGHT)
+            yield QueryTerm(label, _cjk_word(word), _WORD_WEIGHT)
         elif len(word.units) > 1 or "_" in word.folded:
-            yield Sought(label, Pattern((word.folded,), kind=NAME))
+            yield QueryTerm(label, Pattern((word.folded,), kind=IDENTIFIER))
         elif word.folded != word.units[0]:
-            yield Sought(label, Pattern((word.folded,), kind=FORM), weights.exact)
+            yield QueryTerm(label, Pattern((word.folded,), kind=SURFACE), weights.exact)
     for units, cjk in runs(query.words):
-        yield from (Sought("character pairs", Pattern((pair,)), _PAIR_WEIGHT) for pair in pairs_of(units) if cjk)
+        yield from (QueryTerm("character pairs", Pattern((pair,)), _PAIR_WEIGHT) for pair in pairs_of(units) if cjk)
 
 
 def _neighbours(query: Query) -> Counter[tuple[str, str, int]]:
     """Each term with the next that is no stop word. Within a CJK word, its pairs already ask for that."""
-    counted = telling(query.words)
+    counted = without_stop_words(query.words)
     terms: list[tuple[str, int, Word]] = []
     position = 0
     for word in query.words:
@@ -121,7 +121,7 @@ def _neighbours(query: Query) -> Counter[tuple[str, str, int]]:
 
 
 def _marks(query: Query, idf: Mapping[Pattern, float]) -> Iterator[Mark]:
-    counted = telling(query.words)
+    counted = without_stop_words(query.words)
     for words, quoted in query.passages:
         if quoted:
             yield Mark(in_a_row(words), sum(len(word.units) for word in words), sum(idf[w.pattern] for w in words))
@@ -130,31 +130,31 @@ def _marks(query: Query, idf: Mapping[Pattern, float]) -> Iterator[Mark]:
 
 
 class Planner:
-    def __init__(self, source: Source, language: Language, model: Model, weights: Ranking) -> None:
+    def __init__(self, source: Searchable, language: QueryAnalyzer, model: Model, weights: Ranking) -> None:
         self._source, self._language, self._model, self._weights = source, language, model, weights
         self.totals = source.totals()
         self.fields = fields_of(model, weights, self.totals)
-        self._having: dict[Pattern, int] = {}
+        self._doc_freq: dict[Pattern, int] = {}
 
-    def having(self, patterns: Sequence[Pattern]) -> Mapping[Pattern, int]:
+    def doc_freq(self, patterns: Sequence[Pattern]) -> Mapping[Pattern, int]:
         """How many pages have each pattern, in the field where most do."""
-        if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._having]:
+        if new := [pattern for pattern in dict.fromkeys(patterns) if pattern not in self._doc_freq]:
             counts = self._source.frequencies(new, tuple(field.field for field in self.fields))
-            self._having.update(zip(new, counts.max(axis=1).tolist(), strict=True))
-        return self._having
+            self._doc_freq.update(zip(new, counts.max(axis=1).tolist(), strict=True))
+        return self._doc_freq
 
-    def plan(self, query: Query, feedback: Sequence[Sought] = ()) -> Plan:
+    def plan(self, query: Query, feedback: Sequence[QueryTerm] = ()) -> Plan:
         sought = [*self._sought(query), *feedback]
         patterns = [word.pattern for word in query.words]
         patterns += [pattern for each in sought for pattern in each.rated_as or (each.pattern,)]
-        having = self.having(patterns)
-        idf = {pattern: bm25_idf(self.totals.pages, having[pattern]) for pattern in patterns}
-        features = self._features(sought, having)
+        doc_freq = self.doc_freq(patterns)
+        idf = {pattern: bm25_idf(self.totals.pages, doc_freq[pattern]) for pattern in patterns}
+        features = self._features(sought, doc_freq)
         web, weights = self._model == "web", self._weights
         neighbours = [
             Neighbours(*pair, count * weights.proximity * (idf[Pattern(pair[:1])] + idf[Pattern(pair[1:2])]) / 2)
             for pair, count in (_neighbours(query) if web and weights.proximity else {}).items()
-            if all(having.get(Pattern((text,))) for text in pair[:2])
+            if all(doc_freq.get(Pattern((text,))) for text in pair[:2])
         ]
         # Words that nearly every page has score little, and links must not outweigh them.
         scale = min(1.0, sum(feature.weight for feature in features) / _TELLING_QUERY) if features else 1.0
@@ -163,7 +163,9 @@ class Planner:
             query.clause,
             self.fields,
             self.totals,
-            words=tuple((typed, pattern) for pattern, typed in _first_spellings(telling(query.words)).items()),
+            words=tuple(
+                (typed, pattern) for pattern, typed in _first_spellings(without_stop_words(query.words)).items()
+            ),
             features=tuple(features),
             neighbours=tuple(neighbours),
             marks=tuple(dict.fromkeys(_marks(query, idf))),
@@ -171,19 +173,19 @@ class Planner:
             addresses=query.addresses if web else (),
         )
 
-    def _sought(self, query: Query) -> Iterator[Sought]:
+    def _sought(self, query: Query) -> Iterator[QueryTerm]:
         if self._model == "web":
             return _evidence(query, self._weights)
         if self._model == "cosine":
             return _dimensions(query, self._language)
         return _whole_words(query, stop_words=self._model == "bm25")
 
-    def _features(self, sought: Sequence[Sought], having: Mapping[Pattern, int]) -> list[Feature]:
+    def _features(self, sought: Sequence[QueryTerm], doc_freq: Mapping[Pattern, int]) -> list[Feature]:
         idf_of = bm25_idf if self._model in ("web", "bm25") else classic_idf
         merged: dict[Pattern, Feature] = {}
         rarity: dict[Pattern, float] = {}
         for label, pattern, weight, bonus, rated_as in sought:
-            counts = [having[each] for each in rated_as or (pattern,)]
+            counts = [doc_freq[each] for each in rated_as or (pattern,)]
             if all(counts) and (weight or bonus):
                 idf = rarity[pattern] = sum(idf_of(self.totals.pages, count) for count in counts)
                 known = merged.get(pattern) or Feature(label, pattern, 0.0)

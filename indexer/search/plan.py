@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
+from indexer.analysis.query_analyzer import Pattern
 from indexer.arrayfile import Array
-from indexer.search.query import Clause
-from indexer.search.words import Pattern
+from indexer.query.tree import Clause
 
 Model = Literal["web", "bm25", "cosine", "tfidf"]
 MODELS = ("web", "bm25", "cosine", "tfidf")
@@ -23,12 +23,12 @@ def saturated(frequency: Frequency) -> Frequency:
     return frequency * (K1 + 1) / (frequency + K1)
 
 
-def bm25_idf(pages: int, having: int) -> float:
-    return math.log(1 + (pages - having + 0.5) / (having + 0.5))
+def bm25_idf(pages: int, doc_freq: int) -> float:
+    return math.log(1 + (pages - doc_freq + 0.5) / (doc_freq + 0.5))
 
 
-def classic_idf(pages: int, having: int) -> float:
-    return math.log2(pages / having)
+def classic_idf(pages: int, doc_freq: int) -> float:
+    return math.log2(pages / doc_freq)
 
 
 class Totals(NamedTuple):

@@ -23,10 +23,10 @@ from indexer.index.cursors import (
     start,
     state,
 )
-from indexer.index.lexicon import ENTRY, PAGES, LexiconArrays, find_into
+from indexer.index.lexicon import DOC_FREQ, ENTRY, LexiconArrays, find_into
 from indexer.index.phrases import MARKS, count_in_a_row, reach, start_in_order
 from indexer.index.postings import BLOCK
-from indexer.kernels import Kernel, unchecked, wide
+from indexer.kernels import Kernel, i64, unchecked
 from indexer.search.plan import DECIMALS, K1, bm25_idf
 
 _SCALE = 10.0**DECIMALS
@@ -81,7 +81,7 @@ def _floor(best: Array) -> float:
 
 
 def _offer(target: Target, best: Array, page: int, score: float) -> None:
-    points, page_id, at = wide(np.rint(score * _SCALE)) + 1, target.ids[page], 0
+    points, page_id, at = i64(np.rint(score * _SCALE)) + 1, target.ids[page], 0
     while at < len(best) and (best[at, POINTS] > points or (best[at, POINTS] == points and best[at, _ID] <= page_id)):
         if best[at, _ID] == page_id:  # met before, under a rarer term
             return
@@ -105,7 +105,7 @@ def _lead(target: Target, batch: _Batch, size: int, weight: float, needed: float
         score = _score(weight, batch.counts[np.uint64(at)], norm)
         batch.pages[kept], batch.norms[kept], batch.scores[kept] = page, norm, score
         kept += np.uint64(score >= needed)
-    return wide(kept)
+    return i64(kept)
 
 
 @unchecked
@@ -120,15 +120,15 @@ def _follow(cursors: Cursors, c: int, batch: _Batch, size: int, weight: float, r
             continue
         batch.pages[kept], batch.norms[kept], batch.scores[kept] = page, norm, score
         kept += np.uint64(score >= needed)
-    return wide(kept)
+    return i64(kept)
 
 
-def _look_up(target: Target, keys: Array, counts: Array, flat: Array, having: Array) -> None:
+def _look_up(target: Target, keys: Array, counts: Array, flat: Array, doc_freq: Array) -> None:
     """Fill in the keys' entries, which must start as zeros, and how many pages of the collection have each."""
     if len(target.lexicon.own):
-        find_into(target.lexicon, keys, flat, having)  # the block numbers that it leaves there are not needed
-    for term in range(len(having)):
-        having[term] = counts[term] if len(counts) else flat[ENTRY * term + PAGES]
+        find_into(target.lexicon, keys, flat, doc_freq)  # the block numbers that it leaves there are not needed
+    for term in range(len(doc_freq)):
+        doc_freq[term] = counts[term] if len(counts) else flat[ENTRY * term + DOC_FREQ]
 
 
 def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: Array, best: Array) -> None:
@@ -139,21 +139,21 @@ def _top_words(target: Target, keys: bytes, terms: int, required: int, counts: A
     Each term in turn leads, the rarest first, and its pages are looked up in the lists after it. A page
     that an earlier term has too then scores less than it did, so it cannot get in a second time.
     """
-    flat, having = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64)
-    _look_up(target, np.frombuffer(keys, np.uint8), counts, flat, having)
+    flat, doc_freq = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64)
+    _look_up(target, np.frombuffer(keys, np.uint8), counts, flat, doc_freq)
     entries = flat.reshape(terms, ENTRY)
     order, weights, rest = np.empty(terms, np.int64), np.empty(terms), np.zeros(terms + 1)
     for term in range(terms):
         at = term
-        while at > (0 if term < required else required) and having[order[at - 1]] > having[term]:
+        while at > (0 if term < required else required) and doc_freq[order[at - 1]] > doc_freq[term]:
             order[at] = order[at - 1]
             at -= 1
         order[at] = term
     cursors = Cursors(np.empty(CURSOR * terms, np.int64), target.postings, target.positions)
     for term in range(terms - 1, -1, -1):  # rest is the most that each term and those after it can add
-        if term < required and not entries[order[term], PAGES]:
+        if term < required and not entries[order[term], DOC_FREQ]:
             return
-        weights[term] = bm25_idf(target.pages, having[order[term]])
+        weights[term] = bm25_idf(target.pages, doc_freq[order[term]])
         start(cursors, CURSOR * term, entries[order[term]])
         for block in range(block_count(cursors, CURSOR * term)):
             rest[term] = max(rest[term], _block_bound(target, cursors, CURSOR * term, block, weights[term]))
@@ -184,9 +184,9 @@ def _top_phrase(target: Target, keys: bytes, offsets: Array, first_word: int, co
     """
     text = np.frombuffer(keys, np.uint8)
     terms = len(text) - np.count_nonzero(text)
-    flat, having, weight = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64), 0.0
-    _look_up(target, text, counts, flat, having)
-    for pages in having[first_word:]:
+    flat, doc_freq, weight = np.zeros(ENTRY * terms, np.int64), np.empty(terms, np.int64), 0.0
+    _look_up(target, text, counts, flat, doc_freq)
+    for pages in doc_freq[first_word:]:
         weight += bm25_idf(target.pages, pages)
     entries = flat.reshape(terms, ENTRY)[: len(offsets)]
     cursors = Cursors(np.empty(CURSOR * len(entries), np.int64), target.postings, target.positions)
@@ -207,7 +207,7 @@ def _top_phrase(target: Target, keys: bytes, offsets: Array, first_word: int, co
         if _score(weight, least, norm) >= floor:
             if 2 * greatest > len(scratch):
                 scratch = np.empty(2 * greatest, np.int64)
-            needed = max(1, wide(np.ceil(floor * norm / (weight * (K1 + 1) - floor))))  # to score `floor`
+            needed = max(1, i64(np.ceil(floor * norm / (weight * (K1 + 1) - floor))))  # to score `floor`
             frequency = count_in_a_row(cursors, offsets, scratch, marks, needed)
             if frequency > 0 and _score(weight, frequency, norm) >= floor:
                 _offer(target, best, page, _score(weight, frequency, norm))

@@ -5,18 +5,18 @@ from itertools import groupby
 
 import numpy as np
 
+from indexer.analysis.query_analyzer import Pattern
 from indexer.arrayfile import Array
-from indexer.index.lexicon import ENTRY, PAGES
-from indexer.index.postings import Wanted
+from indexer.index.lexicon import DOC_FREQ, ENTRY
+from indexer.index.postings import DocSet
 from indexer.index.terms import BODY, TITLE
 from indexer.kernels import Kernel
+from indexer.query.parser import any_of
 from indexer.search.contenders import Matches, Pairs, contenders
-from indexer.search.lists import Lists, Postings
 from indexer.search.matching import in_categories, matching
-from indexer.search.parser import any_of
 from indexer.search.plan import ADJACENT_SHARE, DECIMALS, WINDOW, Feature, Field, Plan, saturated
-from indexer.search.tables import Tables
-from indexer.search.words import Pattern
+from indexer.search.postings_cache import Postings, PostingsCache
+from indexer.search.segment_cache import SegmentCache
 
 _FIELD, _WEIGHT, _FLAT, _SLOPE, _MOST = range(5)
 _PROXIMITY_FIELDS = (BODY, TITLE)
@@ -59,7 +59,7 @@ _accumulating = Kernel(_accumulate)
 
 
 class Scorer:
-    def __init__(self, lists: Lists, tables: Tables, plan: Plan) -> None:
+    def __init__(self, lists: PostingsCache, tables: SegmentCache, plan: Plan) -> None:
         self._lists, self._tables, self._plan = lists, tables, plan
         self._segment = lists.segment
         self._fields = tuple(field.field for field in plan.fields)
@@ -123,13 +123,13 @@ class Scorer:
         """The title scores apart, because a long text's frequencies would leave it nothing to add."""
         scores = np.zeros(len(pages))
         if self._plan.neighbours and len(pages):
-            wanted = Wanted.of(pages, self._segment.size)
+            wanted = DocSet.of(pages, self._segment.size)
             for field in self._plan.fields:
                 if field.field in _PROXIMITY_FIELDS:
                     self._add_proximity(field, wanted, scores)
         return scores
 
-    def _add_proximity(self, field: Field, wanted: Wanted, scores: Array) -> None:
+    def _add_proximity(self, field: Field, wanted: DocSet, scores: Array) -> None:
         lists, followed, pages = self._lists, self._segment.followed, wanted.pages
         lists.look_up([Pattern((text,)) for pair in self._plan.neighbours for text in pair[:2]], (field.field,))
         norms = (field.flat + field.slope * self._tables.lengths[field.field, pages]) / field.weight
@@ -149,7 +149,7 @@ class Scorer:
         for place, field in enumerate(self._plan.fields):
             for first, second, distance, weight in self._plan.neighbours if field.field in _PROXIMITY_FIELDS else ():
                 both = [self._lists.entries(Pattern((text,)), self._fields)[place] for text in (first, second)]
-                if both[0][PAGES] and both[1][PAGES]:
+                if both[0][DOC_FREQ] and both[1][DOC_FREQ]:
                     rows.append((field.field, distance, weight, field.flat / field.weight, field.slope / field.weight))
                     entries += both
         table = np.array(rows, float).reshape(-1, 5)

@@ -8,27 +8,27 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from indexer import kernels
+from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import IndexConfig, Ranking, load
 from indexer.errors import UsageError
-from indexer.search.completion import completions
-from indexer.search.engine import Engine, Request, check, check_number, page_at, read_query
+from indexer.query.tree import Match
+from indexer.search.execution import Engine, Request, check, check_number, page_at, read_query
 from indexer.search.index_reader import IndexReader
+from indexer.search.multi_reader import MultiReader
 from indexer.search.plan import Model
-from indexer.search.query import Match
 from indexer.search.results import LinkedPage, Results, StoredPage
+from indexer.search.searchable import Searchable
 from indexer.search.shortcut import MOST_HITS
-from indexer.search.sources import Source
-from indexer.search.view import View
-from indexer.search.warming import warm_up, warm_up_in_background
-from indexer.search.words import Language
+from indexer.search.warmup import warm_up, warm_up_in_background
 from indexer.shards import shards_in
+from indexer.suggest.completion import completions
 
 
 class Setting(NamedTuple):
     """What one query is put to."""
 
-    source: Source
-    language: Language
+    source: Searchable
+    language: QueryAnalyzer
     weights: Ranking
     amend: Callable[[Results], Results]  # with what is known only afterwards, such as that a shard failed on the way
 
@@ -120,7 +120,7 @@ class Searcher(BaseSearcher):
         shards = shards_in(folder)
         self._partial = any(place.count > len(shards) for place in shards.values())
         self._reader: IndexReader | None = IndexReader(folder, list(shards), compiled=compiled)
-        self._language = Language(self._reader.view.analysis, self._config.words.stop)
+        self._language = QueryAnalyzer(self._reader.view.analyzer, self._config.words.stop)
 
     def close(self) -> None:
         self._reader = None
@@ -158,10 +158,10 @@ class Searcher(BaseSearcher):
     def _amend(self, results: Results) -> Results:
         return replace(results, incomplete=True) if self._partial else results
 
-    def _current(self) -> tuple[View, Language]:
+    def _current(self) -> tuple[MultiReader, QueryAnalyzer]:
         view, language = self._open_reader().current(), self._language
-        if language.analysis is not view.analysis:
-            language = self._language = Language(view.analysis, self._config.words.stop)
+        if language.analyzer is not view.analyzer:
+            language = self._language = QueryAnalyzer(view.analyzer, self._config.words.stop)
         return view, language
 
     def _open_reader(self) -> IndexReader:

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indexer.analysis.query_analyzer import Pattern, QueryAnalyzer
 from indexer.analysis.stemming import stem
 from indexer.analysis.tokens import LONGEST_TOKEN
 from indexer.arrayfile import Array
-from indexer.index.lexicon import PAGES
+from indexer.index.lexicon import DOC_FREQ
 from indexer.index.postings import BLOCK
 from indexer.index.terms import BODY, TAGS, TERM
+from indexer.query.tree import Has, Join, Match, Query
 from indexer.search.models import field_of
 from indexer.search.plan import Totals
 from indexer.search.pruning import Target, score_of, top_phrase, top_words
-from indexer.search.query import Has, Join, Match, Query
-from indexer.search.tables import Tables
-from indexer.search.words import Language, Pattern
+from indexer.search.segment_cache import SegmentCache
 
 Pairs = list[tuple[str, float]]
 
@@ -32,19 +32,19 @@ _BARE = re.compile(rf'("?)(?:(?!AND|OR|NOT)[A-Za-z0-9]{{1,{LONGEST_TOKEN}}}+\b ?
 
 
 class Shortcut:
-    def __init__(self, tables: Sequence[Tables], totals: Totals) -> None:
+    def __init__(self, tables: Sequence[SegmentCache], totals: Totals) -> None:
         self._tables = tables
-        self._stored = [each.part.segment.stored for each in tables]
+        self._stored = [each.reader.segment.stored for each in tables]
         body = field_of(BODY, 1.0, totals)
-        self._alone = len(tables) == 1 and not tables[0].part.has_deletions
+        self._alone = len(tables) == 1 and not tables[0].reader.has_deletions
         self._targets = []
         for number, each in enumerate(tables):
-            segment = each.part.segment
+            segment = each.reader.segment
             arrays = segment.lexicon.arrays, segment.streams.postings, segment.streams.positions
-            columns = each.lengths[BODY], each.part.live, segment.ids
+            columns = each.lengths[BODY], each.reader.live, segment.ids
             self._targets.append(Target(*arrays, *columns, number << 32, totals.pages, body.flat, body.slope))
 
-    def bare(self, text: str, language: Language, match: Match, literal: bool, limit: int) -> Pairs | None:
+    def bare(self, text: str, language: QueryAnalyzer, match: Match, literal: bool, limit: int) -> Pairs | None:
         """The best BM25 hits, or None if the text needs the parser."""
         if not _BARE.fullmatch(text):
             return None
@@ -79,17 +79,17 @@ class Shortcut:
 
     def _words(self, required: list[str], optional: list[str], limit: int) -> Pairs:
         terms, best = required + optional, np.zeros((limit, 3), np.int64)
-        keys, having = self._sought(terms)
+        keys, doc_freq = self._sought(terms)
         for target in self._targets:
-            top_words.compiled(target, keys, len(terms), len(required), having, best)
+            top_words.compiled(target, keys, len(terms), len(required), doc_freq, best)
         return self._pairs(best)
 
     def _phrase(self, terms: Sequence[str], offsets: Sequence[int], words: list[str], limit: int) -> Pairs:
         """A Chinese phrase's terms are more than its words: they include the pairs that span two."""
         named, best = words if terms is words else [*terms, *words], np.zeros((limit, 3), np.int64)
-        keys, having = self._sought(named)
+        keys, doc_freq = self._sought(named)
         for target in self._targets:
-            top_phrase.compiled(target, keys, np.array(offsets), len(named) - len(words), having, best)
+            top_phrase.compiled(target, keys, np.array(offsets), len(named) - len(words), doc_freq, best)
         return self._pairs(best)
 
     def _sought(self, terms: Sequence[str]) -> tuple[bytes, Array]:
@@ -99,8 +99,8 @@ class Shortcut:
             return joined, _NONE
         keys, counts = joined.split(b"\0")[:-1], np.zeros(len(terms), np.int64)
         for tables in self._tables:
-            entries = tables.part.segment.lexicon.find(keys)
-            counts += _live_counts(tables, keys, entries) if tables.part.has_deletions else entries[:, PAGES]
+            entries = tables.reader.segment.lexicon.find(keys)
+            counts += _live_counts(tables, keys, entries) if tables.reader.has_deletions else entries[:, DOC_FREQ]
         return joined, counts
 
     def _pairs(self, best: Array) -> Pairs:
@@ -117,11 +117,11 @@ def _is_term(pattern: Pattern) -> bool:
     return len(pattern.texts) == 1 and not pattern.prefix
 
 
-def _live_counts(tables: Tables, keys: list[bytes], entries: Array) -> Array:
+def _live_counts(tables: SegmentCache, keys: list[bytes], entries: Array) -> Array:
     """Counting decodes the whole list, which would undo the pruning, so long lists' counts are remembered."""
     counts = []
     for term, key in enumerate(keys):
-        counts.append(tables.live_counts.get(key) or int(tables.part.frequencies(entries[term : term + 1])[0]))
+        counts.append(tables.live_counts.get(key) or int(tables.reader.frequencies(entries[term : term + 1])[0]))
         if counts[-1] > 8 * BLOCK:
             tables.live_counts[key] = counts[-1]
     return np.array(counts)

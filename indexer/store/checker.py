@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from indexer.analysis.urls import page_id
 from indexer.arrayfile import ArrayFile
 from indexer.errors import DamagedIndexError, SearchbotError
-from indexer.ids import page_id
 from indexer.progress import Progress, silent
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.links import pack_edges
@@ -49,8 +49,8 @@ def verify_store(folder: Path, progress: Progress = silent) -> int:
             db.execute("BEGIN")  # one snapshot
             _verify_tables(db)
             store = PageStore(db)
-            if analysis := store.meta("analysis"):
-                ArrayFile(analysis, "its dictionary").verify_all()
+            if analyzer := store.meta("analysis"):
+                ArrayFile(analyzer, "its dictionary").verify_all()
             return _verify_pages(store, progress)
     except DamagedIndexError as error:
         raise DamagedStoreError(folder / FILE_NAME, error.args[0]) from None

@@ -13,8 +13,7 @@ from hashlib import md5
 
 import numpy as np
 
-from indexer.hosts import host_of
-from indexer.ids import page_id
+from indexer.analysis.urls import host_of, page_id
 from indexer.store.page import Fingerprint, Page
 from indexer.store.page_schema import NEXT_CHANGE
 

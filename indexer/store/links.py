@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import orjson
 
-from indexer.ids import page_id
+from indexer.analysis.urls import page_id
 from indexer.store.frames import compress, decompress
 from indexer.store.page import Link
 

@@ -1,7 +1,7 @@
 """The operator's removals: rules that keep pages out of search, whatever their sites say."""
 
+from indexer.analysis.urls import page_id
 from indexer.errors import SearchbotError
-from indexer.ids import page_id
 from indexer.store.database import transaction
 from indexer.store.page_schema import NEXT_CHANGE
 from indexer.store.store import PageStore

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from indexer.ids import page_id
+from indexer.analysis.urls import page_id
 from indexer.store.database import transaction
 from indexer.store.duplicates import Duplicates
 from indexer.store.frames import compress, decompress

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
 from indexer.store.database import transaction
 from indexer.store.page import Entry, Fingerprint
 from indexer.store.store import PageStore
@@ -37,7 +37,7 @@ class Tally:
 def store_records(
     store: PageStore,
     records: Iterable[Record],
-    analysis: Analysis,
+    analyzer: Analyzer,
     config: Dedup,
     report: Callable[[Fault], None],
     progress: Callable[[int], None],
@@ -53,9 +53,9 @@ def store_records(
             if purging and store.is_purged(page.url):
                 tally.skipped["purged"] += 1
                 continue
-            if (cuts := analysis.cut(page.searched_text)) != page.cuts:
+            if (cuts := analyzer.word_lengths(page.searched_text)) != page.cuts:
                 record = replace(record, page=replace(page, cuts=cuts))
-            batch.append((record, None if record.apart else fingerprint(page, analysis, config)))
+            batch.append((record, None if record.apart else fingerprint(page, analyzer, config)))
             size += len(page.text) + len(page.other) + _LINK_BYTES * len(page.links)
             size += len(record.raw.body) if record.raw else 0
             tally.pages += 1

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from indexer.analysis.canonical import canonical
 from indexer.store.page import Entry, Page, Raw
 from searchbot.archives.records import MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
 from searchbot.config.content import Extraction
 from searchbot.content.reading import filetype_of
-from searchbot.urls import canonical
 
 _TYPES = {
     **dict.fromkeys([".html", ".htm", ".xhtml", ".shtml"], "text/html"),

@@ -5,13 +5,13 @@ from typing import Any
 
 import orjson
 
-from indexer.hosts import host_of
+from indexer.analysis.canonical import MAX_LENGTH, canonical
+from indexer.analysis.urls import host_of
 from indexer.store.page import Entry, Link, Page, Raw
 from searchbot.content.characters import one_line
 from searchbot.content.dates import parse_date
 from searchbot.content.language import language_of, primary_subtag
 from searchbot.content.metadata import summary_of
-from searchbot.urls import MAX_LENGTH, canonical
 
 _HTML = (("Content-Type", "text/html; charset=utf-8"),)
 _SCHEMELESS = re.compile(r"(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?(?:[/?#]|$)")

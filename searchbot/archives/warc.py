@@ -22,12 +22,12 @@ from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserException
 from warcio.warcwriter import WARCWriter
 
+from indexer.analysis.canonical import canonical
 from indexer.store.page import Entry, Page, Raw
 from searchbot.archives.json_record import RecordError, from_object, to_object
 from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
 from searchbot.config.content import Extraction
 from searchbot.content.reading import filetype_of
-from searchbot.urls import canonical
 
 _FIELD = "Searchbot-Page"
 _TEXT_RECORD = "application/vnd.searchbot.page+json"

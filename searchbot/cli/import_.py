@@ -19,7 +19,7 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
     Files end in .jsonl or .warc, each also with .gz. A bad record is reported, the rest are kept, and the
     exit status is 1.
     """
-    from indexer.store.analysis import stored_analysis
+    from indexer.store.analysis import stored_analyzer
     from indexer.store.database import connect, writer_lock
     from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
@@ -36,7 +36,7 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
         tally = store_records(
             store,
             (record for path in paths for record in read_path(path, base, no_dedup, run.config.extraction)),
-            stored_analysis(store, run.config.words),
+            stored_analyzer(store, run.config.words),
             run.config.dedup,
             lambda fault: run.console.error(f"{fault.place}: {fault.reason}."),
             lambda done: run.console.progress("Importing", done, None),

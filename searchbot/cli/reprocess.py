@@ -11,8 +11,8 @@ def command(run: Invocation) -> int:
 
     Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
     """
-    from indexer.analysis.analysis import load_analysis
-    from indexer.store.analysis import begin_reprocessing, record_analysis
+    from indexer.analysis.analyzer import load_analyzer
+    from indexer.store.analysis import begin_reprocessing, record_analyzer
     from indexer.store.database import connect, writer_lock
     from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
@@ -20,17 +20,17 @@ def command(run: Invocation) -> int:
 
     with closing(connect(run.folder)) as db, writer_lock(run.folder):
         store = PageStore(db)
-        analysis = load_analysis(run.config.words)
+        analyzer = load_analyzer(run.config.words)
         (total,) = db.execute("SELECT count(*) FROM pages WHERE state = 'live'").fetchone()
         begin_reprocessing(store)
         tally = store_records(
             store,
             read_again(store, run.config.extraction),
-            analysis,
+            analyzer,
             run.config.dedup,
             lambda fault: run.console.error(f"{fault.place} keeps its earlier text, because {fault.reason}."),
             lambda done: run.console.progress("Reprocessing", done, total),
         )
-        record_analysis(store, analysis)
+        record_analyzer(store, analyzer)
     run.console.note(f"Reprocessed {tally}. Run `searchbot index` to bring search up to date.")
     return 1 if tally.faults else 0

@@ -48,7 +48,7 @@ def command(
     title:, site:, category:, lang:, filetype:, after:YYYY-MM-DD, before:YYYY-MM-DD.
     Put -- before a query that looks like an option.
     """
-    from searchbot.cluster.serving import open_searcher
+    from searchbot.peers.opening import open_searcher
 
     if batch and query:
         raise UsageError("--batch takes its queries from the file. Leave out the query.")

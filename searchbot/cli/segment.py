@@ -23,11 +23,11 @@ def command(run: Invocation, method: Method | None) -> None:
     Each line in gives a line out: its words as typed, with one space between. The dictionary is the one
     that searchbot.toml now describes, so new words can be tried before `reprocess`.
     """
-    from indexer.analysis.analysis import load_analysis
+    from indexer.analysis.analyzer import load_analyzer
 
-    analysis = load_analysis(run.config.words)
+    analyzer = load_analyzer(run.config.words)
     for text in _whole_lines(cast(io.BufferedReader, sys.stdin.buffer)):
-        lines = analysis.spaced(text, method).split("\n")
+        lines = analyzer.spaced(text, method).split("\n")
         sys.stdout.buffer.write("".join([" ".join(line.split()) + "\n" for line in lines]).encode())
         sys.stdout.buffer.flush()
 

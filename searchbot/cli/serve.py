@@ -22,8 +22,8 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
 
     New commits of the index show up by themselves. The flags override [serve] in searchbot.toml.
     """
-    from searchbot.cluster.serving import open_searcher, shard_routes
     from searchbot.cluster.status import folder_status
+    from searchbot.peers.opening import open_searcher, shard_routes
     from searchbot.web.proxy import is_loopback
     from searchbot.web.server import listen, serve
 

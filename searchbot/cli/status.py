@@ -40,7 +40,7 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
 
 def _print_report(run: Invocation, status: "Status") -> None:
-    from searchbot.cluster.serving import open_searcher
+    from searchbot.peers.opening import open_searcher
     from searchbot.reports.report import TOP_PAGES, report_of
     from searchbot.reports.tables import status_lines
 

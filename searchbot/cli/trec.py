@@ -12,7 +12,7 @@ import numpy as np
 
 from indexer import QueryError
 from indexer.plaintext import decode_plain
-from indexer.search.limits import LONGEST_QUERY
+from indexer.query.limits import LONGEST_QUERY
 from indexer.search.searcher import BaseSearcher
 from searchbot.console import Console
 

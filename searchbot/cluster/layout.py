@@ -5,9 +5,8 @@ import uuid
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from indexer.analysis.urls import host_of, page_id
 from indexer.errors import SearchbotError, UsageError
-from indexer.hosts import host_of
-from indexer.ids import page_id
 from indexer.index.manifest import FOLDER, replace_file
 from indexer.shards import FORMAT, LAYOUT, Edition, Layout, Place, read_record, shards_in
 from indexer.store.database import FILE_NAME

@@ -12,7 +12,7 @@ from typing import Any, Self
 from indexer.errors import SearchbotError
 from indexer.index.manifest import replace_file
 from indexer.shards import PLACE, Place
-from indexer.store.analysis import stored_analysis
+from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
 from indexer.store.store import PageStore
 from searchbot.cluster.layout import write_record
@@ -80,5 +80,5 @@ def create_shard(shard: Shard) -> None:
     with closing(connect(shard.folder, create=True)) as db:
         store = PageStore(db)
         store.set_meta("shard", True)
-        stored_analysis(store, shard.config.words)  # now, so that all shards cut words alike
+        stored_analyzer(store, shard.config.words)  # now, so that all shards cut words alike
     write_record(shard.folder / PLACE, shard.place)

@@ -4,8 +4,7 @@ import sqlite3
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
-from indexer.hosts import host_of
-from indexer.ids import page_id
+from indexer.analysis.urls import host_of, page_id
 from indexer.shards import Place
 from searchbot.cluster.layout import owns
 from searchbot.config.crawl import Crawl

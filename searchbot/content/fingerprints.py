@@ -6,7 +6,7 @@ from hashlib import md5, shake_128
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.folding import CLASS_SHIFT, HAN, POINT, SEPARATOR, fold
 from indexer.store.page import Fingerprint, Page
 from searchbot.config.content import Dedup
@@ -24,21 +24,21 @@ _MAX_CHARACTERS = 2_000_000
 _MAX_OTHER = 2000
 
 
-def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | None:
+def fingerprint(page: Page, analyzer: Analyzer, config: Dedup) -> Fingerprint | None:
     """None for a page that says too little to be called a copy of another."""
     if config.method == "none":
         return None
     # The headline is compared as the title. Left in the text, it would make all its words a subject.
     text = page.text[:_MAX_CHARACTERS].removeprefix(f"{page.title}\n")
-    tokens = _tokens(text, analysis)
+    tokens = _tokens(text, analyzer)
     words = _distinct(tokens)
     if len(tokens) < config.min_words or len(words) < config.min_words // 2:
         return None
-    signature = _minhash(tokens) if config.method == "minhash" else _keywords(text, analysis, config.keywords)
+    signature = _minhash(tokens) if config.method == "minhash" else _keywords(text, analyzer, config.keywords)
     if not signature:
         return None
-    title = _tokens(page.title[:_MAX_OTHER], analysis)
-    other = _tokens(f"\n{page.other[:_MAX_OTHER]}\n".replace(f"\n{page.title}\n", "\n"), analysis)
+    title = _tokens(page.title[:_MAX_OTHER], analyzer)
+    other = _tokens(f"\n{page.other[:_MAX_OTHER]}\n".replace(f"\n{page.title}\n", "\n"), analyzer)
     in_text = words.take(words.searchsorted(title), mode="clip") == title
     return Fingerprint(
         signature,
@@ -51,9 +51,9 @@ def fingerprint(page: Page, analysis: Analysis, config: Dedup) -> Fingerprint | 
     )
 
 
-def _tokens(text: str, analysis: Analysis) -> Hashes:
+def _tokens(text: str, analyzer: Analyzer) -> Hashes:
     """A hash for each folded CJK character, and each run of other letters and digits."""
-    codes = fold(analysis.alphabet, text.encode(errors="replace")).codes
+    codes = fold(analyzer.folding_table, text.encode(errors="replace")).codes
     classes = codes >> CLASS_SHIFT
     opens = classes >= HAN
     opens[1:] |= (classes[:-1] >= HAN) | (classes[:-1] == SEPARATOR)
@@ -90,14 +90,14 @@ def _minhash(tokens: Hashes) -> bytes:
     return bytes(np.min(least, axis=0).astype("<u4").tobytes())
 
 
-def _keywords(text: str, analysis: Analysis, count: int) -> bytes:
+def _keywords(text: str, analyzer: Analyzer, count: int) -> bytes:
     """The MD5 of the heaviest words, sorted. A word's weight is its count times its rarity."""
-    counts = Counter(word for word in analysis.split(analysis.fold(text)) if len(word) > 1 and word.isalpha())
-    weights = {word: times * _rarity(word, analysis) for word, times in counts.items()}
+    counts = Counter(word for word in analyzer.split(analyzer.fold(text)) if len(word) > 1 and word.isalpha())
+    weights = {word: times * _rarity(word, analyzer) for word, times in counts.items()}
     heaviest = sorted((word for word in weights if weights[word]), key=lambda word: (-weights[word], word))[:count]
     return md5(" ".join(sorted(heaviest)).encode(), usedforsecurity=False).digest() if heaviest else b""
 
 
-def _rarity(word: str, analysis: Analysis) -> float:
+def _rarity(word: str, analyzer: Analyzer) -> float:
     # The dictionary is Chinese. In an alphabet, the short words are the common ones.
-    return analysis.rarity(word) if word >= "\u3040" else 2.0 * min(max(len(word) - 4, 0), 6)
+    return analyzer.rarity(word) if word >= "\u3040" else 2.0 * min(max(len(word) - 4, 0), 6)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from indexer.analysis.canonical import canonical
 from indexer.store.page import Link, Raw
 from searchbot.content.markup import Document, Element
-from searchbot.urls import canonical
 
 MAX_ANCHOR_TEXT = 200
 ROBOT_NAME = "searchbot"

@@ -17,8 +17,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from yarl import URL
 
+from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from indexer.hosts import host_of
 from searchbot.content.reading import filetype_of
 from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
 from searchbot.crawling.run import run_of

@@ -4,8 +4,8 @@ import os
 from base64 import b64encode
 from collections.abc import Sequence
 
+from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from indexer.hosts import host_of
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.blocklist import parse_host
 from searchbot.frontier.options import Seed

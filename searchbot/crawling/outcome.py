@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Container
 from dataclasses import dataclass
 
-from indexer.hosts import host_of
+from indexer.analysis.urls import host_of
 from searchbot.console import Console
 from searchbot.frontier.history import redirects
 from searchbot.frontier.runs import Ending, Tally

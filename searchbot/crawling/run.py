@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from indexer.analysis.analysis import Analysis
+from indexer.analysis.analyzer import Analyzer
+from indexer.analysis.urls import host_of
 from indexer.errors import SearchbotError
-from indexer.hosts import host_of
 from indexer.progress import Progress
 from indexer.shards import is_sharded
-from indexer.store.analysis import stored_analysis
+from indexer.store.analysis import stored_analyzer
 from indexer.store.database import FILE_NAME, connect, transaction, writer_lock
 from indexer.store.page import Fingerprint, Page, Raw
 from indexer.store.store import PageStore
@@ -99,8 +99,8 @@ class Run:
         return Territory(self.db, key, self.config.crawl, self.addresses.blocked)
 
     @cached_property
-    def analysis(self) -> Analysis:
-        return stored_analysis(self.store, self.config.words)
+    def analyzer(self) -> Analyzer:
+        return stored_analyzer(self.store, self.config.words)
 
     @property
     def queued(self) -> int:

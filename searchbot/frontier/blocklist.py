@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from indexer.analysis.canonical import canonical
+from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from indexer.hosts import host_of
 from indexer.plaintext import read_list
 from searchbot.config.crawl import Crawl
-from searchbot.urls import canonical
 
 _HOSTS_LINE = re.compile(r"(?:\d+\.\d+\.\d+\.\d+|[\da-f]*:[\da-f:]+(?:%\w+)?)\s+(.+)", re.IGNORECASE)
 _OWN_NAMES = re.compile(r"localhost(?:\.localdomain)?|local|broadcasthost|ip6-\w+|0\.0\.0\.0")  # in every hosts file

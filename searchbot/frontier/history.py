@@ -8,7 +8,7 @@ from typing import Literal
 import orjson
 import zstandard
 
-from indexer.ids import page_id
+from indexer.analysis.urls import page_id
 from searchbot.config.crawl import Crawl
 
 State = Literal[

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from protego import Protego
 
-from searchbot.urls import canonical
+from indexer.analysis.canonical import canonical
 
 MAX_BYTES = 500 * 1024  # the least that a crawler must parse
 LIFETIME = 24 * 3600

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from urllib.parse import unquote
 
-from indexer.hosts import host_of
+from indexer.analysis.urls import host_of
 from searchbot.frontier.options import Extent, SeedOptions
 
 _NO_PAGE = re.compile(

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from indexer.analysis.canonical import canonical
+from indexer.analysis.urls import page_id
 from indexer.errors import UsageError
-from indexer.ids import page_id
 from indexer.plaintext import read_list
 from indexer.store.store import PageStore
 from searchbot.frontier.options import Seed
-from searchbot.urls import canonical
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
 # With no scheme, only what looks like a host is taken for one: `htp//example.com` and `mailto:a@b.c` are mistakes.

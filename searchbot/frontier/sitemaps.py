@@ -8,9 +8,9 @@ from itertools import islice
 
 from lxml import etree
 
+from indexer.analysis.canonical import canonical
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
 from searchbot.frontier.history import LINK, Leads, State
-from searchbot.urls import canonical
 
 MAX_BYTES = 50 * 1024 * 1024  # the protocol's limit
 MAX_URLS = 250_000  # five times the protocol's, which sites overstep

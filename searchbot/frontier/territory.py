@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
-from indexer.hosts import host_of
+from indexer.analysis.urls import host_of
 from searchbot.config.crawl import Crawl
 from searchbot.frontier import traps
 from searchbot.frontier.history import LINK, NOFOLLOW, Leads, Record, read_leads, read_record, redirects, url_id

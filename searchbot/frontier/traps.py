@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from indexer.ids import page_id
+from indexer.analysis.urls import page_id
 from indexer.store.page import Page
 from searchbot.frontier.history import Record
 

@@ -9,7 +9,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from indexer.hosts import host_of
+from indexer.analysis.canonical import canonical
+from indexer.analysis.urls import host_of
 from searchbot.content.reading import filetype_of
 from searchbot.crawling.browser import Browser, RenderError
 from searchbot.crawling.component import Component
@@ -17,7 +18,6 @@ from searchbot.crawling.errors import FetchError, StoppedError, TransientError
 from searchbot.crawling.redirects import location_of
 from searchbot.frontier.history import Answer
 from searchbot.middlewares.retry import may_pass
-from searchbot.urls import canonical
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright

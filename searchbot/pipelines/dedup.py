@@ -9,4 +9,4 @@ from searchbot.items import Extracted
 
 class DedupPipeline(Component):
     def process_item(self, item: Extracted) -> Extracted:
-        return replace(item, fingerprint=fingerprint(item.page, self.run.analysis, self.run.config.dedup))
+        return replace(item, fingerprint=fingerprint(item.page, self.run.analyzer, self.run.config.dedup))

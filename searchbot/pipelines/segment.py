@@ -8,4 +8,4 @@ from searchbot.items import Extracted
 
 class SegmentPipeline(Component):
     def process_item(self, item: Extracted) -> Extracted:
-        return replace(item, page=replace(item.page, cuts=self.run.analysis.cut(item.page.searched_text)))
+        return replace(item, page=replace(item.page, cuts=self.run.analyzer.word_lengths(item.page.searched_text)))

@@ -5,8 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from indexer.hosts import host_of
-from indexer.ids import page_id
+from indexer.analysis.urls import host_of, page_id
 from indexer.index.summary import is_indexed, summarize
 from indexer.store.database import connect
 from indexer.store.store import PageStore

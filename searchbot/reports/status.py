@@ -7,11 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.analysis.urls import host_of
 from indexer.config import Words
 from indexer.errors import DamagedIndexError
-from indexer.hosts import host_of
 from indexer.index.summary import IndexSummary, summarize
-from indexer.store.analysis import analysis_is_current
+from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.store import PageStore
 from searchbot.frontier.retirement import Hold, read_holds
@@ -114,7 +114,7 @@ def _read(
 
     hosts, runs, held = _hosts(db), _runs(db, killed), read_holds(db)
     unindexed = value("SELECT count(*) FROM pages WHERE change > ?", index.change if index else 0)
-    if not analysis_is_current(PageStore(db), words):
+    if not analyzer_is_current(PageStore(db), words):
         advice.append(phrase("messages", "reprocess"))
     elif unindexed and not advice:
         advice.append(phrase("messages", "behind"))

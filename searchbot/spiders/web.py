@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
+from indexer.analysis.canonical import canonical
 from indexer.errors import UsageError
 from indexer.store.page import Raw
 from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError, StoppedError
@@ -20,7 +21,6 @@ from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.history import Answer, Version
 from searchbot.items import Fetched
 from searchbot.middlewares.retry import may_pass
-from searchbot.urls import canonical
 
 _MAX_RESPELLINGS = 3
 _MEANINGFUL = ("content-type", "content-language", "x-robots-tag", "link", "refresh")  # to the reading of a body

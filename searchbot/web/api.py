@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from indexer import NoIndexError, SearchbotError, UsageError
-from searchbot.web.engine import Engine
 from searchbot.web.failures import Failure, failure_of
-from searchbot.web.inquiry import Inquiry
+from searchbot.web.params import SearchParams
+from searchbot.web.service import SearchService
 
 COMPLETIONS = 8
 
@@ -25,23 +25,23 @@ def refusal(failure: Failure) -> Response:
 
 
 class Api:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, service: SearchService) -> None:
+        self._service = service
 
     async def search(self, request: Request) -> Response:
-        inquiry = Inquiry.parse(request.query_params)
-        if inquiry.blank and "q" not in request.query_params:
+        params = SearchParams.parse(request.query_params)
+        if params.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
-        return Json((await self._engine.ask(inquiry.run)).as_json())
+        return Json((await self._service.ask(params.run)).as_json())
 
     async def suggest(self, request: Request) -> Response:
         """In the form of OpenSearch Suggestions, which a browser's address bar reads."""
         typed = request.query_params.get("q", "")
-        return Json([typed, await self._engine.ask(lambda searcher: searcher.complete(typed, COMPLETIONS))])
+        return Json([typed, await self._service.ask(lambda searcher: searcher.complete(typed, COMPLETIONS))])
 
     async def health(self, request: Request) -> Response:
         try:
-            health = await self._engine.check()
+            health = await self._service.check()
         except NoIndexError:
             return Json({"status": "no index"})
         except (SearchbotError, OSError) as error:

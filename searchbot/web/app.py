@@ -15,22 +15,22 @@ from indexer import SearchbotError
 from searchbot.config.serve import Serve
 from searchbot.reports.status import Status
 from searchbot.web.api import Api, refusal
-from searchbot.web.engine import Engine
 from searchbot.web.failures import failure_of
 from searchbot.web.headers import ResponseHeaders
 from searchbot.web.pages import Pages
 from searchbot.web.proxy import PathPrefix
 from searchbot.web.rendering import STATIC, Renderer
+from searchbot.web.service import SearchService
 from searchbot.web.status import StatusPage
 from searchbot.web.visitor import remember
 
 
 def create_app(
-    engine: Engine, read_status: Callable[[], Status], settings: Serve, routes: Sequence[BaseRoute] = ()
+    service: SearchService, read_status: Callable[[], Status], settings: Serve, routes: Sequence[BaseRoute] = ()
 ) -> ASGIApp:
     """The whole site. `routes` are served beside its own; those under /api/ fail in JSON, as the API does."""
     renderer = Renderer(settings)
-    api, pages = Api(engine), Pages(engine, renderer, settings)
+    api, pages = Api(service), Pages(service, renderer, settings)
 
     async def fail(request: Request, error: Exception) -> Response:
         failure = failure_of(error)
@@ -47,7 +47,7 @@ def create_app(
             Route("/", pages.search),
             Route("/text", pages.stored_text),
             Route("/help", pages.help),
-            Route("/status", StatusPage(read_status, engine, renderer, settings).show),
+            Route("/status", StatusPage(read_status, service, renderer, settings).show),
             Route("/remember", remember, methods=["POST"]),
             Route("/opensearch.xml", pages.opensearch),
             Route("/robots.txt", pages.robots),

@@ -13,9 +13,9 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from indexer import checkpoint
 from indexer.errors import BusyError
-from indexer.search import checkpoint
-from indexer.search.refusals import refusal
+from indexer.query.errors import refusal
 
 Answer = TypeVar("Answer")
 

@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from indexer import Hit, LinkedPage, NoIndexError, Results
-from indexer.hosts import host_of
+from indexer.analysis.urls import host_of
 from searchbot.config.serve import Serve
-from searchbot.web.engine import Engine, Searching
 from searchbot.web.failures import Failure
-from searchbot.web.inquiry import GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, Inquiry
+from searchbot.web.params import GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
 from searchbot.web.phrases import explanation
 from searchbot.web.rendering import Renderer
+from searchbot.web.service import Searching, SearchService
 from searchbot.web.visitor import visitor_of
 
 _STARTING_POINTS = 6
@@ -34,7 +34,7 @@ class Facet:
     size: int  # how many entries have hits
 
     @property
-    def cut(self) -> bool:
+    def shortened(self) -> bool:
         return self.size > sum(count > 0 for _, count in self.counts)
 
 
@@ -60,12 +60,12 @@ def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
     return list(filter(None, chain(*zip_longest(*by_host.values()))))[:_STARTING_POINTS]
 
 
-def facet_of(name: str, counts: dict[str, int], inquiry: Inquiry) -> Facet:
+def facet_of(name: str, counts: dict[str, int], params: SearchParams) -> Facet:
     """The largest entries, or all when expanded. The chosen one is always listed, even with no hits."""
     fold = str.casefold if name == "category" else str  # as the filters compare
-    asked = getattr(inquiry, name)
+    asked = getattr(params, name)
     chosen = next((value for value in counts if fold(value) == fold(asked)), asked) if asked else None
-    listed = list(counts.items())[: None if inquiry.expand == name else _FACET_VALUES]
+    listed = list(counts.items())[: None if params.expand == name else _FACET_VALUES]
     if chosen and chosen not in dict(listed):
         listed.insert(0, (chosen, counts.get(chosen, 0)))
     return Facet(name, listed, chosen, len(counts))
@@ -78,32 +78,32 @@ def most_linked(searcher: Searching, limit: int) -> list[LinkedPage]:
     return pages
 
 
-def find(searcher: Searching, inquiry: Inquiry) -> Findings:
-    results = inquiry.run(searcher)
+def find(searcher: Searching, params: SearchParams) -> Findings:
+    results = params.run(searcher)
     if not results.total and not results.incomplete:
         most_linked(searcher, 1)  # raises if there was nothing to find
     facets = []
     for name, chosen, others in (
-        ("category", inquiry.category, replace(inquiry, category="", n=0, offset=0)),
-        ("site", inquiry.site, replace(inquiry, site="", n=0, offset=0)),
+        ("category", params.category, replace(params, category="", n=0, offset=0)),
+        ("site", params.site, replace(params, site="", n=0, offset=0)),
     ):
         # A facet is counted without its own filter, so that the visitor can see what else there is.
         counts = (others.run(searcher) if chosen and not others.blank else results).facets[name]
-        facet = facet_of(name, counts, inquiry)
+        facet = facet_of(name, counts, params)
         if len(facet.counts) > (1 if name == "site" else 0):  # a lone category can still be starred
             facets.append(facet)
-    examples = {url: ((page := searcher.page(url)) and page.title) or url for url in inquiry.like}
+    examples = {url: ((page := searcher.page(url)) and page.title) or url for url in params.like}
     return Findings(results, facets, examples)
 
 
-def paging(inquiry: Inquiry, total: int) -> Paging:
-    end = inquiry.offset + inquiry.n
+def paging(params: SearchParams, total: int) -> Paging:
+    end = params.offset + params.n
     more = end < total and end <= GREATEST_OFFSET
-    longer = min(inquiry.n + PAGE_SIZE, MOST_HITS)
+    longer = min(params.n + PAGE_SIZE, MOST_HITS)
     return Paging(
-        inquiry.address(n=PAGE_SIZE, offset=max(inquiry.offset - PAGE_SIZE, 0)) if inquiry.offset else None,
-        inquiry.address(n=PAGE_SIZE, offset=end) if more else None,
-        inquiry.address(n=longer, offset=end + PAGE_SIZE - longer) if more else None,
+        params.address(n=PAGE_SIZE, offset=max(params.offset - PAGE_SIZE, 0)) if params.offset else None,
+        params.address(n=PAGE_SIZE, offset=end) if more else None,
+        params.address(n=longer, offset=end + PAGE_SIZE - longer) if more else None,
     )
 
 
@@ -120,25 +120,25 @@ def occurrences(words: list[str], line: str) -> list[tuple[int, int]]:
 
 
 class Pages:
-    def __init__(self, engine: Engine, renderer: Renderer, settings: Serve) -> None:
-        self._engine = engine
+    def __init__(self, service: SearchService, renderer: Renderer, settings: Serve) -> None:
+        self._service = service
         self._renderer = renderer
         self._settings = settings
 
     async def search(self, request: Request) -> Response:
-        inquiry = Inquiry.parse(request.query_params)
-        if inquiry.blank:
-            starts = await self._engine.ask(lambda searcher: starting_points(most_linked(searcher, _CANDIDATES)))
-            return self._renderer.page(request, "home.html", inquiry=inquiry, starts=starts)
-        lifted = replace(inquiry, prefer=visitor_of(request).preferred)
-        found = await self._engine.ask(lambda searcher: find(searcher, lifted))
-        pages = paging(inquiry, found.results.total)
+        params = SearchParams.parse(request.query_params)
+        if params.blank:
+            starts = await self._service.ask(lambda searcher: starting_points(most_linked(searcher, _CANDIDATES)))
+            return self._renderer.page(request, "home.html", params=params, starts=starts)
+        lifted = replace(params, prefer=visitor_of(request).preferred)
+        found = await self._service.ask(lambda searcher: find(searcher, lifted))
+        pages = paging(params, found.results.total)
         return self._renderer.page(
-            request, "results.html", inquiry=inquiry, paging=pages, matched_words=matched_words, **vars(found)
+            request, "results.html", params=params, paging=pages, matched_words=matched_words, **vars(found)
         )
 
     async def stored_text(self, request: Request) -> Response:
-        inquiry = Inquiry.parse(request.query_params)  # the search that led here
+        params = SearchParams.parse(request.query_params)  # the search that led here
         url = request.query_params.get("url", "")
         words = [word for word in request.query_params.getlist("mark")[:_MARKED_WORDS] if 0 < len(word) <= 100]
 
@@ -147,12 +147,12 @@ class Pages:
             if page is None:
                 raise HTTPException(404)
             lines = [(line, occurrences(words, line)) for line in page.text.splitlines() if line.strip()]
-            return self._renderer.page(request, "text.html", inquiry=inquiry, page=page, lines=lines)
+            return self._renderer.page(request, "text.html", params=params, page=page, lines=lines)
 
-        return await self._engine.ask(render)
+        return await self._service.ask(render)
 
     async def help(self, request: Request) -> Response:
-        return self._renderer.page(request, "help.html", inquiry=Inquiry.parse(request.query_params))
+        return self._renderer.page(request, "help.html", params=SearchParams.parse(request.query_params))
 
     async def opensearch(self, request: Request) -> Response:
         home = (self._settings.public_url or str(request.base_url)).rstrip("/")
@@ -164,8 +164,8 @@ class Pages:
         return Response("User-agent: *\nAllow: /$\nDisallow: /\n", media_type="text/plain")
 
     def failure(self, request: Request, failure: Failure) -> Response:
-        typed = Inquiry(q=request.query_params.get("q", ""), oq=request.query_params.get("oq", ""))
+        typed = SearchParams(q=request.query_params.get("q", ""), oq=request.query_params.get("oq", ""))
         detail = explanation(visitor_of(request).language, failure)
         return self._renderer.page(
-            request, "failure.html", failure.status, failure=failure, detail=detail, inquiry=typed
+            request, "failure.html", failure.status, failure=failure, detail=detail, params=typed
         )

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, Response
 
 from indexer.printable import printable
 from searchbot.config.serve import Serve
-from searchbot.web.inquiry import Inquiry
+from searchbot.web.params import SearchParams
 from searchbot.web.phrases import phrase
 from searchbot.web.proxy import may_see_status
 from searchbot.web.visitor import visitor_of
@@ -75,7 +75,7 @@ class Renderer:
         shared = {
             "t": partial(phrase, visitor.language),
             "visitor": visitor,
-            "inquiry": Inquiry(),
+            "params": SearchParams(),
             "root": "../" * (path.count("/") - 1) or "./",
             "here": link(path[1:], *request.query_params.multi_items()),
             "shows_status": may_see_status(request, self._settings),

@@ -16,8 +16,8 @@ from searchbot.console import Console
 from searchbot.reports.status import Status
 from searchbot.web.app import create_app
 from searchbot.web.connections import TimeoutProtocol
-from searchbot.web.engine import Engine, Searching
 from searchbot.web.proxy import is_loopback
+from searchbot.web.service import Searching, SearchService
 
 _ACCEPTED_AT_ONCE = 16
 
@@ -78,11 +78,11 @@ def serve(
     """Serve until interrupted. Until the kernels are loaded, searches use numpy."""
     if settings.status_page is None and not is_loopback(listener.getsockname()[0]):
         settings = replace(settings, status_page=False)
-    with listener, contextlib.closing(Engine(open_searcher)) as engine, contextlib.suppress(KeyboardInterrupt):
+    with listener, contextlib.closing(SearchService(open_searcher)) as service, contextlib.suppress(KeyboardInterrupt):
         try:
-            engine.searcher()
+            service.searcher()
         except NoIndexError:
             console.note("There is no index yet. Search will work as soon as `searchbot index` has made one.")
-        server = http_server(create_app(engine, read_status, settings, routes))
+        server = http_server(create_app(service, read_status, settings, routes))
         console.note(f"Searchbot is serving at {address_of(listener)} (Ctrl+C stops it).")
         server.run([listener])

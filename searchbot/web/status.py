@@ -16,9 +16,9 @@ from indexer import LinkedPage, SearchbotError
 from searchbot.config.serve import Serve
 from searchbot.reports.report import TOP_PAGES, report_of
 from searchbot.reports.status import Sample, Status
-from searchbot.web.engine import Engine
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
+from searchbot.web.service import SearchService
 from searchbot.web.visitor import visitor_of
 
 _REST = 10  # a reading scans the store, so it is kept for this many times as long as it took
@@ -53,9 +53,9 @@ def exact_time(moment: float) -> str:
 
 
 class StatusPage:
-    def __init__(self, read: Callable[[], Status], engine: Engine, renderer: Renderer, settings: Serve) -> None:
+    def __init__(self, read: Callable[[], Status], service: SearchService, renderer: Renderer, settings: Serve) -> None:
         self._read = read
-        self._engine = engine
+        self._service = service
         self._renderer = renderer
         self._settings = settings
         self._reading = asyncio.Lock()
@@ -68,13 +68,13 @@ class StatusPage:
         try:
             status = await self._status()
         except SearchbotError:
-            await self._engine.check()  # an empty folder has a page of its own
+            await self._service.check()  # an empty folder has a page of its own
             raise
         except sqlite3.DatabaseError as error:
             raise SearchbotError(f"Cannot read the page store: {error}. Run `searchbot check`.") from error
         top: list[LinkedPage] = []
         with contextlib.suppress(SearchbotError):  # a missing or damaged index is when this page is needed most
-            top = await self._engine.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
+            top = await self._service.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
         chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
         report = report_of(status, top, visitor_of(request).language)
         return self._renderer.page(request, "status.html", report=report, chart=chart, exact_time=exact_time)

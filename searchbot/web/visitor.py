@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from searchbot.web.inquiry import MOST_REPEATS
+from searchbot.web.params import MOST_REPEATS
 from searchbot.web.phrases import LANGUAGES
 
 _LANGUAGE, _PREFERRED = "searchbot-language", "searchbot-prefer"

@@ -42,7 +42,7 @@ def test_it_is_searched_in_both_languages(folder, model):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_the_library_reads_its_segments_and_deletions(folder, compiled):
-    parts = open_snapshot(folder.path).parts
+    parts = open_snapshot(folder.path).readers
     assert len(parts) > 1
     assert not all(part.live.all() for part in parts)
     with Searcher(folder.path, compiled=compiled) as searcher:

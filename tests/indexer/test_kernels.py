@@ -7,14 +7,14 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from indexer import kernels, progress
-from indexer.kernels import Kernel, wide
+from indexer.kernels import Kernel, i64
 
 VALUES = np.array([200, 100], np.uint8)
 FACTOR = 2
 
 
 def _at(values, place):
-    return wide(values[place])
+    return i64(values[place])
 
 
 def _sum_up_to(values, last):
@@ -22,7 +22,7 @@ def _sum_up_to(values, last):
 
 
 def _scaled(values):
-    return wide(values[0]) * FACTOR
+    return i64(values[0]) * FACTOR
 
 
 @pytest.fixture(autouse=True)

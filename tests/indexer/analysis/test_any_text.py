@@ -3,19 +3,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.analysis import tokens
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.analysis.folding import CLASS_SHIFT, SEPARATOR, fold
 from indexer.config import Words
 from indexer.kernels import Kernel
 from tests.texts import TEXTS
 
-ANALYSIS = load_analysis(Words())
+ANALYSIS = load_analyzer(Words())
 SCAN = Kernel(tokens.scan_into)
 
 
 def scanned(codes, cuts, compiled):
     out = tokens.room_for(len(codes))
-    stretch = tokens.Stretch(0, len(codes), 0, 0, False)
+    stretch = tokens.ScanState(0, len(codes), 0, 0, False)
     count, _, _ = SCAN.form(compiled)(codes, stretch, np.frombuffer(cuts, np.uint8), out)
     return list(zip(*(column[:count].tolist() for column in out), strict=True))
 
@@ -23,8 +23,8 @@ def scanned(codes, cuts, compiled):
 @settings(deadline=None, database=None)
 @given(TEXTS, st.none() | st.binary(max_size=8))
 def test_each_letter_is_in_one_part_or_character_however_the_text_was_cut(text, cuts):
-    codes = fold(ANALYSIS.alphabet, text.encode()).codes
-    cuts = ANALYSIS.cut_codes(codes) if cuts is None else cuts
+    codes = fold(ANALYSIS.folding_table, text.encode()).codes
+    cuts = ANALYSIS.word_lengths_of_codes(codes) if cuts is None else cuts
     found = scanned(codes, cuts, compiled=True)
     assert found == scanned(codes, cuts, compiled=False)
     assert all(0 <= start < end <= len(codes) for _, start, end, _ in found)

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.analysis.folding import CLASS_SHIFT, HAN, fold
 from indexer.config import Words
 
 
 @pytest.fixture(scope="module")
-def analysis():
-    return load_analysis(Words())
+def analyzer():
+    return load_analyzer(Words())
 
 
 @pytest.mark.parametrize(
@@ -23,15 +23,15 @@ def analysis():
         ("half \ud83d", "half ?"),
     ],
 )
-def test_forms_of_one_spelling_fold_together(analysis, text, folded):
-    assert analysis.fold(text) == folded
+def test_forms_of_one_spelling_fold_together(analyzer, text, folded):
+    assert analyzer.fold(text) == folded
 
 
-def test_each_code_leads_back_to_its_character(analysis):
-    assert fold(analysis.alphabet, "aﬁ\u00ad體".encode()).origins.tolist() == [0, 1, 1, 6, 9]
+def test_each_code_leads_back_to_its_character(analyzer):
+    assert fold(analyzer.folding_table, "aﬁ\u00ad體".encode()).origins.tolist() == [0, 1, 1, 6, 9]
 
 
-def test_text_that_is_not_cut_has_no_ideograph(analysis):
+def test_text_that_is_not_cut_has_no_ideograph(analyzer):
     low = "".join(map(chr, range(0x2E80)))
-    assert not np.any(fold(analysis.alphabet, low.encode()).codes >> CLASS_SHIFT == HAN)
-    assert analysis.cut("\u2f00") == b"\x01"  # a Kangxi radical
+    assert not np.any(fold(analyzer.folding_table, low.encode()).codes >> CLASS_SHIFT == HAN)
+    assert analyzer.word_lengths("\u2f00") == b"\x01"  # a Kangxi radical

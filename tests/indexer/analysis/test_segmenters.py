@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.analysis.folding import CLASS_SHIFT, HAN, fold
 from indexer.config import Words
 from indexer.kernels import Kernel
@@ -17,8 +17,8 @@ TEXTS = st.text(st.one_of(st.sampled_from(CHINESE + "第三十万多年1.5%,_' a
 
 
 @cache
-def analysis():
-    return load_analysis(Words())
+def analyzer():
+    return load_analyzer(Words())
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def analysis():
     [("fmm", "研究生 命 起源"), ("mmseg", "研究 生命 起源"), ("unigram", "研究 生命 起源")],
 )
 def test_only_forward_matching_is_greedy(method, words):
-    assert analysis().split("研究生命起源", method) == words.split()
+    assert analyzer().split("研究生命起源", method) == words.split()
 
 
 @pytest.mark.parametrize(
@@ -43,15 +43,15 @@ def test_only_forward_matching_is_greedy(method, words):
     ],
 )
 def test_numbers_dates_and_mixed_scripts_are_cut_and_come_back_as_typed(words):
-    assert analysis().split(words.replace(" ", "")) == words.split()
+    assert analyzer().split(words.replace(" ", "")) == words.split()
 
 
 def test_a_name_that_the_dictionary_lacks_is_one_word():
-    assert analysis().split("导演布罗涅茨基说") == ["导演", "布罗涅茨基", "说"]
+    assert analyzer().split("导演布罗涅茨基说") == ["导演", "布罗涅茨基", "说"]
 
 
 def test_a_word_longer_than_a_byte_can_count_is_never_stored():
-    assert sum(analysis().cut("一" * 1000)) == 1000
+    assert sum(analyzer().word_lengths("一" * 1000)) == 1000
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -59,14 +59,14 @@ def test_a_word_longer_than_a_byte_can_count_is_never_stored():
 @given(text=TEXTS)
 @example(text="\u00ad")
 def test_cutting_loses_and_adds_nothing(method, text):
-    assert "".join(analysis().split(text, method)) == "".join(text.split())
+    assert "".join(analyzer().split(text, method)) == "".join(text.split())
 
 
 @settings(deadline=None, max_examples=50)
 @given(TEXTS)
 def test_the_stored_lengths_cover_every_ideograph(text):
-    codes = fold(analysis().alphabet, text.encode()).codes
-    assert sum(analysis().cut(text)) == np.count_nonzero(codes >> CLASS_SHIFT == HAN)
+    codes = fold(analyzer().folding_table, text.encode()).codes
+    assert sum(analyzer().word_lengths(text)) == np.count_nonzero(codes >> CLASS_SHIFT == HAN)
 
 
 def test_compiled_and_interpreted_forms_agree(monkeypatch):
@@ -74,5 +74,5 @@ def test_compiled_and_interpreted_forms_agree(monkeypatch):
     results = []
     for compiled in (False, True):
         monkeypatch.setattr(Kernel, "sized", lambda self, steps, compiled=compiled: self.form(compiled))
-        results.append([analysis().cut(text), *(analysis().split(text, method) for method in METHODS)])
+        results.append([analyzer().word_lengths(text), *(analyzer().split(text, method) for method in METHODS)])
     assert all(one == other for one, other in pairwise(results))

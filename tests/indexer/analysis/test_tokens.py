@@ -1,15 +1,15 @@
 import pytest
 
 from indexer.analysis import tokens
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.analysis.folding import fold, text_of
 from indexer.config import Words
 
 
 def scanned(text, *kinds):
-    analysis = load_analysis(Words())
-    codes = fold(analysis.alphabet, text.encode()).codes
-    found = zip(*tokens.scan(codes, analysis.cut_codes(codes)), strict=True)
+    analyzer = load_analyzer(Words())
+    codes = fold(analyzer.folding_table, text.encode()).codes
+    found = zip(*tokens.scan(codes, analyzer.word_lengths_of_codes(codes)), strict=True)
     return " ".join(f"{text_of(codes[start:end])}@{at}" for kind, start, end, at in found if kind in kinds)
 
 
@@ -25,11 +25,11 @@ def scanned(text, *kinds):
     ],
 )
 def test_identifiers_come_whole_and_in_parts(text, expected):
-    assert scanned(text, tokens.PART, tokens.PIECE, tokens.NAME) == expected
+    assert scanned(text, tokens.PART, tokens.SUBWORD, tokens.IDENTIFIER) == expected
 
 
 def test_pairs_and_words_stand_at_their_first_character():
     assert scanned("用Go写爬虫", tokens.PART, tokens.CHARACTER) == "用@0 go@1 写@2 爬@3 虫@4"
-    assert scanned("用Go写爬虫", tokens.PAIR) == "写爬@2 爬虫@3"
-    assert scanned("用Go写爬虫", tokens.WORD) == "用@0 写@2 爬虫@3"
-    assert scanned("タワー 검색", tokens.PAIR) == "タワ@0 ワー@1 검색@3"
+    assert scanned("用Go写爬虫", tokens.BIGRAM) == "写爬@2 爬虫@3"
+    assert scanned("用Go写爬虫", tokens.CJK_WORD) == "用@0 写@2 爬虫@3"
+    assert scanned("タワー 검색", tokens.BIGRAM) == "タワ@0 ワー@1 검색@3"

@@ -94,7 +94,7 @@ def test_the_files_are_as_documented(tmp_path):
     assert text.startswith(b'{"format": 1,')
     assert zlib.crc32(text) == int(crc, 16)
     manifest = json.loads(text)
-    files = {name: arrays_in(tmp_path / "index" / name, *seal) for name, seal in manifest["files"].items()}
+    files = {name: arrays_in(tmp_path / "index" / name, *checksum) for name, checksum in manifest["files"].items()}
     found, stored, rank = defaultdict(dict), {}, 0
     for segment in manifest["segments"]:
         columns, texts, state = files[f"{segment}.pages"], files[f"{segment}.text"], files[manifest["state"]]

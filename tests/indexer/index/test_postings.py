@@ -5,7 +5,7 @@ import pytest
 
 from indexer.index import cursors, postings
 from indexer.index.lexicon import POSTINGS
-from indexer.index.postings import BLOCK, BOUND_LIMIT, BOUNDS, SKIP, SPARE, Lists, Streams, Wanted
+from indexer.index.postings import BLOCK, BOUND_LIMIT, BOUNDS, SKIP, SPARE, DocSet, PostingLists, Streams
 
 SIZES = [1, 2, 31, 32, 33, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK, 5 * BLOCK + 7]
 READERS = {
@@ -30,7 +30,7 @@ def written(lists, placed, lengths):
         [len(positions) for each in lists for positions in each.values()],
         [position for each in lists[:placed] for positions in each.values() for position in positions],
     )
-    streams, entries = postings.encode(Lists(*(np.array(column, np.int32) for column in columns)), lengths)
+    streams, entries = postings.encode(PostingLists(*(np.array(column, np.int32) for column in columns)), lengths)
     return Streams(*(np.frombuffer(stream.tobytes() + SPARE.tobytes(), np.uint32) for stream in streams)), entries
 
 
@@ -48,7 +48,7 @@ def test_any_choice_of_lists_reads_back_as_written(reader, seed):
     chosen = [key for key in chosen if key < 20]
     for share in 0.0002, 0.005, 0.05, 0.5, 1:
         wanted = np.random.default_rng(seed).random(size) < share
-        assert occurrences(streams, entries[chosen], Wanted.where(wanted)).tolist() == [
+        assert occurrences(streams, entries[chosen], DocSet.where(wanted)).tolist() == [
             page << 32 | at for key in chosen for page, places in lists[key].items() if wanted[page] for at in places
         ]
 
@@ -60,7 +60,7 @@ def test_absent_keys_have_no_postings(reader, absent):
     streams, entries = written([{0: [3]}], 1, np.ones(1, np.int32))
     nothing = np.zeros((absent, entries.shape[1]), np.int64)
     assert [len(array) for array in decode(streams, nothing)] == [0, 0]
-    assert len(occurrences(streams, nothing, Wanted.where(np.ones(1, bool)))) == 0
+    assert len(occurrences(streams, nothing, DocSet.where(np.ones(1, bool)))) == 0
 
 
 def test_a_skip_bounds_the_counts_and_lengths_of_its_block():

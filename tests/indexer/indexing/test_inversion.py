@@ -6,27 +6,27 @@ import numpy as np
 import pytest
 
 from indexer.analysis import tokens
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.analysis.folding import fold, text_of
 from indexer.analysis.stemming import stem
 from indexer.config import Words
 from indexer.index import terms
 from indexer.index.columns import LENGTHS
-from indexer.index.lexicon import WRITTEN
+from indexer.index.lexicon import IS_WORD
 from indexer.index.snapshot import open_snapshot
-from indexer.index.stored import OTHER_PLACE, POSITIONS_PER_MARK
-from indexer.index.terms import BODY, FORM, HEADINGS, OTHER, TERM, TITLE, URL, key
+from indexer.index.stored import OTHER_BASE, SAMPLE_INTERVAL
+from indexer.index.terms import BODY, HEADINGS, OTHER, SURFACE, TERM, TITLE, URL, key
 from indexer.indexing import batches, inversion, merging, source, spills, token_stream
 from indexer.store.page import Page
 from tests.corpus import debris_in, index, pages_of, postings_of, random_page, store_in
 
 
-def tokens_in(analysis, texts):
+def tokens_in(analyzer, texts):
     """(kind, text, position) over texts that no phrase may span."""
     start = 0
     for text in texts:
-        codes = fold(analysis.alphabet, text.encode()).codes
-        found = tokens.scan(codes, analysis.cut(text), start)
+        codes = fold(analyzer.folding_table, text.encode()).codes
+        found = tokens.scan(codes, analyzer.word_lengths(text), start)
         for kind, begin, end, position in zip(*(array.tolist() for array in found), strict=True):
             yield kind, text_of(codes[begin:end])[: tokens.LONGEST_TOKEN], position
         start = (int(found.positions.max()) + 1 if len(found.kinds) else start) + tokens.GAP
@@ -34,7 +34,7 @@ def tokens_in(analysis, texts):
 
 def inverted(pages):
     """What the index of pages with no links must hold: postings, and the length of each page's fields."""
-    analysis, postings, lengths = load_analysis(Words()), defaultdict(dict), defaultdict(int)
+    analyzer, postings, lengths = load_analyzer(Words()), defaultdict(dict), defaultdict(int)
     for page in pages:
         fields = {
             BODY: [page.title, page.text] if page.title else [page.text],
@@ -44,13 +44,13 @@ def inverted(pages):
             URL: [page.url.split("/", 3)[3].removesuffix(".html")],
         }
         for field, texts in fields.items():
-            for kind, text, position in tokens_in(analysis, texts):
-                lengths[page.url, LENGTHS[field]] += kind in (tokens.PART, tokens.WORD)
-                unplaced = {tokens.WORD: terms.WORD, tokens.NAME: terms.NAME}.get(kind)
+            for kind, text, position in tokens_in(analyzer, texts):
+                lengths[page.url, LENGTHS[field]] += kind in (tokens.PART, tokens.CJK_WORD)
+                unplaced = {tokens.CJK_WORD: terms.CJK_WORD, tokens.IDENTIFIER: terms.IDENTIFIER}.get(kind)
                 if unplaced is None:
-                    term = stem(text) if kind in (tokens.PART, tokens.PIECE) else text
+                    term = stem(text) if kind in (tokens.PART, tokens.SUBWORD) else text
                     postings[key(TERM, field, term)].setdefault(page.url, []).append(position)
-                    unplaced = FORM if term != text else None
+                    unplaced = SURFACE if term != text else None
                 if unplaced:
                     counts = postings[key(unplaced, field, text)]
                     counts[page.url] = counts.get(page.url, 0) + 1
@@ -94,7 +94,7 @@ def test_a_build_in_little_memory_spills_into_segments_that_merge_without_delete
         for page in pages[::7]:
             store.retire(page.url)
     assert index(tmp_path, merge=True).segments == 1
-    assert open_snapshot(tmp_path).parts[0].live.all()
+    assert open_snapshot(tmp_path).readers[0].live.all()
     assert_holds(tmp_path, [page for number, page in enumerate(pages) if number % 7])
 
 
@@ -171,14 +171,14 @@ def test_a_run_with_nowhere_to_break_keeps_its_positions(tmp_path, text):
 def test_a_stem_is_written_only_if_a_page_spells_it_so(tmp_path):
     index(tmp_path, [Page("1", text="running libraries")])
     index(tmp_path, [Page("2", text="run")], merge=True)
-    (part,) = open_snapshot(tmp_path).parts
-    keys = [key(TERM, BODY, "run"), key(TERM, BODY, "librari"), key(FORM, BODY, "libraries")]
-    assert part.segment.lexicon.find(keys)[:, WRITTEN].tolist() == [1, 0, 1]
+    (part,) = open_snapshot(tmp_path).readers
+    keys = [key(TERM, BODY, "run"), key(TERM, BODY, "librari"), key(SURFACE, BODY, "libraries")]
+    assert part.segment.lexicon.find(keys)[:, IS_WORD].tolist() == [1, 0, 1]
 
 
 def test_marks_point_at_the_bytes_of_their_positions(tmp_path):
     words = [f"é{number}" for number in range(100)]
     index(tmp_path, [Page("1", title="two words", text=" ".join(words), other="— 别的")])
-    page = open_snapshot(tmp_path).parts[0].segment.stored.page(0)
-    expected = [(2 + tokens.GAP + at, words[at]) for at in range(0, 100, POSITIONS_PER_MARK)] + [(OTHER_PLACE, "别的")]
+    page = open_snapshot(tmp_path).readers[0].segment.stored.page(0)
+    expected = [(2 + tokens.GAP + at, words[at]) for at in range(0, 100, SAMPLE_INTERVAL)] + [(OTHER_BASE, "别的")]
     assert [(place, page.content[at:].decode().split()[0]) for place, at in np.array(page.marks).tolist()] == expected

@@ -53,7 +53,7 @@ def test_a_segment_is_rewritten_once_a_fifth_of_it_is_deleted(tmp_path):
         with store_in(tmp_path) as store:
             store.retire(url)
         index(tmp_path)
-        sizes.append(open_snapshot(tmp_path).parts[0].segment.size)
+        sizes.append(open_snapshot(tmp_path).readers[0].segment.size)
     assert sizes == [9, 7]
 
 

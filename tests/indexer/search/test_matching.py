@@ -3,8 +3,8 @@
 import pytest
 
 from indexer import QueryError, UsageError
-from indexer.search import lists
-from indexer.search.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
+from indexer.query.limits import DEEPEST_NESTING, LONGEST_QUERY, MOST_PREFIXES
+from indexer.search import postings_cache as lists
 from indexer.store.page import Page
 
 MODELS = ("web", "bm25", "cosine", "tfidf")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.analysis.analysis import load_analysis
+from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.store.checker import verify_store
 from indexer.store.page import Entry, Page
@@ -24,7 +24,7 @@ TEXT = "\n".join(prose(number) for number in range(8))
 
 @cache
 def printed(page, method="minhash"):
-    return fingerprint(page, load_analysis(Words()), Dedup(method=method))
+    return fingerprint(page, load_analyzer(Words()), Dedup(method=method))
 
 
 def put(store, *pages, method="minhash"):

@@ -103,7 +103,7 @@ def test_a_purge_erases_what_a_killed_first_index_run_left(unindexed, monkeypatc
     with monkeypatch.context() as killed:
         killed.setattr(Update, "seal", lambda *_: sys.exit(9))
         for module in "update", "shard_update":
-            killed.setattr(f"indexer.indexing.{module}.sweep", lambda *_: None)
+            killed.setattr(f"indexer.indexing.{module}.delete_unused_files", lambda *_: None)
         folder.run("index", expect=9)
     assert in_index_files(folder, url)
     folder.run("remove", url, "--purge")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from indexer.analysis.canonical import canonical
 from indexer.store.links import pack_links
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
-from searchbot.urls import canonical
 from tests.documents import CHINESE, pdf, prose, read
 
 TEXTS = {

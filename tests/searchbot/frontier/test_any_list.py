@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer import SearchbotError
-from indexer.hosts import host_of
+from indexer.analysis.canonical import canonical
+from indexer.analysis.urls import host_of
 from searchbot.content.errors import UnreadableError
 from searchbot.frontier.seedlist import read_seeds
 from searchbot.frontier.sitemaps import read_sitemap
 from searchbot.frontier.traps import malformed
-from searchbot.urls import canonical
 
 PARTS = ["http://", "https://", "a.test", "[::1]", "xn--", "0x7f.1", ":80", ":0", "%00", "%zz", "..", "网址", "ß"]
 URLS = st.lists(st.sampled_from([*PARTS, *'/.?&=;,#@:"\\ \t\n']) | st.text(max_size=2), max_size=10).map("".join)

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from indexer import QueryError
+from indexer.checkpoint import checkpoint
 from indexer.errors import BusyError
-from indexer.search.checkpoint import checkpoint
 from searchbot.web import executor
 from searchbot.web.executor import SearchExecutor
 

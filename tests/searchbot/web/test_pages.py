@@ -7,9 +7,9 @@ import pytest
 
 from indexer import LinkedPage, NoIndexError, QueryError, Searcher
 from indexer.errors import BusyError
-from indexer.search.refusals import MESSAGES
-from searchbot.web.inquiry import Inquiry
+from indexer.query.errors import MESSAGES
 from searchbot.web.pages import Paging, paging, starting_points
+from searchbot.web.params import SearchParams
 from searchbot.web.phrases import _TABLE
 from tests.corpus import index
 from tests.serving import GREEN, href, parsed, serving, texts
@@ -56,7 +56,7 @@ def test_a_missing_word_can_be_required(client):
     ],
 )
 def test_requiring_a_word_leaves_the_rest_of_the_query(query, word, required):
-    assert Inquiry(query, offset=10).requiring(word) == Inquiry(required).address()
+    assert SearchParams(query, offset=10).requiring(word) == SearchParams(required).address()
 
 
 @pytest.mark.parametrize("query", ["tea", "steamed OR black", "tea -black", 'tea "', "tea (", "tea NOT black"])
@@ -267,8 +267,8 @@ def test_incomplete_results_say_so(client, folder):
 
 
 def test_paging_never_links_past_the_limits(client):
-    assert paging(Inquiry("a", n=100), 500) == Paging(None, "./?q=a&offset=100", "./?q=a&n=100&offset=10")
-    assert paging(Inquiry("a", offset=10_000), 20_000) == Paging("./?q=a&offset=9990", None, None)
+    assert paging(SearchParams("a", n=100), 500) == Paging(None, "./?q=a&offset=100", "./?q=a&n=100&offset=10")
+    assert paging(SearchParams("a", offset=10_000), 20_000) == Paging("./?q=a&offset=9990", None, None)
     assert href(client.get("/?q=kettle&offset=30"), ".notice a") == "./?q=kettle"
 
 

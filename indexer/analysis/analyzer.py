@@ -1,0 +1,146 @@
+"""An analysis: the folding tables, the dictionary and the segmenter that together say what the words are.
+
+It is one array file, made once and kept in the user's cache. The store and the index each hold a
+copy of the one that cut their pages, so neither depends on the configuration or the libraries of the day.
+"""
+
+import contextlib
+import io
+import json
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from indexer.analysis.boundaries import chinese_lengths, with_spaces
+from indexer.analysis.folding import CLASS_SHIFT, HAN, FoldingTable, fold, text_of
+from indexer.analysis.segmenters import Dictionary, Spelling, word_starts
+from indexer.analysis.trie import COST_UNIT, LONGEST_WORD, Trie, cost_of
+from indexer.arrayfile import ArrayFile, ArrayWriter
+from indexer.config import Method, Words
+from indexer.errors import ConfigError, DamagedIndexError
+from indexer.kernels import cache_folder
+from indexer.progress import announce_wait
+
+_RECIPE = 3  # raise it when the tables are made differently
+_RAREST = 18.0
+_FIRST_RADICAL = 0x2E80  # nothing below it folds to an ideograph
+
+
+class Analyzer:
+    def __init__(self, file: ArrayFile) -> None:
+        self.file = file
+        self.recipe: str = file.meta["recipe"]
+        self.method: Method = file.meta["method"]
+
+    @cached_property
+    def folding_table(self) -> FoldingTable:
+        return FoldingTable._make(self.file[name] for name in FoldingTable._fields)
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        return Dictionary(*(part._make(self.file[name] for name in part._fields) for part in (Trie, Spelling)))  # type: ignore[arg-type]
+
+    @cached_property
+    def readings(self) -> dict[str, str]:
+        """Each pinyin syllable, and the characters that can be read so."""
+        return dict(line.split() for line in self.file["readings"].tobytes().decode().split("\n"))
+
+    def fold(self, text: str) -> str:
+        if text.isascii():
+            return text.lower()
+        return text_of(fold(self.folding_table, text.encode(errors="replace")).codes)
+
+    def word_lengths(self, text: str) -> bytes:
+        """The length of each Chinese word, counting ideographs alone."""
+        if text.isascii() or np.frombuffer(text.encode("utf-16-le", "replace"), "<u2").max() < _FIRST_RADICAL:
+            return b""
+        return self.word_lengths_of_codes(fold(self.folding_table, text.encode(errors="replace")).codes)
+
+    def word_lengths_of_codes(self, codes: np.ndarray) -> bytes:
+        if not (codes >> CLASS_SHIFT == HAN).any():
+            return b""
+        return chinese_lengths(codes, word_starts(self.dictionary, codes, self.method))
+
+    def split(self, text: str, method: Method | None = None) -> list[str]:
+        """The words and signs of a text, as they were typed."""
+        return self.spaced(text, method).split()
+
+    def spaced(self, text: str, method: Method | None = None) -> str:
+        """The text with a space put between each word or sign and the next."""
+        data = text.encode(errors="replace")
+        codes, origins = fold(self.folding_table, data)
+        return with_spaces(data, origins, word_starts(self.dictionary, codes, method or self.method)).decode()
+
+    def rarity(self, word: str) -> float:
+        """-ln of a folded word's probability in the dictionary, which no collection changes."""
+        return cost_of(self.dictionary.trie, word) / COST_UNIT or _RAREST
+
+
+def user_words(config: Words) -> list[str]:
+    """The extra words. A line of a file may go on, as jieba's do, with a count and a tag."""
+    entries = [(word.strip(), "words.extra") for word in config.extra]
+    for path in config.extra_files:
+        from indexer.plaintext import read_list
+
+        try:
+            lines = read_list(path)
+        except OSError as error:
+            raise ConfigError(f"Cannot read {path}: {error.strerror}. Correct words.extra_files.") from None
+        entries += [(re.sub(r"\s+\d+(\s+\w+)?$", "", line), f"{path}, line {number}") for number, line in lines]
+    for word, place in entries:
+        if len(word) > LONGEST_WORD or len(word.split()) > 1:
+            raise ConfigError(f"{place}: {word!r} is not one word of {LONGEST_WORD} characters or fewer. Split it.")
+    return sorted({word for word, _ in entries if word})
+
+
+def recipe_of(config: Words) -> str:
+    """A name for the analysis that this configuration asks for."""
+    from hashlib import sha256
+
+    return sha256(json.dumps([_RECIPE, config.segmenter, user_words(config)]).encode()).hexdigest()[:16]
+
+
+def load_analyzer(config: Words) -> Analyzer:
+    recipe = recipe_of(config)
+    path = cache_folder() / f"{recipe}.analysis"
+    with contextlib.suppress(DamagedIndexError, OSError):
+        cached = ArrayFile.open(path)
+        cached.verify_all()
+        return Analyzer(cached)
+    announce_wait("Making the dictionary. This takes a few seconds, once for each setting of [words].")
+    data = _make(recipe, config.segmenter, user_words(config))
+    with contextlib.suppress(OSError):  # with nowhere to keep it, it is only slower
+        _publish(path, data)
+    return Analyzer(ArrayFile(data, path.name))
+
+
+def _make(recipe: str, method: Method, words: Sequence[str]) -> bytes:
+    from indexer.analysis.dictionary import first_characters, make_dictionary
+    from indexer.analysis.unicode_tables import make_folding_table, make_readings
+
+    folding_table = make_folding_table()
+    trie, spelling = make_dictionary(folding_table, words)
+    arrays = (
+        folding_table._asdict()
+        | trie._asdict()
+        | spelling._asdict()
+        | {"readings": make_readings(first_characters(trie))}
+    )
+    buffer = io.BytesIO()
+    ArrayWriter(buffer).finish(arrays, recipe=recipe, method=method)
+    return buffer.getvalue()
+
+
+def _publish(path: Path, data: bytes) -> None:
+    """By rename, so that two processes that start together each see a whole file or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.urandom(4).hex()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

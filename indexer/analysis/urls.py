@@ -1,0 +1,25 @@
+"""What a URL identifies: a page, and a host. A host is a name and a port, with 80 and 443 counting as one."""
+
+import re
+from contextlib import suppress
+from hashlib import md5
+
+_AUTHORITY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?([^/?#]*?)(?::(?:80|443)?)?(?=[/?#]|$)")
+
+
+def page_id(url: str) -> int:
+    """The first 64 bits of the MD5 of a canonical URL, signed so that SQLite and numpy hold it as it is."""
+    return int.from_bytes(md5(url.encode(errors="replace"), usedforsecurity=False).digest()[:8], "big", signed=True)
+
+
+def host_of(url: str) -> str:
+    """`example.com` or `example.com:8080`; empty for an imported id that is no URL."""
+    found = _AUTHORITY.match(url)
+    return found[1].lower() if found else ""
+
+
+def ascii_name(name: str) -> str:
+    """A host's name as a canonical URL has it, given the name as a person writes it."""
+    with suppress(UnicodeError):
+        name = name.encode("idna").decode()
+    return name.lower().removesuffix(".")

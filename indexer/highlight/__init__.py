@@ -1,0 +1,1 @@
+"""Which passage answers? Snippets and their highlights."""

@@ -1,0 +1,43 @@
+"""Which commit of each shard a query reads. All shards must answer from the same edition.
+
+A shard holds the edition that it has committed, and perhaps the next, prepared. No shard commits an edition before
+it is published, and none is published before all have prepared it. So the newest that any has committed is on all.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from indexer.errors import DamagedIndexError, NoIndexError
+from indexer.index.manifest import FOLDER, Manifest, read_manifest
+from indexer.index.segment import Segment
+from indexer.index.snapshot import Snapshot
+from indexer.shards import EDITION, PREPARED, Edition, read_record
+
+
+def manifests(shard: Path) -> tuple[Manifest | None, Manifest | None]:
+    """The committed and the prepared. They are read the other way round, so that a promotion cannot hide both."""
+    prepared = read_manifest(shard / FOLDER, PREPARED)
+    return read_manifest(shard / FOLDER), prepared
+
+
+def open_generation(shard: Path, edition: int, *, compiled: bool, known: Sequence[Segment] = ()) -> Snapshot:
+    for manifest in manifests(shard):
+        if manifest and manifest.generation == edition:
+            return Snapshot(shard / FOLDER, manifest, compiled=compiled, known=known)
+    raise DamagedIndexError(f"{shard} lacks edition {edition}")
+
+
+def open_shards(folder: Path, shards: Sequence[Path], *, compiled: bool, known: Sequence[Segment]) -> list[Snapshot]:
+    while edition := _newest(folder, shards):
+        try:
+            return [open_generation(shard, edition, compiled=compiled, known=known) for shard in shards]
+        except DamagedIndexError:
+            if _newest(folder, shards) == edition:  # else a later one swept the files away meanwhile
+                raise
+    raise NoIndexError(f"There is no index in {folder}. Run `searchbot crawl URL`, then `searchbot index`.")
+
+
+def _newest(folder: Path, shards: Sequence[Path]) -> int:
+    published = read_record(folder / EDITION, Edition) or Edition()
+    committed = [manifest.generation for shard in shards if (manifest := read_manifest(shard / FOLDER))]
+    return max([published.number, *committed])

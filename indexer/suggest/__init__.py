@@ -1,0 +1,1 @@
+"""What was meant? Spelling and completion."""

@@ -1,0 +1,103 @@
+"""The words that a segment's pages spell out, for corrections and completions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.index.lexicon import DOC_FREQ, IS_WORD
+from indexer.index.snapshot import SegmentReader
+from indexer.index.terms import BODY, CJK_WORD, IDENTIFIER, SURFACE, TERM, key, prefix_end
+from indexer.kernels import Kernel
+from indexer.ragged import Strings, offsets
+
+_MOST_COMPLETIONS = 40
+_LONG_WORD = 6  # from this length, two slips are forgiven
+
+
+class _Words(NamedTuple):
+    texts: Strings
+    entries: Array
+    letters: Array  # a bit for each letter that the word has
+
+
+def most_edits(word: str) -> int:
+    return 2 if len(word) >= _LONG_WORD else 1
+
+
+def _distances(word: Array, others: Strings, rows: Array, out: Array) -> None:
+    """Edit distances, where a swap of neighbours is one edit. `rows` has room for three rows of the table."""
+    width = len(word) + 1
+    for other in range(len(out)):
+        text = others.starts[other] - 1
+        for column in range(width):
+            rows[column] = column
+        for row in range(1, others.lengths[other] + 1):
+            here, above, further = row % 3 * width, (row + 2) % 3 * width, (row + 1) % 3 * width
+            rows[here] = row
+            for column in range(1, width):
+                letter = others.data[text + row]
+                cost = rows[above + column - 1] + (letter != word[column - 1])
+                cost = min(cost, rows[above + column] + 1, rows[here + column - 1] + 1)
+                swapped = row > 1 and column > 1 and letter == word[column - 2]
+                if swapped and others.data[text + row - 1] == word[column - 1]:
+                    cost = min(cost, rows[further + column - 2] + 1)
+                rows[here + column] = cost
+        out[other] = rows[others.lengths[other] % 3 * width + width - 1]
+
+
+_measure = Kernel(_distances)
+
+
+def distances(word: str, others: Strings, compiled: bool = False) -> Array:
+    data, out = np.frombuffer(word.encode(), np.uint8), np.empty(len(others.starts), np.int64)
+    measure = _measure.compiled if compiled else _measure.sized(0)  # which is compiled if it has been already
+    measure(data, others, np.empty(3 * len(data) + 3, np.int64), out)
+    return out
+
+
+def _letters(words: Strings) -> Array:
+    bits = np.uint32(1) << (words.flat() & 31).astype(np.uint32)
+    return np.bitwise_or.reduceat(bits, offsets(words.lengths)[:-1]) if len(bits) else bits
+
+
+class Spellings:
+    def __init__(self, reader: SegmentReader) -> None:
+        self._reader = reader
+        self._by_initial: dict[str, _Words] = {}
+
+    def near(self, word: str) -> dict[str, int]:
+        """The words a few edits from a lower-case ASCII one. An edit to the first letter must be the only one."""
+        if word[0] not in self._by_initial:
+            texts, entries = self._written((TERM, SURFACE), word[0])
+            self._by_initial[word[0]] = _Words(texts, entries, _letters(texts))
+        texts, entries, letters = self._by_initial[word[0]]
+        own, edits = np.uint32(sum({1 << (ord(letter) & 31) for letter in word})), most_edits(word)
+        rows = np.flatnonzero((np.bitwise_count(letters & ~own) <= edits) & (np.bitwise_count(own & ~letters) <= edits))
+        rows = rows[np.abs(texts.lengths[rows] - len(word)) <= edits]
+        rows = rows[distances(word, texts.take(rows), self._reader.segment.compiled) <= edits]
+        others = {letter + rest for letter in "abcdefghijklmnopqrstuvwxyz" for rest in (word, word[1:])}
+        keys = [
+            key(kind, BODY, each) for each in others | {word[1:], word[1::-1] + word[2:]} for kind in (TERM, SURFACE)
+        ]
+        found = self._reader.segment.lexicon.find(keys)
+        written = np.flatnonzero(found[:, IS_WORD])
+        spelt = texts.take(rows).tolist() + [keys[row][1:] for row in written.tolist()]
+        return self._counted(spelt, np.concatenate([entries[rows], found[written]]))
+
+    def beginning(self, prefix: str) -> dict[str, int]:
+        """The commonest words that begin so."""
+        texts, entries = self._written((TERM, SURFACE, IDENTIFIER, CJK_WORD), prefix)
+        rows = np.argsort(-entries[:, DOC_FREQ], kind="stable")[:_MOST_COMPLETIONS]
+        return self._counted(texts.take(rows).tolist(), entries[rows])
+
+    def _written(self, kinds: tuple[int, ...], prefix: str) -> tuple[Strings, Array]:
+        lows = [key(kind, BODY, prefix) for kind in kinds]
+        keys, entries = zip(*(self._reader.segment.lexicon.between(low, prefix_end(low)) for low in lows), strict=True)
+        joined = np.concatenate(entries)
+        written = joined[:, IS_WORD] > 0
+        return Strings.joined(keys).take(written).after(1), joined[written]
+
+    def _counted(self, words: list[bytes], entries: Array) -> dict[str, int]:
+        counts = self._reader.frequencies(entries).tolist()
+        return {word.decode(): count for word, count in zip(words, counts, strict=True) if count}

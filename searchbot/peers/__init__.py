@@ -1,0 +1,1 @@
+"""Searching shards that are on other servers, over HTTP."""

@@ -1,0 +1,134 @@
+"""A search as an address holds it: read from the query string, and written back for links."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, cast
+from urllib.parse import urlencode
+
+from starlette.datastructures import QueryParams
+
+from indexer import Results, UsageError
+from indexer.query.tree import MATCHES, Match
+from indexer.search.plan import MODELS, Model
+from searchbot.web.service import Searching
+
+PAGE_SIZE = 10
+MOST_HITS = 100
+GREATEST_OFFSET = 10_000
+MOST_REPEATS = 16  # of `prefer` and of `like`
+
+
+@dataclass(frozen=True)
+class SearchParams:
+    """Each field is the parameter of that name."""
+
+    q: str = ""
+    like: tuple[str, ...] = ()
+    category: str = ""
+    site: str = ""
+    prefer: tuple[str, ...] = ()
+    model: Model = "web"
+    match: Match = "any"
+    n: int = PAGE_SIZE
+    offset: int = 0
+    oq: str = ""  # the original query, which stays in the box while similar pages are shown
+    expand: str = ""  # the facet that is listed in full
+
+    @classmethod
+    def parse(cls, parameters: QueryParams) -> Self:
+        """A parameter that is left blank has its default, as forms send them so."""
+        return cls(
+            q=parameters.get("q", ""),
+            like=_repeated(parameters, "like"),
+            category=parameters.get("category", ""),
+            site=parameters.get("site", ""),
+            prefer=_repeated(parameters, "prefer"),
+            model=cast(Model, _choice(parameters, "model", cls.model, MODELS)),
+            match=cast(Match, _choice(parameters, "match", cls.match, MATCHES)),
+            n=_number(parameters, "n", cls.n, MOST_HITS),
+            offset=_number(parameters, "offset", cls.offset, GREATEST_OFFSET),
+            oq=parameters.get("oq", ""),
+            expand=parameters.get("expand", ""),
+        )
+
+    @property
+    def blank(self) -> bool:
+        return not (self.q.strip() or self.like or self.category or self.site)
+
+    @property
+    def typed(self) -> str:
+        return self.q or self.oq
+
+    def parameters(self) -> list[tuple[str, str]]:
+        """Those that differ from their defaults."""
+        chosen = [(each.name, value) for each in fields(self) if (value := getattr(self, each.name)) != each.default]
+        return [
+            (name, str(one)) for name, value in chosen for one in ([value] if isinstance(value, str | int) else value)
+        ]
+
+    def address(self, **changes: Any) -> str:
+        """The link to this search with some fields changed. It is relative, so it holds under any path prefix."""
+        return f"./?{urlencode(replace(self, **changes).parameters())}".removesuffix("?")
+
+    def afresh(self, **changes: Any) -> str:
+        """The link to the first page of a changed search."""
+        return self.address(n=PAGE_SIZE, offset=0, expand="", **changes)
+
+    def similar_to(self, url: str) -> str:
+        return SearchParams(like=(url,), prefer=self.prefer, oq=self.typed).address()
+
+    def without_like(self, url: str) -> str:
+        """With the last page gone, the link leads back to the original query."""
+        others = [each for each in self.like if each != url]
+        return self.afresh(like=others) if others else self.afresh(like=(), q=self.typed, oq="")
+
+    def without_prefer(self, category: str) -> str:
+        return self.address(prefer=[name for name in self.prefer if name.casefold() != category.casefold()])
+
+    def requiring(self, word: str) -> str:
+        """The link to this search with `word` made a must."""
+        must = f"+{word}" if word.isalnum() else f'+"{word}"'
+        bare = rf'("[^"]*")|(?<!\S){re.escape(word)}(?!\S)'
+        query = re.sub(bare, lambda found: found[1] or must, self.q, flags=re.IGNORECASE)
+        return self.afresh(q=query if query != self.q else f"{query} {must}")
+
+    def run(self, searcher: Searching) -> Results:
+        return searcher.search(
+            self.q,
+            limit=self.n,
+            offset=self.offset,
+            model=self.model,
+            match=self.match,
+            prefer=self.prefer,
+            like=self.like,
+            site=self.site,
+            category=self.category,
+        )
+
+
+def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:
+    text = parameters.get(name)
+    if not text:
+        return default
+    if not re.fullmatch("[0-9]{1,9}", text) or int(text) > greatest:
+        message = f"{name} must be a whole number from 0 to {greatest}."
+        raise UsageError(message, code="bad_number", values={"name": name, "limit": greatest})
+    return int(text)
+
+
+def _choice(parameters: QueryParams, name: str, default: str, choices: Sequence[str]) -> str:
+    chosen = parameters.get(name) or default
+    if chosen not in choices:
+        listed = ", ".join(choices)
+        message = f"There is no {name} {chosen!r}. Choose one of {listed}."
+        raise UsageError(message, code="bad_choice", values={"name": name, "choices": listed})
+    return chosen
+
+
+def _repeated(parameters: QueryParams, name: str) -> tuple[str, ...]:
+    values = tuple(dict.fromkeys(filter(None, parameters.getlist(name))))
+    if len(values) > MOST_REPEATS:
+        message = f"{name} may be given {MOST_REPEATS} times at most."
+        raise UsageError(message, code="too_many_values", values={"name": name, "limit": MOST_REPEATS})
+    return values

@@ -1,0 +1,88 @@
+import json
+import re
+
+import pytest
+
+from indexer import SearchbotError
+from indexer.store.page import Page
+from searchbot.config import Config
+from searchbot.peers.endpoints import LARGEST_REQUEST, Endpoints
+from searchbot.peers.local_shards import LocalShards
+from searchbot.peers.opening import shard_routes
+from searchbot.peers.protocol import TOKEN
+from tests.clusters import Twins, folder_at, spread_url
+from tests.serving import serving
+
+SECRET = "a token of some length"
+JSON = {"Content-Type": "application/json"}
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    twins = Twins(tmp_path_factory.mktemp("twins"))
+    twins.put([Page(spread_url(number), text="some words") for number in range(6)])
+    twins.index()
+    return twins
+
+
+def shard_server(twins, token=None):
+    return serving(twins.shards[0], routes=Endpoints(LocalShards(twins.shards[0], compiled=False), token, None).routes)
+
+
+def test_with_a_token_nothing_is_answered_without_it(twins):
+    with shard_server(twins, SECRET) as client:
+        for authorization, status in ("", 401), (f"Bearer {SECRET}x", 401), (f"Bearer {SECRET}", 200):
+            response = client.post("/api/shard/holdings", json={}, headers={"Authorization": authorization})
+            assert response.status_code == status
+
+
+def test_without_a_token_only_this_machine_is_answered(twins):
+    with shard_server(twins) as client:
+        for headers, status in ({}, 200), ({"X-Forwarded-For": "192.0.2.1"}, 403), ({"Host": "shard.example"}, 403):
+            assert client.post("/api/shard/holdings", json={}, headers=headers).status_code == status
+
+
+def test_a_shard_is_not_served_beyond_loopback_without_a_good_token(twins, monkeypatch):
+    for token, message in ("", "only with a token"), ("short", "16 ASCII characters"):
+        monkeypatch.setenv(TOKEN, token)
+        with pytest.raises(SearchbotError, match=message):
+            shard_routes(twins.shards[0], Config(), None, on_loopback=False)
+
+
+def frequencies(pattern, fields=(0,), shards=((0, 1),)):
+    return json.dumps({"shards": shards, "arguments": [[pattern], fields]})
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "headers", "status"),
+    [
+        ("frequencies", frequencies([["word"], [0], 0, False]), JSON, 200),
+        ("frequencies", frequencies([["word"], [0], 0, False]), {"Content-Type": "text/plain"}, 415),
+        ("frequencies", frequencies([["word"], [0], 0, False], fields=[6]), JSON, 400),
+        ("frequencies", frequencies([["word"], [0], 0, False], shards=[[1, 1]]), JSON, 400),
+        ("frequencies", frequencies([["some", "word"], [0], 0, False]), JSON, 400),
+        ("frequencies", frequencies([["word"], [0], -1, False]), JSON, 400),
+        ("frequencies", frequencies([[], [], 0, False]), JSON, 400),
+        ("rank", '{"shards": [[0, 1]], "arguments": [{}, 1, true]}', JSON, 400),
+        ("totals", "[]", JSON, 400),
+        ("totals", b"\x80\x05N.", JSON, 400),
+        pytest.param("totals", "[" * 100_000, JSON, 400, id="deep"),
+        pytest.param("totals", " " * (LARGEST_REQUEST + 1), JSON, 413, id="large"),
+        ("ask", "{}", JSON, 404),
+    ],
+)
+def test_only_well_formed_json_is_taken(twins, method, body, headers, status):
+    with shard_server(twins) as client:
+        response = client.post(f"/api/shard/{method}", content=body, headers=headers)
+    assert response.status_code == status
+    assert response.json() == [[2]] if status == 200 else response.json()["error"].endswith(".")
+
+
+def test_the_commands_pass_the_token(twins, monkeypatch):
+    monkeypatch.setenv(TOKEN, SECRET)
+    with folder_at(twins.sharded).spawn("serve", "--port", 0) as server:
+        url = next(found[1] for line in server.stderr if (found := re.search(r"serving at (\S+)", line)))
+        front = folder_at(twins.alone)
+        assert "6 hits" in front.run("search", "words", "--peers", url).out
+        monkeypatch.delenv(TOKEN)
+        assert "The token is missing or wrong" in front.run("search", "words", "--peers", url, expect=1).err
