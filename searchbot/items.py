@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 from indexer.store.page import Fingerprint, Page, Raw
+from searchbot.frontier.crawldb import FetchResult, Version
 from searchbot.frontier.dispatch import Visit
-from searchbot.frontier.history import Answer, Version
 
 
 @dataclass(frozen=True, slots=True)
-class Fetched:
+class FetchedItem:
     """What the spider yields: a body that is new or has changed."""
 
     visit: Visit
@@ -17,16 +17,16 @@ class Fetched:
 
 
 @dataclass(frozen=True, slots=True)
-class Extracted:
+class ExtractedItem:
     visit: Visit
     raw: Raw = field(repr=False)
-    answer: Answer
+    result: FetchResult
     page: Page
     fingerprint: Fingerprint | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class PageItem:
     """What leaves the last pipeline, and what `scrapy crawl web -O FILE` writes."""
 
     url: str

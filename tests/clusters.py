@@ -124,11 +124,11 @@ class Twins:
         self.shards = make_shards(self.sharded)
 
     def put(self, pages, fingerprint=None):
-        cut = load_analyzer(Words()).word_lengths
+        word_lengths = load_analyzer(Words()).word_lengths
         for page in pages:
             for folder in self.alone, self.shards[owner(page.url, COUNT)]:
                 with store_in(folder) as store:
-                    store.put(replace(page, cuts=cut(page.searched_text)), fingerprint=fingerprint)
+                    store.put(replace(page, word_lengths=word_lengths(page.searched_text)), fingerprint=fingerprint)
 
     def retire(self, url, redirect=None):
         for folder in self.alone, self.shards[owner(url, COUNT)]:

@@ -59,8 +59,8 @@ def store_in(folder):
 
 def put(folder, pages):
     with store_in(folder) as store:
-        cut = stored_analyzer(store, Words()).word_lengths
-        store.put_many([(Entry(replace(page, cuts=cut(page.searched_text))), None) for page in pages])
+        word_lengths = stored_analyzer(store, Words()).word_lengths
+        store.put_many([(Entry(replace(page, word_lengths=word_lengths(page.searched_text))), None) for page in pages])
 
 
 def index(folder, pages=(), **options):

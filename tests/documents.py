@@ -4,7 +4,7 @@ from random import Random
 
 from indexer.store.page import Raw
 from searchbot.config.content import Extraction
-from searchbot.content.reading import read_page
+from searchbot.content.parser import parse_page
 
 URL = "https://example.com/docs/page.html"
 CHINESE = (
@@ -22,7 +22,7 @@ def prose(seed, words=60):
 
 def reading(body, content_type="text/html", url=URL, headers=(), **settings):
     data = body.encode() if isinstance(body, str) else body
-    return read_page(url, Raw(data, (("Content-Type", content_type), *headers), 0), Extraction(**settings))
+    return parse_page(url, Raw(data, (("Content-Type", content_type), *headers), 0), Extraction(**settings))
 
 
 def read(body, content_type="text/html", **options):

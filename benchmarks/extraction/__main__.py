@@ -13,7 +13,7 @@ from searchbot.config.content import Extraction
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import parse
 from searchbot.content.metadata import metas_of, title_of
-from searchbot.content.reading import read_page
+from searchbot.content.parser import parse_page
 
 Extractor = Callable[[Sample], str]
 
@@ -27,7 +27,7 @@ def main_text(sample: Sample) -> str:
 def whole_reading(sample: Sample) -> str:
     """From bytes to every field, with each link resolved."""
     raw = Raw(sample.html.encode(errors="replace"), (("Content-Type", "text/html; charset=utf-8"),), 0)
-    return read_page(sample.url, raw, Extraction()).page.text
+    return parse_page(sample.url, raw, Extraction()).page.text
 
 
 def peer(**options: bool) -> Extractor:

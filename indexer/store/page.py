@@ -26,7 +26,7 @@ class Page:
     category: str | None = None  # from the seed or the imported record; rules are applied when indexing
     canonical: str | None = None  # declared by rel=canonical
     links: tuple[Link, ...] = ()
-    cuts: bytes = b""  # the length of each Chinese word of `searched_text`, in order
+    word_lengths: bytes = b""  # the length of each Chinese word of `searched_text`, in order
 
     @property
     def searched_text(self) -> str:
@@ -72,4 +72,4 @@ class Entry:
     page: Page
     raw: Raw | None = None  # None for imported text
     depth: int | None = None
-    apart: bool = False  # never a duplicate, nor the original of one
+    no_dedup: bool = False  # never a duplicate, nor the original of one

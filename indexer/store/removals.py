@@ -10,7 +10,7 @@ from indexer.store.store import PageStore
 def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False) -> int:
     """Keep a URL, or all that start with it, out of search. Returns how many stored pages that covers.
 
-    A purge also drops their content and refuses it from then on. Its bytes stay in the file until `erase_remnants`.
+    A purge also drops their content and refuses it from then on. Its bytes stay in the file until `vacuum`.
     """
     with transaction(store.db):
         store.db.execute(
@@ -53,7 +53,7 @@ def _flag(store: PageStore, url: str, removed: bool) -> None:
     store.db.execute(f"UPDATE pages SET removed = ?, change = {NEXT_CHANGE} WHERE id = ?", (removed, page_id(url)))
 
 
-def erase_remnants(store: PageStore) -> None:
+def vacuum(store: PageStore) -> None:
     """Rewrite the database and empty its log, which cannot be part of a transaction."""
     # secure_delete would miss earlier versions of a row, and the copies left when a B-tree moves one.
     store.db.execute("VACUUM")

@@ -58,7 +58,7 @@ class PageStore:
 
     def _put(self, entry: Entry, fingerprint: Fingerprint | None, removed: bool) -> bool:
         db, page, raw = self.db, entry.page, entry.raw
-        key, apart, changed = page_id(page.url), entry.apart, True
+        key, no_dedup, changed = page_id(page.url), entry.no_dedup, True
         fields = compress(page.searched_text.encode())
         content = (
             page.date,
@@ -67,20 +67,20 @@ class PageStore:
             page.category,
             page.canonical,
             page.summary,
-            page.cuts,
+            page.word_lengths,
             fields,
         )
         edges, texts = pack_links(page.links) if page.links else (None, None)
-        known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(apart), *content)).rowcount
+        known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(no_dedup), *content)).rowcount
         if known:
-            was_apart, *old = db.execute(_COMPARED, (key,)).fetchone()
-            apart, changed = apart or was_apart, old != [*content, texts]
+            was_no_dedup, *old = db.execute(_COMPARED, (key,)).fetchone()
+            no_dedup, changed = no_dedup or was_no_dedup, old != [*content, texts]
             if changed:
-                db.execute(_REWRITE, (removed, entry.depth, apart, *content, key))
+                db.execute(_REWRITE, (removed, entry.depth, no_dedup, *content, key))
                 db.execute("DELETE FROM links WHERE id = ?", (key,))
             else:
                 update = "UPDATE pages SET depth = ?2, apart = ?3 WHERE id = ?1 AND (depth, apart) IS NOT (?2, ?3)"
-                db.execute(update, (key, entry.depth, apart))
+                db.execute(update, (key, entry.depth, no_dedup))
             db.execute("DELETE FROM raw WHERE id = ?", (key,))
         if changed and texts:
             db.execute("INSERT INTO links VALUES (?, ?, ?)", (key, edges, texts))
@@ -88,7 +88,7 @@ class PageStore:
             response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.stated)
             db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, compress(raw.body)))
         if known or fingerprint:
-            self.duplicates.update(page, None if apart else fingerprint, removed)
+            self.duplicates.update(page, None if no_dedup else fingerprint, removed)
         return changed
 
     def retire(self, url: str, redirect: str | None = None) -> None:
@@ -161,13 +161,25 @@ class PageStore:
         row = self.db.execute(query, (page_id(url),)).fetchone()
         if row is None:
             return None
-        depth, apart, date, language, filetype, category, canonical, summary, cuts, fields = row
+        depth, no_dedup, date, language, filetype, category, canonical, summary, word_lengths, fields = row
         title, headings, text, other = decompress(fields).decode().split("\0")
         links = self.links(url)
         page = Page(
-            url, title, headings, text, other, summary, date, language, filetype, category, canonical, links, cuts
+            url,
+            title,
+            headings,
+            text,
+            other,
+            summary,
+            date,
+            language,
+            filetype,
+            category,
+            canonical,
+            links,
+            word_lengths,
         )
-        return Entry(page, self.raw(url) if with_raw else None, depth, bool(apart))
+        return Entry(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
 
     def urls(self, condition: str = "state = 'live'") -> Iterator[str]:
         """The URLs of the pages that meet an SQL condition, by id. The caller may write between them."""

@@ -9,7 +9,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.store.database import transaction
 from indexer.store.page import Entry, Fingerprint
 from indexer.store.store import PageStore
-from searchbot.archives.records import Fault, Record, Redirect, Skipped
+from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, Skipped
 from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint
 
@@ -22,7 +22,7 @@ _BATCH_SECONDS = 3
 
 
 @dataclass
-class Tally:
+class ImportStats:
     pages: int = 0
     changed: int = 0
     faults: int = 0
@@ -36,13 +36,13 @@ class Tally:
 
 def store_records(
     store: PageStore,
-    records: Iterable[Record],
+    records: Iterable[ArchiveRecord],
     analyzer: Analyzer,
     config: Dedup,
-    report: Callable[[Fault], None],
+    report: Callable[[BadRecord], None],
     progress: Callable[[int], None],
-) -> Tally:
-    tally = Tally()
+) -> ImportStats:
+    stats = ImportStats()
     batch: list[tuple[Entry, Fingerprint | None]] = []
     redirects: list[Redirect] = []
     size, due = 0, time.monotonic() + _BATCH_SECONDS
@@ -51,30 +51,30 @@ def store_records(
         if isinstance(record, Entry):
             page = record.page
             if purging and store.is_purged(page.url):
-                tally.skipped["purged"] += 1
+                stats.skipped["purged"] += 1
                 continue
-            if (cuts := analyzer.word_lengths(page.searched_text)) != page.cuts:
-                record = replace(record, page=replace(page, cuts=cuts))
-            batch.append((record, None if record.apart else fingerprint(page, analyzer, config)))
+            if (word_lengths := analyzer.word_lengths(page.searched_text)) != page.word_lengths:
+                record = replace(record, page=replace(page, word_lengths=word_lengths))
+            batch.append((record, None if record.no_dedup else fingerprint(page, analyzer, config)))
             size += len(page.text) + len(page.other) + _LINK_BYTES * len(page.links)
             size += len(record.raw.body) if record.raw else 0
-            tally.pages += 1
-            if not tally.pages % 64:
-                progress(tally.pages)
+            stats.pages += 1
+            if not stats.pages % 64:
+                progress(stats.pages)
         elif isinstance(record, Redirect):
             redirects.append(record)
         elif isinstance(record, Skipped):
-            tally.skipped[record.reason] += 1
+            stats.skipped[record.reason] += 1
         else:
-            tally.faults += 1
+            stats.faults += 1
             report(record)
         size += _ENTRY_BYTES
         if size > _BATCH_BYTES or time.monotonic() > due:
-            tally.changed += _commit(store, batch, redirects)
+            stats.changed += _commit(store, batch, redirects)
             batch, redirects = [], []
             size, due = 0, time.monotonic() + _BATCH_SECONDS
-    tally.changed += _commit(store, batch, redirects)
-    return tally
+    stats.changed += _commit(store, batch, redirects)
+    return stats
 
 
 def _commit(store: PageStore, batch: list[tuple[Entry, Fingerprint | None]], redirects: list[Redirect]) -> int:

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from indexer.analysis.canonical import canonical
 from indexer.store.page import Entry, Page, Raw
-from searchbot.archives.records import MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
+from searchbot.archives.records import MAX_RECORD, TOO_LARGE, ArchiveRecord, BadRecord, Redirect, Skipped, from_raw
 from searchbot.config.content import Extraction
-from searchbot.content.reading import filetype_of
+from searchbot.content.parser import filetype_of
 
 _TYPES = {
     **dict.fromkeys([".html", ".htm", ".xhtml", ".shtml"], "text/html"),
@@ -20,7 +20,7 @@ _TYPES = {
 _SAFE = "/!$&'()*+,;=:@"
 
 
-def read_folder(root: Path, base_url: str, apart: bool, config: Extraction) -> Iterator[Record]:
+def read_folder(root: Path, base_url: str, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
     unlisted: list[OSError] = []
     for folder, folders, files in os.walk(root, onerror=unlisted.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -28,15 +28,19 @@ def read_folder(root: Path, base_url: str, apart: bool, config: Extraction) -> I
             url = canonical(
                 f"{base_url.removesuffix('/')}/{quote(os.fsencode(path.relative_to(root).as_posix()), _SAFE)}"
             )
-            record = _read_file(path, url, apart, config) if url else Fault(str(path), "its URL is too long; rename it")
+            record = (
+                _read_file(path, url, no_dedup, config)
+                if url
+                else BadRecord(str(path), "its URL is too long; rename it")
+            )
             yield record
             if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links name its folder
                 yield Redirect(record.page.url.removesuffix(path.name), record.page.url)
     for error in unlisted:
-        yield Fault(str(error.filename), f"{error.strerror}; check its permissions")
+        yield BadRecord(str(error.filename), f"{error.strerror}; check its permissions")
 
 
-def _read_file(path: Path, url: str, apart: bool, config: Extraction) -> Record:
+def _read_file(path: Path, url: str, no_dedup: bool, config: Extraction) -> ArchiveRecord:
     content_type = _TYPES.get(path.suffix.lower(), "")
     try:
         if not path.is_file():
@@ -47,9 +51,9 @@ def _read_file(path: Path, url: str, apart: bool, config: Extraction) -> Record:
                 return Skipped("not HTML, text or PDF")
             status = path.stat()
             if status.st_size > MAX_RECORD:
-                return Fault(str(path), f"{TOO_LARGE}; move it out of the folder")
+                return BadRecord(str(path), f"{TOO_LARGE}; move it out of the folder")
             file.seek(0)
             raw = Raw(file.read(), (("Content-Type", content_type),) if content_type else (), status.st_mtime)
     except OSError as error:
-        return Fault(str(path), f"{error.strerror}; check its permissions")
-    return from_raw(str(path), Entry(Page(url), raw, apart=apart), config)
+        return BadRecord(str(path), f"{error.strerror}; check its permissions")
+    return from_raw(str(path), Entry(Page(url), raw, no_dedup=no_dedup), config)

@@ -34,7 +34,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
         "filetype": page.filetype != "html" and page.filetype,
         "canonical": page.canonical,
         "nofollow": [url for url in links if url not in followed],
-        "no_dedup": entry.apart,
+        "no_dedup": entry.no_dedup,
     }
     return {
         "url": page.url,
@@ -50,7 +50,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
     } | {key: value for key, value in extras.items() if value}
 
 
-def from_object(record: object, apart: bool, now: float) -> Entry:
+def from_object(record: object, no_dedup: bool, now: float) -> Entry:
     """An entry that has a raw form is yet to be read from it."""
     if not isinstance(record, dict):
         raise RecordError("it is not a JSON object; put one {...} on each line")
@@ -59,17 +59,17 @@ def from_object(record: object, apart: bool, now: float) -> Entry:
         raise RecordError('it has neither "text" nor "html"; add one')
     title, text = one_line(_string(record, "title")) if "title" in record else "", _string(record, "text")
     if record.keys() <= _BARE:
-        return Entry(Page(url, title, text=text, language=language_of(text or title)), apart=apart)
+        return Entry(Page(url, title, text=text, language=language_of(text or title)), no_dedup=no_dedup)
     stated = _stated(record, url)
     category, depth = one_line(_string(record, "category")) or None, depth_in(record)
-    apart = apart or record.get("no_dedup") is True
+    no_dedup = no_dedup or record.get("no_dedup") is True
     if not text and (html := _string(record, "html")):
         stated |= {"title": title} if title else {}
         raw = Raw(html.encode(), _HTML, now, stated=orjson.dumps(stated, default=tuple).decode() if stated else "")
-        return Entry(Page(url, category=category), raw, depth, apart)
+        return Entry(Page(url, category=category), raw, depth, no_dedup)
     if record.get("language") is None:
         stated["language"] = language_of(text or title)
-    return Entry(Page(url, title, text=text, category=category, **stated), None, depth, apart)
+    return Entry(Page(url, title, text=text, category=category, **stated), None, depth, no_dedup)
 
 
 def depth_in(record: dict[str, Any]) -> int | None:

@@ -12,17 +12,17 @@ import orjson
 from indexer.store.page import Entry
 from indexer.store.store import PageStore
 from searchbot.archives.json_record import RecordError, from_object, to_object
-from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, Fault, Record, from_raw
+from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, ArchiveRecord, BadRecord, from_raw
 from searchbot.config.content import Extraction
 
 
-def read_jsonl(file: io.BufferedIOBase, name: str, apart: bool, config: Extraction) -> Iterator[Record]:
+def read_jsonl(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
     now, number = time.time(), 0
     try:
         while line := file.readline(MAX_RECORD + 1):
             number += 1
             if number == 1 and (reason := _other_format(line)):
-                yield Fault(name, reason)
+                yield BadRecord(name, reason)
                 return
             try:
                 if len(line) > MAX_RECORD:
@@ -31,12 +31,12 @@ def read_jsonl(file: io.BufferedIOBase, name: str, apart: bool, config: Extracti
                     raise RecordError(f"{TOO_LARGE}; split it into several pages")
                 record = _parse(line)
                 if record is not _BLANK:
-                    entry = from_object(record, apart, now)
+                    entry = from_object(record, no_dedup, now)
                     yield from_raw(f"{name}, line {number}", entry, config) if entry.raw else entry
             except RecordError as error:
-                yield Fault(f"{name}, line {number}", str(error))
+                yield BadRecord(f"{name}, line {number}", str(error))
     except GZIP_ERRORS:
-        yield Fault(f"{name}, line {number + 1}", "the gzip data is damaged or cut short; copy the file again")
+        yield BadRecord(f"{name}, line {number + 1}", "the gzip data is damaged or cut short; copy the file again")
 
 
 def _other_format(first: bytes) -> str | None:

@@ -32,12 +32,12 @@ class Skipped:
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
-    place: str
+class BadRecord:
+    location: str
     reason: str
 
 
-Record = Entry | Redirect | Skipped | Fault
+ArchiveRecord = Entry | Redirect | Skipped | BadRecord
 
 
 @contextmanager
@@ -48,23 +48,23 @@ def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
         yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
 
 
-def from_raw(place: str, entry: Entry, config: Extraction) -> Entry | Skipped | Fault:
+def from_raw(location: str, entry: Entry, config: Extraction) -> Entry | Skipped | BadRecord:
     """Read an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
     from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
-    from searchbot.content.reading import read_page
+    from searchbot.content.parser import parse_page
 
     assert entry.raw
     try:
-        reading = read_page(entry.page.url, entry.raw, config)
+        parsed = parse_page(entry.page.url, entry.raw, config)
     except UnsupportedTypeError:
         return Skipped("not HTML, text or PDF")
     except UnreadableError as error:
         if error.traceback:
             log_bug(entry.page.url, error.traceback)
-        return Fault(place, str(error))
-    if reading.noindex:
+        return BadRecord(location, str(error))
+    if parsed.noindex:
         return Skipped("marked noindex")
-    return replace(entry, page=_as_stated(replace(reading.page, category=entry.page.category), entry.raw))
+    return replace(entry, page=_as_stated(replace(parsed.page, category=entry.page.category), entry.raw))
 
 
 def _as_stated(page: Page, raw: Raw) -> Page:

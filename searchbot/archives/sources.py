@@ -6,7 +6,7 @@ from pathlib import Path
 from indexer.errors import SearchbotError, UsageError
 from indexer.store.page import Entry
 from indexer.store.store import PageStore
-from searchbot.archives.records import Fault, Record, Redirect, from_raw, unzipped
+from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, from_raw, unzipped
 from searchbot.config.content import Extraction
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json", ".jl")
@@ -27,12 +27,12 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_path(path: Path, base_url: str | None, apart: bool, config: Extraction) -> Iterator[Record]:
+def read_path(path: Path, base_url: str | None, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
     """Each reader is loaded only when it is needed. A pipe is taken for JSON Lines."""
     if base_url and path.is_dir():
         from searchbot.archives.folder import read_folder
 
-        yield from read_folder(path, base_url, apart, config)
+        yield from read_folder(path, base_url, no_dedup, config)
         return
     if _suffix(path) == ".warc":
         from searchbot.archives.warc import read_warc as read
@@ -40,9 +40,9 @@ def read_path(path: Path, base_url: str | None, apart: bool, config: Extraction)
         from searchbot.archives.jsonl import read_jsonl as read
     try:
         with unzipped(path) as file:
-            yield from read(file, str(path), apart, config)
+            yield from read(file, str(path), no_dedup, config)
     except OSError as error:
-        yield Fault(str(path), f"{error.strerror or error}; check the file and its permissions")
+        yield BadRecord(str(path), f"{error.strerror or error}; check the file and its permissions")
 
 
 def exported(store: PageStore, with_raw: bool) -> Iterator[Entry]:
@@ -61,11 +61,11 @@ def redirects(store: PageStore) -> Iterator[Redirect]:
     return (Redirect(*row) for row in rows)
 
 
-def read_again(store: PageStore, config: Extraction) -> Iterator[Record]:
+def reparsed_records(store: PageStore, config: Extraction) -> Iterator[ArchiveRecord]:
     """Every live page, from its raw form if it has one. One that no longer reads keeps what it said."""
     for url in store.urls():
         if entry := store.entry(url):
             record = from_raw(url, entry, config) if entry.raw else entry
-            if isinstance(record, Fault):
+            if isinstance(record, BadRecord):
                 yield record
             yield record if isinstance(record, Entry) else entry

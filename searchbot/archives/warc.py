@@ -25,9 +25,18 @@ from warcio.warcwriter import WARCWriter
 from indexer.analysis.canonical import canonical
 from indexer.store.page import Entry, Page, Raw
 from searchbot.archives.json_record import RecordError, from_object, to_object
-from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, Fault, Record, Redirect, Skipped, from_raw
+from searchbot.archives.records import (
+    GZIP_ERRORS,
+    MAX_RECORD,
+    TOO_LARGE,
+    ArchiveRecord,
+    BadRecord,
+    Redirect,
+    Skipped,
+    from_raw,
+)
 from searchbot.config.content import Extraction
-from searchbot.content.reading import filetype_of
+from searchbot.content.parser import filetype_of
 
 _FIELD = "Searchbot-Page"
 _TEXT_RECORD = "application/vnd.searchbot.page+json"
@@ -43,34 +52,34 @@ _BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, O
 logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 
-def read_warc(file: io.BufferedIOBase, name: str, apart: bool, config: Extraction) -> Iterator[Record]:
+def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
     records, number = WARCIterator(file), 0
     while True:
         number += 1
-        place = f"{name}, record {number}"
+        location = f"{name}, record {number}"
         try:
             with redirect_stderr(io.StringIO()) as complaints:  # warcio prints what it cannot decode
                 if (record := next(records, None)) is None:
                     return
-                found = _read(record, apart)
+                found = _read(record, no_dedup)
                 records.read_to_end()
             if record.length is None or record.raw_stream.limit:
                 raise EOFError
             if complaints.getvalue():
                 raise RecordError("its length or its compression is not as its headers say; fetch it again")
         except RecordError as error:
-            found = Fault(place, str(error))
+            found = BadRecord(location, str(error))
         except _BROKEN:
-            yield Fault(place, "the file is damaged, cut short or not WARC from here on; copy it again")
+            yield BadRecord(location, "the file is damaged, cut short or not WARC from here on; copy it again")
             return
         if found:
-            yield from_raw(place, found, config) if isinstance(found, Entry) and found.raw else found
+            yield from_raw(location, found, config) if isinstance(found, Entry) and found.raw else found
 
 
-def _read(record: Any, apart: bool) -> Record | None:
+def _read(record: Any, no_dedup: bool) -> ArchiveRecord | None:
     fields, http = record.rec_headers, record.http_headers
     if record.rec_type == "resource" and record.content_type == _TEXT_RECORD:
-        return from_object(_json(_body(record)), apart, time.time())
+        return from_object(_json(_body(record)), no_dedup, time.time())
     url = canonical((fields.get_header("WARC-Target-URI") or "").strip("<>"))
     own = fields.get_header(_FIELD)
     if record.rec_type not in ("response", "resource") or not (url or own):
@@ -89,12 +98,12 @@ def _read(record: Any, apart: bool) -> Record | None:
         raise RecordError("its Content-Encoding is not one that warcio reads; fetch it again with gzip")
     body, fetched = _body(record), _time(fields.get_header("WARC-Date") or "")
     if not own:
-        return Entry(Page(str(url)), Raw(body, headers, fetched), apart=apart)
+        return Entry(Page(str(url)), Raw(body, headers, fetched), no_dedup=no_dedup)
     described = _json(own)
-    entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, apart, 0)
+    entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, no_dedup, 0)
     assert entry.raw
     raw = Raw(body, headers, fetched, int(status) if status.isdecimal() and len(status) == 3 else 200, entry.raw.stated)
-    return Entry(entry.page, raw, entry.depth, entry.apart)
+    return Entry(entry.page, raw, entry.depth, entry.no_dedup)
 
 
 def _body(record: Any) -> bytes:

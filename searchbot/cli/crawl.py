@@ -7,7 +7,7 @@ import click
 
 from indexer.shards import is_sharded
 from searchbot.cli.options import Invocation, subcommand
-from searchbot.frontier.options import CrawlOptions, Extent, Order
+from searchbot.frontier.options import CrawlOptions, Order, ScopeKind
 
 
 @subcommand("crawl", "https://example.com/docs/ --scope prefix --depth 3", "--due --max-time 3600 --quiet")
@@ -20,7 +20,7 @@ from searchbot.frontier.options import CrawlOptions, Extent, Order
 )
 @click.option("--order", type=click.Choice(get_args(Order)), help="Which URL comes next.  [default: dfs]")
 @click.option("--depth", type=int, metavar="N", help="Links followed from a seed.  [default: 16]")
-@click.option("--scope", type=click.Choice(get_args(Extent)), help="How far from a seed to go.  [default: host]")
+@click.option("--scope", type=click.Choice(get_args(ScopeKind)), help="How far from a seed to go.  [default: host]")
 @click.option("--allow", metavar="RE", multiple=True, help="Follow only URLs that match. Repeatable; '' clears.")
 @click.option("--deny", metavar="RE", multiple=True, help="Follow no URL that matches. Repeatable; '' clears.")
 @click.option("--delay", type=float, metavar="S", help="Least time between requests to a host; 0 stops adapting too.")

@@ -38,7 +38,7 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
             (record for path in paths for record in read_path(path, base, no_dedup, run.config.extraction)),
             stored_analyzer(store, run.config.words),
             run.config.dedup,
-            lambda fault: run.console.error(f"{fault.place}: {fault.reason}."),
+            lambda fault: run.console.error(f"{fault.location}: {fault.reason}."),
             lambda done: run.console.progress("Importing", done, None),
         )
     run.console.note(f"Imported {tally}." + " Run `searchbot index` to search them." * bool(tally.changed))

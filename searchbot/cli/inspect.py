@@ -10,7 +10,7 @@ from indexer.printable import printable
 from searchbot.cli.options import Invocation, subcommand
 
 if TYPE_CHECKING:
-    from searchbot.reports.fate import Fate
+    from searchbot.reports.url_status import UrlStatus
 
 
 @subcommand("inspect", "https://example.com/about")
@@ -22,15 +22,17 @@ def command(run: Invocation, url: str, as_json: bool) -> None:
 
     from indexer.store.database import connect
     from indexer.store.store import PageStore
-    from searchbot.frontier.seedlist import page_meant
-    from searchbot.reports.fate import read_fate
+    from searchbot.frontier.seedlist import resolve_url
+    from searchbot.reports.url_status import read_url_status
 
     with closing(connect(run.folder)) as db:
-        url = page_meant(PageStore(db), url)
-    print_fate(read_fate(run.folder, url, run.config.crawl), as_json)
+        url = resolve_url(PageStore(db), url)
+    print_url_status(read_url_status(run.folder, url, run.config.crawl), as_json)
 
 
-def print_fate(fate: "Fate", as_json: bool) -> None:
-    from searchbot.reports.tables import fate_lines
+def print_url_status(url_status: "UrlStatus", as_json: bool) -> None:
+    from searchbot.reports.tables import url_status_lines
 
-    print(json.dumps(asdict(fate), indent=2) if as_json else "\n".join(map(printable, fate_lines(fate))))
+    print(
+        json.dumps(asdict(url_status), indent=2) if as_json else "\n".join(map(printable, url_status_lines(url_status)))
+    )

@@ -21,19 +21,19 @@ def command(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pu
     """
     from indexer.indexing.update import indexing_has_begun, update_index
     from indexer.store.database import connect
-    from indexer.store.removals import erase_remnants, remove, restore
+    from indexer.store.removals import remove, restore, vacuum
     from indexer.store.store import PageStore
-    from searchbot.frontier.seedlist import page_meant
+    from searchbot.frontier.seedlist import resolve_url
 
     check_flags(undo, purge)
     with closing(connect(run.folder)) as db:
         store = PageStore(db)
-        meant = list(dict.fromkeys(page_meant(store, url, prefix) for url in urls))
+        meant = list(dict.fromkeys(resolve_url(store, url, prefix) for url in urls))
         counts = [restore(store, url, prefix) if undo else remove(store, url, prefix, purge) for url in meant]
         if indexing_has_begun(run.folder):
             update_index(run.folder, run.config, wait=True, purge=purge, progress=run.console.progress)
         if purge:
-            erase_remnants(store)
+            vacuum(store)
         still_out = [url for url in meant if undo and store.is_removed(url)]
     return report(run.console, meant, counts, still_out, undo, purge)
 

@@ -16,7 +16,7 @@ def command(run: Invocation) -> int:
     from indexer.store.database import connect, writer_lock
     from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
-    from searchbot.archives.sources import read_again
+    from searchbot.archives.sources import reparsed_records
 
     with closing(connect(run.folder)) as db, writer_lock(run.folder):
         store = PageStore(db)
@@ -25,10 +25,10 @@ def command(run: Invocation) -> int:
         begin_reprocessing(store)
         tally = store_records(
             store,
-            read_again(store, run.config.extraction),
+            reparsed_records(store, run.config.extraction),
             analyzer,
             run.config.dedup,
-            lambda fault: run.console.error(f"{fault.place} keeps its earlier text, because {fault.reason}."),
+            lambda fault: run.console.error(f"{fault.location} keeps its earlier text, because {fault.reason}."),
             lambda done: run.console.progress("Reprocessing", done, total),
         )
         record_analyzer(store, analyzer)

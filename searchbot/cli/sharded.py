@@ -77,25 +77,25 @@ def seeds(run: Invocation, urls: tuple[str, ...]) -> int:
 
 
 def inspect(run: Invocation, url: str, as_json: bool) -> None:
-    from searchbot.cli.inspect import print_fate
-    from searchbot.cluster.pages import fate_of, urls_meant
+    from searchbot.cli.inspect import print_url_status
+    from searchbot.cluster.pages import resolve_urls, url_status_of
 
     if not is_whole(run.folder):
         read_layout(run.folder)
     with nearest_crew(run.folder, run.config) as crew:
-        print_fate(fate_of(crew, *urls_meant(crew, [url])), as_json)
+        print_url_status(url_status_of(crew, *resolve_urls(crew, [url])), as_json)
 
 
 def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> int:
     from indexer.indexing.shard_update import IndexOptions
     from searchbot.cli.remove import check_flags, report
     from searchbot.cluster.index import has_begun, index_shards
-    from searchbot.cluster.pages import apply_removals, erase, urls_meant
+    from searchbot.cluster.pages import apply_removals, erase, resolve_urls
 
     check_flags(undo, purge)
     read_layout(run.folder)
     with nearest_crew(run.folder, run.config) as crew:
-        meant = urls_meant(crew, urls, prefix)
+        meant = resolve_urls(crew, urls, prefix)
         removals = apply_removals(crew, meant, prefix, undo, purge)
         if any(on_each(crew, has_begun)):
             index_shards(run.folder, nullcontext(crew), IndexOptions(purge=purge, wait=True), run.console.progress)

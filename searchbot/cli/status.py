@@ -41,7 +41,7 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
 def _print_report(run: Invocation, status: "Status") -> None:
     from searchbot.peers.opening import open_searcher
-    from searchbot.reports.report import TOP_PAGES, report_of
+    from searchbot.reports.report import TOP_PAGES, status_report
     from searchbot.reports.tables import status_lines
 
     top = []
@@ -50,4 +50,4 @@ def _print_report(run: Invocation, status: "Status") -> None:
         open_searcher(run.folder, run.config, None, run.console.error, compiled=False) as searcher,
     ):
         top = searcher.most_linked(TOP_PAGES)
-    print("\n".join(map(printable, status_lines(report_of(status, top)))))
+    print("\n".join(map(printable, status_lines(status_report(status, top)))))

@@ -13,23 +13,23 @@ from indexer.store.database import writer_lock
 from searchbot.cluster.crew import Crew, Team
 from searchbot.cluster.layout import owner
 from searchbot.cluster.reposts import mark_reposts
-from searchbot.cluster.run import Mail, Report
-from searchbot.cluster.shard_crawl import Position, ShardCrawl
-from searchbot.cluster.territory import Handover
-from searchbot.crawling.outcome import Outcome
+from searchbot.cluster.run import LinkBatch, ShardProgress
+from searchbot.cluster.seed_group import ForwardedLink
+from searchbot.cluster.shard_crawl import CrawlPosition, ShardCrawl
+from searchbot.crawling.result import CrawlResult
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
-from searchbot.frontier.runs import Ending, Tally
+from searchbot.frontier.runs import CrawlStats, RunStatus
 from searchbot.frontier.seeds import options_of
 
 _PAUSE = 0.25  # seconds between exchanges, over which links gather into a batch
 _SHORT_PAUSE = 0.02  # when a shard is waiting for the links that were just found
 _MOST_GRANTED = 200  # or a slow shard would sit on pages that the others could fetch
-_ENDINGS: tuple[Ending, ...] = ("failed", "stopped", "finished")  # the crawl's is the first that any shard has
+_ENDINGS: tuple[RunStatus, ...] = ("failed", "stopped", "finished")  # the crawl's is the first that any shard has
 
 
 def crawl_shards(
     folder: Path, hiring: AbstractContextManager[Crew], options: CrawlOptions, progress: Progress = silent
-) -> Outcome:
+) -> CrawlResult:
     with writer_lock(folder), hiring as crew:
         with crew.team(ShardCrawl) as team:
             seeds = _with_new_seeds(team.each(ShardCrawl.seeds)[0], options)
@@ -41,9 +41,9 @@ def crawl_shards(
             team.each(ShardCrawl.stop, "stopped")
             outcomes = team.each(ShardCrawl.end, _judge(team))
         mark_reposts(folder, crew)
-    return Outcome(
-        min((outcome.ending for outcome in outcomes), key=_ENDINGS.index),
-        Tally(*map(sum, zip(*(astuple(outcome.tally) for outcome in outcomes), strict=True))),
+    return CrawlResult(
+        min((outcome.finish_reason for outcome in outcomes), key=_ENDINGS.index),
+        CrawlStats(*map(sum, zip(*(astuple(outcome.stats) for outcome in outcomes), strict=True))),
         sum(outcome.queued for outcome in outcomes),
         tuple(dict.fromkeys(error for outcome in outcomes for error in outcome.errors)),
         tuple(note for outcome in outcomes for note in outcome.notes),
@@ -56,7 +56,7 @@ def _with_new_seeds(known: Mapping[str, SeedOptions], options: CrawlOptions) -> 
     return {**known, **{seed.url: options_of(seed, known, options.changes) for seed in given}}
 
 
-def _alignment(positions: Sequence[Position]) -> Position:
+def _alignment(positions: Sequence[CrawlPosition]) -> CrawlPosition:
     """A command that was killed as a walk began or ended has left it at different stages on different shards.
 
     Going on from there, a shard might never be handed the links that it has yet to meet in this round, and would
@@ -66,7 +66,7 @@ def _alignment(positions: Sequence[Position]) -> Position:
     for name in positions[0].stages:
         if len(found := {position.stages[name] for position in positions}) > 1:
             stages[name] = max(number for number, _ in found), max((run for _, run in found if run), default=None)
-    return Position(max(position.run for position in positions), stages)
+    return CrawlPosition(max(position.run for position in positions), stages)
 
 
 def _exchange_until_done(team: Team[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
@@ -83,7 +83,7 @@ def _exchange_until_done(team: Team[ShardCrawl], options: CrawlOptions, progress
         time.sleep(_SHORT_PAUSE if mailed and any(report.idle for report in reports) else _PAUSE)
 
 
-def _grants(reports: Sequence[Report], limit: int | None) -> list[int]:
+def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
     """Share out the pages that are left, among the shards that have work."""
     free = limit - sum(report.allowance for report in reports) if limit else 0
     busy, grants = sum(not report.idle for report in reports), []
@@ -94,14 +94,16 @@ def _grants(reports: Sequence[Report], limit: int | None) -> list[int]:
     return grants
 
 
-def _forward(team: Team[ShardCrawl], reports: Sequence[Report], grants: Sequence[int]) -> bool:
+def _forward(team: Team[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
     """Returns whether there was any mail."""
-    links: list[list[tuple[int, Handover]]] = [[] for _ in reports]
+    links: list[list[tuple[int, ForwardedLink]]] = [[] for _ in reports]
     for name, link in (each for report in reports for each in report.mail.links):
         links[owner(link.url, team.size)].append((name, link))
     landings = [each for report in reports for each in report.mail.landings]
     if (mailed := any(links) or bool(landings)) or any(grants):
-        team.map(ShardCrawl.deliver, [Mail(some, landings, grant) for some, grant in zip(links, grants, strict=True)])
+        team.map(
+            ShardCrawl.deliver, [LinkBatch(some, landings, grant) for some, grant in zip(links, grants, strict=True)]
+        )
     return mailed
 
 

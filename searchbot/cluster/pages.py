@@ -7,15 +7,15 @@ from pathlib import Path
 
 from indexer.shards import shards_in
 from indexer.store.database import connect
-from indexer.store.removals import erase_remnants, remove, restore
+from indexer.store.removals import remove, restore, vacuum
 from searchbot.archives.records import Redirect
 from searchbot.cluster.crew import Crew, on_each
 from searchbot.cluster.layout import owns
 from searchbot.cluster.shard import Shard
 from searchbot.frontier.options import SeedOptions
-from searchbot.frontier.seedlist import page_meant
+from searchbot.frontier.seedlist import resolve_url
 from searchbot.frontier.seeds import list_seeds
-from searchbot.reports.fate import Fate, read_fate
+from searchbot.reports.url_status import UrlStatus, read_url_status
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Removal:
     still_out: bool
 
 
-def urls_meant(crew: Crew, texts: Sequence[str], prefix: bool = False) -> list[str]:
+def resolve_urls(crew: Crew, texts: Sequence[str], prefix: bool = False) -> list[str]:
     """A URL with no scheme is https if that is stored, which only the shard of its host knows."""
     spellings = on_each(crew, _meant, texts, prefix)
     return list(
@@ -34,17 +34,17 @@ def urls_meant(crew: Crew, texts: Sequence[str], prefix: bool = False) -> list[s
 
 
 def _meant(shard: Shard, texts: Sequence[str], prefix: bool) -> list[str]:
-    return [page_meant(shard.store, text, prefix) for text in texts]
+    return [resolve_url(shard.store, text, prefix) for text in texts]
 
 
-def fate_of(crew: Crew, url: str) -> Fate:
+def url_status_of(crew: Crew, url: str) -> UrlStatus:
     """A link that was cut is known only to the shard that met it."""
-    found = on_each(crew, _fate, url)
+    found = on_each(crew, _url_status, url)
     return min(found, key=lambda each: (each[1].state == "unknown", not each[0]))[1]
 
 
-def _fate(shard: Shard, url: str) -> tuple[bool, Fate]:
-    return owns(shard.place, url), read_fate(shard.folder, url, shard.config.crawl)
+def _url_status(shard: Shard, url: str) -> tuple[bool, UrlStatus]:
+    return owns(shard.place, url), read_url_status(shard.folder, url, shard.config.crawl)
 
 
 def apply_removals(crew: Crew, urls: Sequence[str], prefix: bool, undo: bool, purge: bool) -> list[Removal]:
@@ -60,7 +60,7 @@ def _apply(shard: Shard, urls: Sequence[str], prefix: bool, undo: bool, purge: b
 
 
 def erase(shard: Shard) -> None:
-    erase_remnants(shard.store)
+    vacuum(shard.store)
 
 
 def seeds_of(shard: Shard) -> dict[str, SeedOptions]:

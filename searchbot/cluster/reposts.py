@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from indexer.locks import hold
-from indexer.store.guests import BANDS, Guests, invitations, shared_bands
+from indexer.store.remote_fingerprints import BANDS, RemoteFingerprints, needed_fingerprints, shared_bands
 from searchbot.cluster.crew import Crew, Team
 from searchbot.cluster.shard import Shard
 
@@ -12,32 +12,36 @@ _PAGES_AT_ONCE = 200_000  # whose bands are compared
 _GUESTS_AT_ONCE = 2_000
 
 
-def _guests(shard: Shard) -> Guests:
-    return Guests(shard.store)
+def _guests(shard: Shard) -> RemoteFingerprints:
+    return RemoteFingerprints(shard.store)
 
 
 def mark_reposts(folder: Path, crew: Crew) -> None:
     """Afterwards every page is marked as it would be on one machine. It can be killed, and repeated, at any point."""
     with hold(folder / "reposts.lock", "search for reposts", wait=True), crew.team(_guests) as team:
         invited: list[dict[int, int]] = [{} for _ in range(team.size)]  # for each shard, its guests' homes by id
-        step = len(BANDS) // (1 + sum(team.each(Guests.count)) // _PAGES_AT_ONCE) + 1
+        step = len(BANDS) // (1 + sum(team.each(RemoteFingerprints.count)) // _PAGES_AT_ONCE) + 1
         for start in BANDS[::step]:
-            shared = shared_bands(team.each(Guests.bands, range(start, start + step)))
-            for shard, guest, home in invitations(team.map(Guests.seats, shared)):
+            shared = shared_bands(team.each(RemoteFingerprints.bands, range(start, start + step)))
+            for shard, guest, home in needed_fingerprints(team.map(RemoteFingerprints.seats, shared)):
                 invited[shard][guest] = home
         for asked in _batches(invited):
-            guests = [guest for some in team.map(Guests.introduce, asked) for guest in some]
-            team.map(Guests.receive, [[guest for guest in guests if guest[0][0] in each] for each in invited])
-        team.map(Guests.keep_only, map(set, invited))
+            guests = [guest for some in team.map(RemoteFingerprints.introduce, asked) for guest in some]
+            team.map(
+                RemoteFingerprints.receive, [[guest for guest in guests if guest[0][0] in each] for each in invited]
+            )
+        team.map(RemoteFingerprints.keep_only, map(set, invited))
         while _pass_on_originals(team, invited):  # a chain of copies may cross shards several times
             pass
 
 
-def _pass_on_originals(team: Team[Guests], invited: Sequence[Mapping[int, int]]) -> bool:
+def _pass_on_originals(team: Team[RemoteFingerprints], invited: Sequence[Mapping[int, int]]) -> bool:
     news = False
     for asked in _batches(invited):
-        shown = {key: url for some in team.map(Guests.originals, asked) for key, url in some.items()}
-        news |= any(team.map(Guests.learn, [{key: shown[key] for key in shown if key in each} for each in invited]))
+        shown = {key: url for some in team.map(RemoteFingerprints.originals, asked) for key, url in some.items()}
+        news |= any(
+            team.map(RemoteFingerprints.learn, [{key: shown[key] for key in shown if key in each} for each in invited])
+        )
     return news
 
 

@@ -9,9 +9,9 @@ from indexer.progress import silent
 from indexer.shards import Place
 from indexer.store.database import transaction
 from indexer.store.store import PageStore
-from searchbot.cluster.territory import Handover, Landing, ShardTerritory
+from searchbot.cluster.seed_group import ForwardedLink, SeedRedirect, ShardSeedGroup
 from searchbot.config import Config
-from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import Run
 from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.options import CrawlOptions, Seed
@@ -21,17 +21,17 @@ _REST = 1.0  # seconds, unless it is woken
 
 
 @dataclass(frozen=True)
-class Mail:
+class LinkBatch:
     """Each item comes with the name of its territory."""
 
-    links: Sequence[tuple[int, Handover]]
-    landings: Sequence[tuple[int, Landing]]
+    links: Sequence[tuple[int, ForwardedLink]]
+    landings: Sequence[tuple[int, SeedRedirect]]
     grant: int = 0  # of further pages, when the crawl has a limit
 
 
 @dataclass(frozen=True)
-class Report:
-    mail: Mail
+class ShardProgress:
+    mail: LinkBatch
     idle: bool
     pages: int
     allowance: int
@@ -42,31 +42,31 @@ class Report:
 class ShardRun(Run):
     def __init__(self, store: PageStore, config: Config, options: CrawlOptions, place: Place) -> None:
         self._place = place
-        self.walks: dict[int, ShardTerritory] = {}  # by name
+        self.walks: dict[int, ShardSeedGroup] = {}  # by name
         self.loop: asyncio.AbstractEventLoop | None = None
         self.under_way = Event()
         self._limited, self._allowance = bool(options.max_pages), 0
-        self._sent: Sequence[tuple[int, Handover]] = ()
+        self._sent: Sequence[tuple[int, ForwardedLink]] = ()
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
 
-    def _territory(self, key: int) -> ShardTerritory:
-        territory = ShardTerritory(self.db, key, self.config.crawl, self.addresses.blocked, self._place)
-        self.walks[territory.name] = territory
-        return territory
+    def _seed_group(self, key: int) -> ShardSeedGroup:
+        group = ShardSeedGroup(self.db, key, self.config.crawl, self.addresses.blocked, self._place)
+        self.walks[group.name] = group
+        return group
 
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         self.loop = asyncio.get_running_loop()
         self.under_way.set()
         try:
-            while not self.ending:
+            while not self.finish_reason:
                 async for visit in super().visits(limit):
-                    while not (self._is_allowed() or self.ending):
+                    while not (self._is_allowed() or self.finish_reason):
                         await self._doze()
-                    if self.ending:
+                    if self.finish_reason:
                         self.release(visit)
                     else:
                         yield visit
-                if not self.ending:
+                if not self.finish_reason:
                     await self._doze()
         except Exception as error:  # Scrapy would only log it
             self.fail(error)
@@ -79,20 +79,20 @@ class ShardRun(Run):
         self._woken.clear()
         await self._rest(_REST)
 
-    def collect(self) -> Report:
+    def collect(self) -> ShardProgress:
         """The call itself says that the last report's mail has been delivered."""
         if self._sent:
             with transaction(self.db):
-                for name, territory in self.walks.items():
-                    territory.acknowledge(link for walk, link in self._sent if walk == name)
-        self._sent = [(name, link) for name, territory in self.walks.items() for link in territory.pending(_BATCH)]
-        landings = [(name, each) for name, territory in self.walks.items() for each in territory.untold_landings()]
+                for name, group in self.walks.items():
+                    group.acknowledge(link for walk, link in self._sent if walk == name)
+        self._sent = [(name, link) for name, group in self.walks.items() for link in group.pending(_BATCH)]
+        landings = [(name, each) for name, group in self.walks.items() for each in group.untold_landings()]
         if idle := self.dispatcher.exhausted:
             self._allowance = self._pages  # the rest is for shards that have work
-        fetched = self.log.tally.fetched
-        return Report(Mail(self._sent, landings), idle, self._pages, self._allowance, fetched, self.queued)
+        fetched = self.log.stats.fetched
+        return ShardProgress(LinkBatch(self._sent, landings), idle, self._pages, self._allowance, fetched, self.queued)
 
-    def deliver(self, mail: Mail) -> None:
+    def deliver(self, mail: LinkBatch) -> None:
         # The senders will forget these links, so not even a power cut may lose them.
         self.db.execute("PRAGMA synchronous = FULL")
         with transaction(self.db):
@@ -110,18 +110,18 @@ class ShardRun(Run):
             for name in names:
                 self.walks[name].recall(self.walks[name].seeds())
 
-    def end(self, settled: Mapping[int, int]) -> Outcome:
+    def end(self, settled: Mapping[int, int]) -> CrawlResult:
         """`settled` has the walks that have ended on every shard."""
         for name, run in settled.items():
             self.walks[name].settled_everywhere = run
-        if self.ending == "stopped" and len(settled) == len(self.walks):
-            self.ending = None
+        if self.finish_reason == "stopped" and len(settled) == len(self.walks):
+            self.finish_reason = None
         # A seed that redirects to another shard's host is that shard's to answer for.
         landed = [
             Seed(url)
-            for territory in self.walks.values()
-            for url, source in sorted(territory.landings)
-            if territory.owns(url) and not territory.owns(source)
+            for group in self.walks.values()
+            for url, source in sorted(group.landings)
+            if group.owns(url) and not group.owns(source)
         ]
         self.options = replace(self.options, seeds=(*self.options.seeds, *landed))
         return self.close()

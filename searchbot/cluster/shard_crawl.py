@@ -10,23 +10,23 @@ from typing import Any, TypeVar
 
 from indexer.errors import SearchbotError
 from indexer.store.database import transaction, writer_lock
-from searchbot.cluster.run import Mail, Report, ShardRun
+from searchbot.cluster.run import LinkBatch, ShardProgress, ShardRun
+from searchbot.cluster.seed_group import name_of
 from searchbot.cluster.shard import Shard
-from searchbot.cluster.territory import name_of
 from searchbot.crawling.launch import crawler_process
-from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import tune_for_crawling
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
-from searchbot.frontier.runs import Ending
+from searchbot.frontier.runs import RunStatus
+from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.seeds import forget, list_seeds, remember
-from searchbot.frontier.territory import Territory
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 Stage = tuple[int, int | None]  # of a walk: its round, and the run that began it if it is unfinished
 
 
 @dataclass(frozen=True)
-class Position:
+class CrawlPosition:
     run: int  # the last
     stages: Mapping[int, Stage]  # by the territory's name
 
@@ -43,7 +43,7 @@ class ShardCrawl:
     def seeds(self) -> dict[str, SeedOptions]:
         return list_seeds(self._db)
 
-    def agree(self, seeds: Mapping[str, SeedOptions]) -> Position:
+    def agree(self, seeds: Mapping[str, SeedOptions]) -> CrawlPosition:
         """Have just these seeds, as every shard must: any of them may lead here."""
         store, config = self._shard.store, self._shard.config.crawl
         known = self.seeds()
@@ -63,28 +63,28 @@ class ShardCrawl:
                 self._drop_old_handovers()
         rows = self._db.execute("SELECT id, round, since FROM territories").fetchall()
         (run,) = self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
-        return Position(run, {name_of(self._db, key): (round_, since) for key, round_, since in rows})
+        return CrawlPosition(run, {name_of(self._db, key): (round_, since) for key, round_, since in rows})
 
     def _drop_old_handovers(self) -> None:
         """Before a new territory can take the id of one that has gone, and believe its links to be sent."""
         self._db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
 
-    def align(self, position: Position) -> None:
+    def align(self, position: CrawlPosition) -> None:
         """Take this run number, and start these walks again after the given round."""
         with transaction(self._db):
             self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'runs'")
             self._db.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", (position.run,))
             for (key,) in self._db.execute("SELECT id FROM territories").fetchall():
                 if stage := position.stages.get(name_of(self._db, key)):
-                    territory = Territory(self._db, key, self._shard.config.crawl)
-                    territory.round, since = stage
-                    territory.restart()
-                    territory.set_since(since)
+                    group = SeedGroup(self._db, key, self._shard.config.crawl)
+                    group.round, since = stage
+                    group.restart()
+                    group.set_since(since)
 
     def begin(self, options: CrawlOptions) -> None:
         shard = self._shard
         self._run = ShardRun(shard.store, shard.config, replace(options, changes={}), shard.place)
-        self._run.log.tally.retired += self._retired
+        self._run.log.stats.retired += self._retired
         self._scrapy = shard.stack.enter_context(ThreadPoolExecutor(1)).submit(self._fetch)
         shard.stack.callback(self._abandon)
         self._run.under_way.wait()
@@ -96,44 +96,44 @@ class ShardCrawl:
             assert isinstance(task, asyncio.Task)
             process.start(install_signal_handlers=False)
             task.result()
-            if self._run.ending in (None, "failed"):
+            if self._run.finish_reason in (None, "failed"):
                 self._run.close()  # raises the fault, if it knows of one
                 raise SearchbotError("Scrapy ended before the crawl did. Run the crawl again to go on.")
         finally:
             self._run.under_way.set()
 
-    def _between_pages(self, step: Callable[[], Answer]) -> Answer:
+    def _between_pages(self, step: Callable[[], Result]) -> Result:
         """On Scrapy's thread while there is one, so that only one thread ever writes."""
-        answer: Future[Answer] = Future()
+        result: Future[Result] = Future()
 
         def take() -> None:
             try:
-                answer.set_result(step())
+                result.set_result(step())
             except Exception as error:
-                answer.set_exception(error)
+                result.set_exception(error)
 
         with suppress(RuntimeError):  # the loop is closed
             if self._run.loop:
                 self._run.loop.call_soon_threadsafe(take)
-        either: list[Future[Any]] = [answer, self._scrapy]
+        either: list[Future[Any]] = [result, self._scrapy]
         wait(either, return_when=FIRST_COMPLETED)
-        if answer.done():
-            return answer.result()
+        if result.done():
+            return result.result()
         self._scrapy.result()
         return step()
 
-    def collect(self) -> Report:
+    def collect(self) -> ShardProgress:
         return self._between_pages(self._run.collect)
 
-    def deliver(self, mail: Mail) -> None:
+    def deliver(self, mail: LinkBatch) -> None:
         self._between_pages(lambda: self._run.deliver(mail))
 
-    def stop(self, ending: Ending) -> None:
-        self._between_pages(lambda: self._run.stop(ending))
+    def stop(self, finish_reason: RunStatus) -> None:
+        self._between_pages(lambda: self._run.stop(finish_reason))
         self._scrapy.result()
 
     def walked(self) -> set[int]:
-        return {name for name, territory in self._run.walks.items() if territory.is_walked_here()}
+        return {name for name, group in self._run.walks.items() if group.is_walked_here()}
 
     def recall(self, names: Sequence[int]) -> None:
         self._run.recall(names)
@@ -141,7 +141,7 @@ class ShardCrawl:
     def settled(self, names: Sequence[int]) -> list[int]:
         return [self._run.walks[name].settled_here() for name in names]
 
-    def end(self, settled: Mapping[int, int]) -> Outcome:
+    def end(self, settled: Mapping[int, int]) -> CrawlResult:
         return self._run.end(settled)
 
     def _abandon(self) -> None:

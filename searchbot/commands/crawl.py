@@ -13,7 +13,7 @@ from indexer.errors import UsageError
 from indexer.progress import silent
 from searchbot.config import load_config
 from searchbot.console import Console, reporting_errors
-from searchbot.crawling.launch import drive
+from searchbot.crawling.launch import run_spider
 from searchbot.crawling.run import open_run
 from searchbot.frontier.options import CrawlOptions, Seed
 from searchbot.frontier.seedlist import parse_seed, read_seeds
@@ -30,7 +30,7 @@ class Command(crawl.Command):
             options = parse_arguments({"depth": str(limit)} | opts.spargs if limit else opts.spargs)
             folder = Path(self.settings["SEARCHBOT_DATA"])
             with open_run(folder, load_config(folder), options, silent) as run:
-                self.exitcode = drive(self.crawler_process, run).report(console)
+                self.exitcode = run_spider(self.crawler_process, run).report(console)
 
 
 def _flag(text: str) -> bool:

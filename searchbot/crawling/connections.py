@@ -19,13 +19,13 @@ from yarl import URL
 
 from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from searchbot.content.reading import filetype_of
+from searchbot.content.parser import filetype_of
 from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
 from searchbot.crawling.run import run_of
-from searchbot.frontier.history import Answer
+from searchbot.frontier.crawldb import FetchResult
 
 _REFUSED = -1000  # an errno of our own, which survives aiohttp's merging of the errors of several addresses
-_PRIVATE = Answer("refused", "it is at a private address that neither a seed nor crawl.allow_private names")
+_PRIVATE = FetchResult("refused", "it is at a private address that neither a seed nor crawl.allow_private names")
 _SNIFFED = 1024
 
 
@@ -89,7 +89,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
     async def download_request(self, request: Request) -> Response:
         host, rules = host_of(request.url), self._run.addresses
         if host in rules.blocked:
-            raise FetchError(Answer("refused", "its host is blocked"))
+            raise FetchError(FetchResult("refused", "its host is blocked"))
         proxy, trusted = self._proxy_for(request.url, host), rules.trusts(host)
         if proxy and not trusted and not rules.permits_name(host):
             raise FetchError(_PRIVATE)
@@ -97,7 +97,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
             async with self._run.deadline(self._timeout):
                 return await self._download(self._open if trusted or proxy else self._guarded, request, proxy)
         except TimeoutError:
-            if self._run.ending:
+            if self._run.finish_reason:
                 raise StoppedError from None
             raise NetworkError(f"it took longer than {self._timeout:g} seconds") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
@@ -106,7 +106,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
     async def _download(self, session: aiohttp.ClientSession, request: Request, proxy: str | None) -> Response:
         started, meta = time.monotonic(), request.meta
         limit = meta.get("download_maxsize", self._limit)
-        too_large = FetchError(Answer("failed", f"it is larger than {limit / 2**20:g} MB"))
+        too_large = FetchError(FetchResult("failed", f"it is larger than {limit / 2**20:g} MB"))
         async with session.request(
             request.method,
             URL(request.url, encoded=True),
@@ -137,7 +137,7 @@ def _explained(error: Exception) -> FetchError:
     match error:
         case aiohttp.ClientConnectorCertificateError():
             detail = getattr(error.certificate_error, "verify_message", "invalid")
-            return FetchError(Answer("failed", f"its certificate is not trusted ({detail})", transient=True))
+            return FetchError(FetchResult("failed", f"its certificate is not trusted ({detail})", transient=True))
         case aiohttp.ClientSSLError():
             return NetworkError("the TLS handshake failed")
         case aiohttp.ClientProxyConnectionError():
@@ -156,6 +156,6 @@ def _explained(error: Exception) -> FetchError:
         case aiohttp.ClientConnectionError() | OSError():
             return NetworkError("the connection was dropped")
         case ValueError():
-            return FetchError(Answer("failed", "its address or the proxy's is not valid"))
+            return FetchError(FetchResult("failed", "its address or the proxy's is not valid"))
         case _:
             return NetworkError("the answer is not valid HTTP")

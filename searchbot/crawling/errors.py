@@ -2,20 +2,20 @@
 
 from scrapy.exceptions import IgnoreRequest
 
-from searchbot.frontier.history import Answer
+from searchbot.frontier.crawldb import FetchResult
 
 
 class FetchError(IgnoreRequest):
-    def __init__(self, answer: Answer) -> None:
-        super().__init__(answer.reason)
-        self.answer = answer
+    def __init__(self, result: FetchResult) -> None:
+        super().__init__(result.reason)
+        self.result = result
 
 
 class TransientError(FetchError):
     """Another run may have better luck."""
 
     def __init__(self, reason: str) -> None:
-        super().__init__(Answer("failed", reason, transient=True))
+        super().__init__(FetchResult("failed", reason, transient=True))
 
 
 class NetworkError(TransientError):

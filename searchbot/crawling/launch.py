@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from indexer.progress import Progress, silent
 from searchbot.config import Config
-from searchbot.crawling.outcome import Outcome
+from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import Run, open_run
 from searchbot.frontier.options import CrawlOptions
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from scrapy.crawler import CrawlerProcessBase
 
 
-def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent) -> Outcome:
+def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent) -> CrawlResult:
     """Blocks until the crawl ends, and prints nothing. The calling thread must not be running an event loop."""
     with open_run(folder, config, options, progress) as run:
-        return drive(crawler_process(), run)
+        return run_spider(crawler_process(), run)
 
 
 def crawler_process() -> "CrawlerProcessBase":
@@ -37,7 +37,7 @@ def crawler_process() -> "CrawlerProcessBase":
     return process
 
 
-def drive(process: "CrawlerProcessBase", run: Run) -> Outcome:
+def run_spider(process: "CrawlerProcessBase", run: Run) -> CrawlResult:
     task = process.crawl("web", run=run)
     assert isinstance(task, asyncio.Task)
     with _stopping_on_signals(task.get_loop(), run):

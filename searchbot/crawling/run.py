@@ -23,15 +23,15 @@ from indexer.store.store import PageStore
 from searchbot.config import Config
 from searchbot.crawling.addresses import AddressRules
 from searchbot.crawling.logins import Logins
-from searchbot.crawling.outcome import Outcome, seed_error
+from searchbot.crawling.result import CrawlResult, seed_error
 from searchbot.frontier import retirement
+from searchbot.frontier.crawldb import FetchResult, redirects, write_result
 from searchbot.frontier.dispatch import Dispatcher, Visit
-from searchbot.frontier.history import Answer, redirects, write_answer
 from searchbot.frontier.options import CrawlOptions, Seed
-from searchbot.frontier.runs import Ending, RunLog
+from searchbot.frontier.runs import RunLog, RunStatus
 from searchbot.frontier.scope import origin_of
+from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.seeds import list_seeds, remember
-from searchbot.frontier.territory import Territory
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -71,7 +71,7 @@ def tune_for_crawling(db: sqlite3.Connection) -> None:
 class Run:
     def __init__(self, store: PageStore, config: Config, options: CrawlOptions, progress: Progress) -> None:
         self.store, self.db, self.config, self.options = store, store.db, config, options
-        self.ending: Ending | None = None  # set when the run must stop short
+        self.finish_reason: RunStatus | None = None  # set when the run must stop short
         self._progress, self._started = progress, time.monotonic()
         self._error: BaseException | None = None
         self._woken = asyncio.Event()
@@ -85,18 +85,18 @@ class Run:
         self.logins = Logins(config.crawl, options.seeds)
         with transaction(self.db):
             self.log = RunLog(self.db)
-            seeds, self.log.tally.retired = remember(store, options.seeds, options.changes, config.crawl)
-            self.territories = [self._territory(key) for key in seeds]
-            for territory in self.territories:
-                if territory.options.render:
+            seeds, self.log.stats.retired = remember(store, options.seeds, options.changes, config.crawl)
+            self.groups = [self._seed_group(key) for key in seeds]
+            for group in self.groups:
+                if group.options.render:
                     from searchbot.crawling.browser import find_chromium
 
                     find_chromium()  # before the option is remembered
-                territory.begin(self.log.id, seeds[territory.id])
-        self.dispatcher = Dispatcher(self.db, self.territories, self.log.id, options.due, config.crawl.max_wait)
+                group.begin(self.log.id, seeds[group.id])
+        self.dispatcher = Dispatcher(self.db, self.groups, self.log.id, options.due, config.crawl.max_wait)
 
-    def _territory(self, key: int) -> Territory:
-        return Territory(self.db, key, self.config.crawl, self.addresses.blocked)
+    def _seed_group(self, key: int) -> SeedGroup:
+        return SeedGroup(self.db, key, self.config.crawl, self.addresses.blocked)
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -104,12 +104,12 @@ class Run:
 
     @property
     def queued(self) -> int:
-        return sum(territory.queued for territory in self.territories)
+        return sum(group.queued for group in self.groups)
 
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         """Each URL as its turn comes, `limit` at once at most, until none is left or the run stops."""
         dispatcher, options = self.dispatcher, self.options
-        while not self.ending and not dispatcher.exhausted:
+        while not self.finish_reason and not dispatcher.exhausted:
             self._woken.clear()
             step = dispatcher.step() if len(dispatcher.visits) < limit else _TICK
             if options.max_time and time.monotonic() - self._started > options.max_time:
@@ -132,15 +132,15 @@ class Run:
     @asynccontextmanager
     async def deadline(self, seconds: float) -> AsyncIterator[None]:
         """Raises TimeoutError after so long, or soon after the run stops."""
-        async with asyncio.timeout(min(seconds, _GRACE) if self.ending else seconds) as timeout:
+        async with asyncio.timeout(min(seconds, _GRACE) if self.finish_reason else seconds) as timeout:
             self._deadlines.add(timeout)
             try:
                 yield
             finally:
                 self._deadlines.remove(timeout)
 
-    def stop(self, ending: Ending) -> None:
-        self.ending = self.ending or ending
+    def stop(self, finish_reason: RunStatus) -> None:
+        self.finish_reason = self.finish_reason or finish_reason
         self._woken.set()
         for timeout in self._deadlines:
             if not timeout.expired():
@@ -158,7 +158,7 @@ class Run:
             return record.stored and self.store.is_live(record.url)
         return record.content in ("sitemap", "index")
 
-    def keep(self, visit: Visit, answer: Answer, page: Page, raw: Raw, fingerprint: Fingerprint | None) -> Page:
+    def keep(self, visit: Visit, result: FetchResult, page: Page, raw: Raw, fingerprint: Fingerprint | None) -> Page:
         """Page stored, links queued and URL done are one transaction. Returns the page with its category."""
         record = visit.record
         with transaction(self.db):
@@ -168,57 +168,57 @@ class Run:
             if not record.stored:
                 self.db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (record.id,))
                 self._added[record.host] += 1
-            self.conclude(visit, answer, changed)
+            self.conclude(visit, result, changed)
         return page
 
-    def conclude(self, visit: Visit, answer: Answer, changed: bool = False) -> None:
-        record, tally = visit.record, self.log.tally
-        tally.fetched += 1
-        tally.stored += changed
-        tally.unchanged += answer.state == "page" and not changed
-        tally.failed += answer.state == "failed"
-        if answer.transient and origin_of(record.url) in visit.territory.origins:
-            self._unanswered[record.host] = answer.reason
-        self._pages += answer.state in ("page", "noindex")
+    def conclude(self, visit: Visit, result: FetchResult, changed: bool = False) -> None:
+        record, stats = visit.record, self.log.stats
+        stats.fetched += 1
+        stats.stored += changed
+        stats.unchanged += result.state == "page" and not changed
+        stats.failed += result.state == "failed"
+        if result.transient and origin_of(record.url) in visit.group.origins:
+            self._unanswered[record.host] = result.reason
+        self._pages += result.state in ("page", "noindex")
         with transaction(self.db):
-            write_answer(self.db, record, answer, self.log.id, self.config.crawl)
+            write_result(self.db, record, result, self.log.id, self.config.crawl)
             # Links to a redirect count for the page behind it. A live page is for `retirement` to judge.
-            moved = answer.state != "failed" and (answer.redirect or record.redirect) and not record.sitemap
+            moved = result.state != "failed" and (result.redirect or record.redirect) and not record.sitemap
             if moved and not self.store.is_live(record.url):
-                self.store.retire(record.url, answer.redirect)
-            visit.territory.follow(record.id)
+                self.store.retire(record.url, result.redirect)
+            visit.group.follow(record.id)
             self.log.sample(self.queued)
         self.release(visit)
-        self._progress("Crawling", tally.fetched, tally.fetched + self.queued)
+        self._progress("Crawling", stats.fetched, stats.fetched + self.queued)
 
-    def put_off(self, visit: Visit, answer: Answer, down: bool) -> None:
+    def put_off(self, visit: Visit, result: FetchResult, down: bool) -> None:
         """The host is down, or wants a long rest.
 
         On a seed's own site the queue waits for the next run, or a site that always tires would never be crawled to
         its end. Any other host must not keep the crawl from ending, so there the URLs fail one by one, unfetched.
         """
-        record, territory = visit.record, visit.territory
-        alone = territory.options.scope in ("host", "prefix")
-        if origin_of(record.url) not in territory.origins or (down and not alone):
-            self.conclude(visit, answer)
+        record, group = visit.record, visit.group
+        alone = group.options.scope in ("host", "prefix")
+        if origin_of(record.url) not in group.origins or (down and not alone):
+            self.conclude(visit, result)
             return
-        self.dispatcher.stalled.add((record.host, territory))
-        self._stalls[record.host] = (answer.reason, down)
+        self.dispatcher.stalled.add((record.host, group))
+        self._stalls[record.host] = (result.reason, down)
         if down:
-            write_answer(self.db, record, answer, self.log.id, self.config.crawl)
-            self.log.tally.failed += 1
+            write_result(self.db, record, result, self.log.id, self.config.crawl)
+            self.log.stats.failed += 1
         self.release(visit)
 
     def release(self, visit: Visit) -> None:
         self.dispatcher.end(visit)
         self._woken.set()
 
-    def close(self) -> Outcome:
+    def close(self) -> CrawlResult:
         """Judge what has vanished, and log the run."""
         with closing(self.log):
             return self._close()
 
-    def _close(self) -> Outcome:
+    def _close(self) -> CrawlResult:
         if self._error:
             with suppress(Exception):  # the store itself may be what failed
                 self.log.write("failed", self.queued, [str(self._error)])
@@ -228,29 +228,29 @@ class Run:
         notes: list[str] = []
         named = {host_of(record.url) for url, fault in faults.items() if fault for record in redirects(self.db, url)}
         # A resumed crawl does not fetch its seed, and must fail all the same if the site never answered.
-        paces = self.dispatcher.paces
-        silent = {host: (reason, True) for host, reason in self._unanswered.items() if not paces[host].latency}
+        throttles = self.dispatcher.throttles
+        silent = {host: (reason, True) for host, reason in self._unanswered.items() if not throttles[host].latency}
         for host, (reason, down) in (silent | self._stalls).items():
             if host not in named:
                 (errors if down else notes).append(f"The rest of {host} is left to the next crawl: {reason}.")
         with transaction(self.db):
             self.dispatcher.save_pauses()
-            if self.ending == "interrupted":
+            if self.finish_reason == "interrupted":
                 errors.append("The crawl was interrupted. Run it again to go on.")
             else:
                 errors += map(str, self._retire())
-            ending = self.ending or ("stopped" if self.queued else "finished")
-            ending = "failed" if errors and ending != "interrupted" else ending
-            self.log.write(ending, self.queued, errors)
-        return Outcome(ending, self.log.tally, self.queued, tuple(errors), tuple(notes))
+            finish_reason = self.finish_reason or ("stopped" if self.queued else "finished")
+            finish_reason = "failed" if errors and finish_reason != "interrupted" else finish_reason
+            self.log.write(finish_reason, self.queued, errors)
+        return CrawlResult(finish_reason, self.log.stats, self.queued, tuple(errors), tuple(notes))
 
-    def _retire(self) -> list[retirement.Hold]:
-        finished = [territory for territory in self.territories if territory.is_walked()]
-        for territory in finished:
-            retirement.finish(territory)
-        keys, complete = [territory.id for territory in self.territories], finished == self.territories
+    def _retire(self) -> list[retirement.HeldRemoval]:
+        finished = [group for group in self.groups if group.is_walked()]
+        for group in finished:
+            retirement.finish(group)
+        keys, complete = [group.id for group in self.groups], finished == self.groups
         retired, holds = retirement.settle(self.store, keys, self._added, complete, self.options.confirm_removals)
-        self.log.tally.retired += retired
+        self.log.stats.retired += retired
         retirement.place_pages(self.store, keys)
         if finished:
             retirement.collect_garbage(self.db)

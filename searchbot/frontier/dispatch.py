@@ -8,16 +8,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from indexer.store.database import transaction
-from searchbot.frontier.history import Record, read_record
-from searchbot.frontier.pace import Pace
-from searchbot.frontier.retirement import read_holds
-from searchbot.frontier.territory import Territory
+from searchbot.frontier.crawldb import UrlRecord, read_record
+from searchbot.frontier.retirement import held_removals
+from searchbot.frontier.seed_group import SeedGroup
+from searchbot.frontier.throttle import Throttle
 
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    territory: Territory
-    record: Record
+    group: SeedGroup
+    record: UrlRecord
     since: int  # the run that began the crawl which this visit is part of
 
 
@@ -25,23 +25,23 @@ class Dispatcher:
     """A lane is one territory's queue for one host."""
 
     def __init__(
-        self, db: sqlite3.Connection, territories: Sequence[Territory], run: int, due: bool, max_wait: float
+        self, db: sqlite3.Connection, groups: Sequence[SeedGroup], run: int, due: bool, max_wait: float
     ) -> None:
         self._db, self._run, self._due, self._max_wait = db, run, due, max_wait
-        self.paces: dict[str, Pace] = defaultdict(Pace)
+        self.throttles: dict[str, Throttle] = defaultdict(Throttle)
         self.visits: dict[int, Visit] = {}
-        self.stalled: set[tuple[str, Territory]] = set()  # lanes that are left to a later run
-        self._lanes: OrderedDict[tuple[str, Territory], float] = OrderedDict()  # when each is worth a look
-        self._held = {hold.host for hold in read_holds(db)}  # all their pages are due: the site may be back
+        self.stalled: set[tuple[str, SeedGroup]] = set()  # lanes that are left to a later run
+        self._lanes: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each is worth a look
+        self._held = {hold.host for hold in held_removals(db)}  # all their pages are due: the site may be back
         for host, until in db.execute("SELECT host, until FROM pauses"):
-            self.paces[host].pause(until - time.time())
-        for territory in territories:
-            territory.on_queue = self._open
-            for host in territory.hosts():
-                self._open(host, territory)
+            self.throttles[host].pause(until - time.time())
+        for group in groups:
+            group.on_queue = self._open
+            for host in group.hosts():
+                self._open(host, group)
 
-    def _open(self, host: str, territory: Territory) -> None:
-        self._lanes.setdefault((host, territory), 0)
+    def _open(self, host: str, group: SeedGroup) -> None:
+        self._lanes.setdefault((host, group), 0)
 
     @property
     def exhausted(self) -> bool:
@@ -59,24 +59,24 @@ class Dispatcher:
             soonest = min(soonest, result)
         return soonest
 
-    def _step(self, host: str, territory: Territory) -> Visit | float:
-        pace = self.paces[host]
-        if pace.active >= territory.options.concurrency:
+    def _step(self, host: str, group: SeedGroup) -> Visit | float:
+        throttle = self.throttles[host]
+        if throttle.active >= group.options.concurrency:
             return math.inf
-        head = [] if (host, territory) in self.stalled else territory.head(host, pace.active + 1)
+        head = [] if (host, group) in self.stalled else group.head(host, throttle.active + 1)
         if not head:
-            del self._lanes[host, territory]
+            del self._lanes[host, group]
         key = next((key for key in head if key not in self.visits), None)
         if key is None or (record := read_record(self._db, key)) is None:
             return math.inf
-        visit = Visit(territory, record, territory.since or self._run)
+        visit = Visit(group, record, group.since or self._run)
         if not self._needs_fetch(visit):
             with transaction(self._db):
-                territory.follow(key)
+                group.follow(key)
             return 0
         # Past `max_wait`, the visit goes ahead in order to be put off.
-        if (wait := pace.wait(territory.options)) > 0 and pace.demanded() <= self._max_wait:
-            self._lanes[host, territory] = time.monotonic() + min(wait, 1)
+        if (wait := throttle.wait(group.options)) > 0 and throttle.demanded() <= self._max_wait:
+            self._lanes[host, group] = time.monotonic() + min(wait, 1)
             return wait
         return visit
 
@@ -88,15 +88,15 @@ class Dispatcher:
 
     def save_pauses(self, hosts: Iterable[str] = ()) -> None:
         """Keep what these hosts, or all, have asked for, so that the next run honours it too."""
-        waits = [(host, self.paces[host].demanded()) for host in hosts or self.paces]
+        waits = [(host, self.throttles[host].demanded()) for host in hosts or self.throttles]
         pauses = [(host, time.time() + wait) for host, wait in waits if wait > 0]
         self._db.executemany("REPLACE INTO pauses VALUES (?, ?)", pauses)
 
     def begin(self, visit: Visit) -> None:
         self.visits[visit.record.id] = visit
-        self.paces[visit.record.host].active += 1
+        self.throttles[visit.record.host].active += 1
 
     def end(self, visit: Visit) -> None:
         """Free the host's slot. A URL that has not been followed is still at the head of its queue."""
         del self.visits[visit.record.id]
-        self.paces[visit.record.host].active -= 1
+        self.throttles[visit.record.host].active -= 1

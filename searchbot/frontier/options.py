@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, get_args
 from indexer.errors import UsageError
 
 Order = Literal["dfs", "bfs", "priority"]
-Extent = Literal["host", "prefix", "domain", "any"]
+ScopeKind = Literal["host", "prefix", "domain", "any"]
 MAX_CONCURRENCY = 64
 
 
@@ -21,7 +21,7 @@ class SeedOptions:
 
     order: Order = "dfs"
     depth: int = 16
-    scope: Extent = "host"
+    scope: ScopeKind = "host"
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     delay: float | None = None  # None: only as the host's speed asks
@@ -30,7 +30,7 @@ class SeedOptions:
     render: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in (("order", get_args(Order)), ("scope", get_args(Extent))):
+        for name, choices in (("order", get_args(Order)), ("scope", get_args(ScopeKind))):
             _require(getattr(self, name) in choices, name, f"one of {', '.join(choices)}")
         _require(0 <= self.depth <= 1_000_000, "depth", "between 0 and 1000000")
         _require(self.delay is None or 0 <= self.delay <= 86400, "delay", "between 0 and 86400 seconds")

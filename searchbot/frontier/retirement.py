@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from indexer.store.store import PageStore
-from searchbot.frontier.history import VANISHED
-from searchbot.frontier.territory import Territory
+from searchbot.frontier.crawldb import VANISHED
+from searchbot.frontier.seed_group import SeedGroup
 
 MASS = 20  # more pages than this, and more than half of a host's, are held
 
@@ -18,7 +18,7 @@ _WITHIN = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND +territory IN (SEL
 
 
 @dataclass(frozen=True)
-class Hold:
+class HeldRemoval:
     host: str
     leaving: int
     pages: int
@@ -30,48 +30,48 @@ class Hold:
         )
 
 
-def read_holds(db: sqlite3.Connection) -> list[Hold]:
-    return [Hold(*row) for row in db.execute("SELECT host, leaving, pages FROM holds ORDER BY host")]
+def held_removals(db: sqlite3.Connection) -> list[HeldRemoval]:
+    return [HeldRemoval(*row) for row in db.execute("SELECT host, leaving, pages FROM holds ORDER BY host")]
 
 
-def finish(territory: Territory) -> None:
+def finish(group: SeedGroup) -> None:
     """End a crawl whose queue is empty, and let go of the URLs that are proved to be out of its reach.
 
     The proof is that every URL within reach has given a conclusive answer since the other was first missed.
     A complete crawl with no errors gives that at once. One with a time-out, or one that passed over pages that
     were not due, does not: the link may have moved to a page that was not read.
     """
-    db = territory.db
-    territory.recall(territory.seeds())  # those that this run was not asked to crawl keep their pages
-    values = {"id": territory.id, "round": territory.round, "since": territory.since}
+    db = group.db
+    group.recall(group.seeds())  # those that this run was not asked to crawl keep their pages
+    values = {"id": group.id, "round": group.round, "since": group.since}
     db.execute(
         "UPDATE reach SET missed = :since WHERE territory = :id AND reached NOT IN (0, :round) AND missed IS NULL",
         values,
     )
     release = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached AND missed <= ?"
-    db.execute(release, (territory.id, territory.settled()))
-    territory.set_since(None)
+    db.execute(release, (group.id, group.settled()))
+    group.set_since(None)
 
 
 def settle(
-    store: PageStore, territories: Collection[int], added: Mapping[str, int], complete: bool, confirmed: bool
-) -> tuple[int, list[Hold]]:
+    store: PageStore, groups: Collection[int], added: Mapping[str, int], complete: bool, confirmed: bool
+) -> tuple[int, list[HeldRemoval]]:
     """Retire the vanished pages of these territories. Returns how many, and the hosts where that is held.
 
     `added` counts each host's new pages, which must not make its loss look smaller.
     """
-    db, within = store.db, json.dumps(list(territories))
+    db, within = store.db, json.dumps(list(groups))
     leaving: dict[str, list[int]] = defaultdict(list)
     for key, host in db.execute(f"SELECT id, host FROM urls WHERE {_LEAVING} AND {_WITHIN}", (within,)):
         leaving[host].append(key)
     totals = dict(db.execute("SELECT host, count(*) FROM urls WHERE stored GROUP BY host")) if leaving else {}
-    before = {hold.host: hold for hold in read_holds(db)}
+    before = {hold.host: hold for hold in held_removals(db)}
     retired, holds = 0, []
     for host, keys in leaving.items():
         pages = max(before[host].pages if host in before else totals[host] - added.get(host, 0), len(keys))
         # A run that stopped early has not seen whether the rest of the held pages are back.
         if not confirmed and (len(keys) > max(MASS, pages / 2) or (host in before and not complete)):
-            holds.append(Hold(host, len(keys), pages))
+            holds.append(HeldRemoval(host, len(keys), pages))
             db.execute("REPLACE INTO holds VALUES (?, ?, ?)", (host, len(keys), pages))
         else:
             retired += _retire(store, keys)
@@ -110,10 +110,10 @@ def placement(db: sqlite3.Connection, key: int) -> tuple[int, str | None]:
     return rows[0][0], next((category for _, category in rows if category), None)
 
 
-def place_pages(store: PageStore, territories: Collection[int] | None = None) -> None:
+def place_pages(store: PageStore, groups: Collection[int] | None = None) -> None:
     """Give pages their final depth and category: the first path that led to one was seldom the shortest."""
     query = f"SELECT id, url FROM urls WHERE stored AND {_CLAIMED} AND (?1 = 'null' OR {_WITHIN})"
-    for key, url in store.db.execute(query, (json.dumps(territories and list(territories)),)):
+    for key, url in store.db.execute(query, (json.dumps(groups and list(groups)),)):
         store.place(url, *placement(store.db, key))
 
 

@@ -11,13 +11,13 @@ from typing import Literal
 
 from indexer.locks import is_byte_locked, lock_byte
 
-Ending = Literal["running", "finished", "stopped", "failed", "interrupted"]
+RunStatus = Literal["running", "finished", "stopped", "failed", "interrupted"]
 GOOD = ("finished", "stopped")
 _KEPT = 200
 
 
 @dataclass(slots=True)
-class Tally:
+class CrawlStats:
     fetched: int = 0  # URLs, however they answered
     stored: int = 0  # pages that are new or changed
     unchanged: int = 0
@@ -45,7 +45,7 @@ class RunLog:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._started = self._sampled = time.time()
-        self.tally = Tally()
+        self.stats = CrawlStats()
         db.execute("UPDATE runs SET outcome = 'interrupted' WHERE outcome = 'running'")
         insert = "INSERT INTO runs (started, updated, outcome) VALUES (?1, ?1, 'running')"
         self.id = db.execute(insert, (self._started,)).lastrowid or 0
@@ -61,11 +61,11 @@ class RunLog:
         if now - self._sampled >= min(max(1, (now - self._started) / 20), 300):
             self.write("running", queued)
 
-    def write(self, outcome: Ending, queued: int, errors: Sequence[str] = ()) -> None:
+    def write(self, outcome: RunStatus, queued: int, errors: Sequence[str] = ()) -> None:
         self._sampled = now = time.time()
-        self._db.execute("INSERT INTO progress VALUES (?, ?, ?, ?)", (self.id, now, self.tally.fetched, queued))
+        self._db.execute("INSERT INTO progress VALUES (?, ?, ?, ?)", (self.id, now, self.stats.fetched, queued))
         self._db.execute(
             "UPDATE runs SET fetched = ?, stored = ?, unchanged = ?, failed = ?, retired = ?, "
             "updated = ?, outcome = ?, errors = ? WHERE id = ?",
-            (*astuple(self.tally), now, outcome, "\n".join(errors), self.id),
+            (*astuple(self.stats), now, outcome, "\n".join(errors), self.id),
         )

@@ -5,7 +5,7 @@ from collections import Counter
 from urllib.parse import unquote
 
 from indexer.analysis.urls import host_of
-from searchbot.frontier.options import Extent, SeedOptions
+from searchbot.frontier.options import ScopeKind, SeedOptions
 
 _NO_PAGE = re.compile(
     r"[^?]*//[^?]*/[^?]*\.(?:7z|aac|apk|avi|avif|bin|bmp|bz2|css|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|ico|iso"
@@ -15,7 +15,7 @@ _NO_PAGE = re.compile(
 )
 
 
-def root_of(url: str, extent: Extent) -> str:
+def root_of(url: str, extent: ScopeKind) -> str:
     if extent == "prefix":
         return _place(url).rpartition("/")[0] + "/"
     return {"host": host_of(url), "domain": host_of(url).removeprefix("www."), "any": ""}[extent]

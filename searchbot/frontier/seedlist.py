@@ -35,7 +35,7 @@ def parse_seed(text: str) -> Seed:
     return Seed(url, login=unquote(login[1]) if login else "")
 
 
-def page_meant(store: PageStore, text: str, prefix: bool = False) -> str:
+def resolve_url(store: PageStore, text: str, prefix: bool = False) -> str:
     """The canonical URL, or an imported record's id, that a person means. With no scheme, the one that is stored."""
     match = "substr(url, 1, length(?1)) = ?1" if prefix else "id = ?1"
 

@@ -12,7 +12,7 @@ from searchbot.config.crawl import Crawl
 from searchbot.frontier import retirement
 from searchbot.frontier.options import Seed, SeedOptions
 from searchbot.frontier.scope import root_of
-from searchbot.frontier.territory import Territory
+from searchbot.frontier.seed_group import SeedGroup
 
 
 def list_seeds(db: sqlite3.Connection) -> dict[str, SeedOptions]:
@@ -30,18 +30,18 @@ def remember(
 ) -> tuple[dict[int, list[str]], int]:
     """Record seeds with their options. Returns their URLs by territory, and how many pages that retired."""
     db, known = store.db, list_seeds(store.db)
-    territories: dict[int, list[str]] = defaultdict(list)
+    groups: dict[int, list[str]] = defaultdict(list)
     moves: dict[int, dict[str, int | None]] = defaultdict(dict)
     with transaction(db):
         for url, options in {seed.url: options_of(seed, known, changes) for seed in seeds}.items():
             key = (root_of(url, options.scope), options.to_json())
             db.execute("INSERT OR IGNORE INTO territories (root, options) VALUES (?, ?)", key)
             (new,) = db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()
-            if (old := _territory_of(db, url)) and old != new:
+            if (old := _group_of(db, url)) and old != new:
                 moves[old][url] = new
             db.execute("INSERT INTO seeds VALUES (?, ?) ON CONFLICT (url) DO UPDATE SET territory = ?2", (url, new))
-            territories[new].append(url)
-        return territories, _move(store, moves, config)
+            groups[new].append(url)
+        return groups, _move(store, moves, config)
 
 
 def forget(store: PageStore, urls: Sequence[str], config: Crawl) -> int:
@@ -49,14 +49,14 @@ def forget(store: PageStore, urls: Sequence[str], config: Crawl) -> int:
     moves: dict[int, dict[str, int | None]] = defaultdict(dict)
     with transaction(store.db):
         for url in dict.fromkeys(urls):
-            if (old := _territory_of(store.db, url)) is None:
+            if (old := _group_of(store.db, url)) is None:
                 raise SearchbotError(f"{url} is not a seed. Run `searchbot seeds` to list them.")
             store.db.execute("DELETE FROM seeds WHERE url = ?", (url,))
             moves[old][url] = None
         return _move(store, moves, config)
 
 
-def _territory_of(db: sqlite3.Connection, url: str) -> int | None:
+def _group_of(db: sqlite3.Connection, url: str) -> int | None:
     row = db.execute("SELECT territory FROM seeds WHERE url = ?", (url,)).fetchone()
     return row[0] if row else None
 
@@ -68,7 +68,7 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
     db = store.db
     released: set[int] = set()
     for key, leaving in moves.items():
-        old = Territory(db, key, config)
+        old = SeedGroup(db, key, config)
         heirs: dict[int, list[str]] = defaultdict(list)
         for url, heir in leaving.items():
             if heir is not None:
@@ -78,7 +78,7 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
         else:
             released.update(_release(old, list(leaving)))
         for heir, urls in heirs.items():
-            _inherit(Territory(db, heir, config), urls, old)
+            _inherit(SeedGroup(db, heir, config), urls, old)
         if not old.seeds():
             if not heirs:
                 released.update(page for (page,) in db.execute("SELECT id FROM reach WHERE territory = ?", (key,)))
@@ -90,7 +90,7 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
     return retired
 
 
-def _release(old: Territory, leaving: list[str]) -> list[int]:
+def _release(old: SeedGroup, leaving: list[str]) -> list[int]:
     """Let go of the URLs that the leaving seeds lead to and the remaining ones do not."""
     old.restart()
     old.recall(leaving)
@@ -105,7 +105,7 @@ def _release(old: Territory, leaving: list[str]) -> list[int]:
     return released
 
 
-def _inherit(heir: Territory, seeds: list[str], old: Territory) -> None:
+def _inherit(heir: SeedGroup, seeds: list[str], old: SeedGroup) -> None:
     heir.restart()
     heir.recall(seeds)
     heir.restart()

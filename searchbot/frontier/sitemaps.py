@@ -10,13 +10,13 @@ from lxml import etree
 
 from indexer.analysis.canonical import canonical
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
-from searchbot.frontier.history import LINK, Leads, State
+from searchbot.frontier.crawldb import LINK, Outlinks, State
 
 MAX_BYTES = 50 * 1024 * 1024  # the protocol's limit
 MAX_URLS = 250_000  # five times the protocol's, which sites overstep
 
 
-def read_sitemap(url: str, body: bytes) -> tuple[State, Leads]:
+def read_sitemap(url: str, body: bytes) -> tuple[State, Outlinks]:
     """Whether it is a `sitemap` or an `index`, and the URLs that it lists."""
     if body.startswith(b"\x1f\x8b"):
         try:

@@ -15,7 +15,7 @@ from urllib.parse import unquote_plus
 
 from indexer.analysis.urls import page_id
 from indexer.store.page import Page
-from searchbot.frontier.history import Record
+from searchbot.frontier.crawldb import UrlRecord
 
 MAX_SEGMENTS = 32
 MAX_REPEATS = 3
@@ -72,7 +72,7 @@ def hashes(page: Page) -> tuple[int, int]:
     return page_id("\0".join(parts)), page_id(" ".join(sorted(words)))
 
 
-def trapped(db: sqlite3.Connection, source: Record, urls: list[str], budget: int) -> dict[str, str]:
+def trapped(db: sqlite3.Connection, source: UrlRecord, urls: list[str], budget: int) -> dict[str, str]:
     """Which of a page's links to URLs never fetched must be cut, and why. The others are paid for."""
     cut: dict[str, str] = {}
     bills = []
@@ -89,7 +89,7 @@ def trapped(db: sqlite3.Connection, source: Record, urls: list[str], budget: int
     return cut
 
 
-def _families(source: Record, urls: list[str], budget: int) -> Iterator[_Family]:
+def _families(source: UrlRecord, urls: list[str], budget: int) -> Iterator[_Family]:
     def family(reason: str, key: object, members: list[str]) -> _Family:
         # It takes ten pages at least to use a budget up: one long list is not a trap.
         return _Family(reason, key, members, min(len(members), budget / 10))

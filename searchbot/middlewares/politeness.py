@@ -16,22 +16,22 @@ _LONGEST_PAUSE = 86400  # a mistaken header must not shut a site out for years
 
 class PolitenessMiddleware(Component):
     async def process_request(self, request: Request) -> None:
-        pace = self.run.dispatcher.paces[host_of(request.url)]
-        while not self.run.ending:
-            if pace.demanded() > self.run.config.crawl.max_wait:
+        throttle = self.run.dispatcher.throttles[host_of(request.url)]
+        while not self.run.finish_reason:
+            if throttle.demanded() > self.run.config.crawl.max_wait:
                 raise HostRestingError("the host asks for a longer pause than crawl.max_wait")
-            wait = max(pace.wait(request.meta["options"]), request.meta.get("after", 0) - time.monotonic())
+            wait = max(throttle.wait(request.meta["options"]), request.meta.get("after", 0) - time.monotonic())
             if wait <= 0:
-                pace.last = time.monotonic()
+                throttle.last = time.monotonic()
                 return
             await asyncio.sleep(min(wait, 0.25))
         raise StoppedError
 
     def process_response(self, request: Request, response: Response) -> Response:
         host, dispatcher = host_of(request.url), self.run.dispatcher
-        dispatcher.paces[host].observe(request.meta["download_latency"])
+        dispatcher.throttles[host].observe(request.meta["download_latency"])
         if response.status in (429, 503) and (seconds := retry_after(response)) > 0:
-            dispatcher.paces[host].pause(min(seconds, _LONGEST_PAUSE))
+            dispatcher.throttles[host].pause(min(seconds, _LONGEST_PAUSE))
             dispatcher.save_pauses([host])
         return response
 

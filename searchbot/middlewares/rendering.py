@@ -11,12 +11,12 @@ from scrapy.http import Response
 
 from indexer.analysis.canonical import canonical
 from indexer.analysis.urls import host_of
-from searchbot.content.reading import filetype_of
+from searchbot.content.parser import filetype_of
 from searchbot.crawling.browser import Browser, RenderError
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, StoppedError, TransientError
 from searchbot.crawling.redirects import location_of
-from searchbot.frontier.history import Answer
+from searchbot.frontier.crawldb import FetchResult
 from searchbot.middlewares.retry import may_pass
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _OURS = ("user-agent", "accept-encoding", "content-length", "cookie", "host")
 class RenderingMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not any(territory.options.render for territory in self.run.territories):
+        if not any(group.options.render for group in self.run.groups):
             raise NotConfigured
         self._browser = Browser(crawler.settings["USER_AGENT"])
         self._tabs = asyncio.Semaphore(_TABS)
@@ -41,7 +41,7 @@ class RenderingMiddleware(Component):
 
     async def process_response(self, request: Request, response: Response) -> Response:
         visit, kind = request.meta.get("visit"), (response.headers.get("Content-Type") or b"").decode("latin-1")
-        if not visit or not visit.territory.options.render or visit.record.sitemap:
+        if not visit or not visit.group.options.render or visit.record.sitemap:
             return response
         if response.status != 200 or not response.body or filetype_of(kind, response.body) != "html":
             return response
@@ -55,10 +55,10 @@ class RenderingMiddleware(Component):
                 late = f"rendering it took longer than {timeout:g} seconds"
                 loads.fault = TransientError(late if isinstance(error, TimeoutError) else "it crashed the browser")
         if loads.fault:  # half a page must not replace a whole one
-            raise StoppedError if self.run.ending else loads.fault
+            raise StoppedError if self.run.finish_reason else loads.fault
         body, headers = rendering.html.encode(errors="replace"), response.headers.copy()
         if 0 < self.crawler.settings.getint("DOWNLOAD_MAXSIZE") < len(body):
-            raise FetchError(Answer("failed", "its scripts make it larger than crawl.max_page_mb"))
+            raise FetchError(FetchResult("failed", "its scripts make it larger than crawl.max_page_mb"))
         headers["Content-Type"] = "text/html; charset=utf-8"
         if rendering.moved_to:
             headers["Refresh"] = f"0; url={rendering.moved_to}"
@@ -90,7 +90,7 @@ class _Loads:
             async with self._turns:
                 response = await self._fetch(asked)
         except FetchError as error:
-            if error.answer.transient and host_of(asked.url) == self._host:
+            if error.result.transient and host_of(asked.url) == self._host:
                 self.fault = TransientError(f"its scripts could not load their code or data, because {error}")
         except StoppedError as error:
             self.fault = error

@@ -20,29 +20,29 @@ def may_pass(status: int) -> bool:
 
 class RetryMiddleware(Component):
     def process_request(self, request: Request) -> None:
-        if self.run.dispatcher.paces[host_of(request.url)].failures >= _DOWN:
+        if self.run.dispatcher.throttles[host_of(request.url)].failures >= _DOWN:
             raise HostDownError("the host has failed too many times in a row")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if may_pass(response.status):
             return self._again(request, _ERROR_STATUS, invited="Retry-After" in response.headers) or response
-        self.run.dispatcher.paces[host_of(request.url)].failures = 0
+        self.run.dispatcher.throttles[host_of(request.url)].failures = 0
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
         return self._again(request, _NO_ANSWER) if isinstance(exception, NetworkError) else None
 
     def _again(self, request: Request, weight: int, invited: bool = False) -> Request | None:
-        pace, tries = self.run.dispatcher.paces[host_of(request.url)], request.meta.get("retry_times", 0)
+        throttle, tries = self.run.dispatcher.throttles[host_of(request.url)], request.meta.get("retry_times", 0)
         visit = request.meta.get("visit")
         # A URL that failed last time too says nothing about its host, and must not hold up the pages after it.
         known_bad = visit is not None and visit.record.failures > 1
-        worthwhile = invited or (not known_bad and pace.failures < _TROUBLED * weight)
-        worthwhile &= pace.demanded() <= self.run.config.crawl.max_wait
+        worthwhile = invited or (not known_bad and throttle.failures < _TROUBLED * weight)
+        worthwhile &= throttle.demanded() <= self.run.config.crawl.max_wait
         if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
             pause = min(self.run.config.crawl.retry_pause * 2 ** min(tries, 20), self.run.config.crawl.max_wait)
             self.crawler.stats.inc_value("retry/count")
             return request.replace(meta={**request.meta, "retry_times": tries + 1, "after": time.monotonic() + pause})
         if visit is not None and not known_bad:
-            pace.failures += weight
+            throttle.failures += weight
         return None

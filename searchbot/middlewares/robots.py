@@ -11,7 +11,7 @@ from indexer.analysis.urls import host_of
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError
 from searchbot.crawling.redirects import location_of
-from searchbot.frontier.history import Answer
+from searchbot.frontier.crawldb import FetchResult
 from searchbot.frontier.robots import MAX_BYTES, Robots, read_robots, write_robots
 from searchbot.frontier.scope import origin_of
 from searchbot.middlewares.retry import may_pass
@@ -29,7 +29,7 @@ class RobotsMiddleware(Component):
     async def process_request(self, request: Request) -> None:
         if request.meta.get("dont_obey_robotstxt"):
             return
-        origin, pace = origin_of(request.url), self.run.dispatcher.paces[host_of(request.url)]
+        origin, throttle = origin_of(request.url), self.run.dispatcher.throttles[host_of(request.url)]
         async with self._turns[origin]:
             if origin in self._failures:
                 raise self._failures[origin].with_traceback(None)
@@ -42,11 +42,11 @@ class RobotsMiddleware(Component):
                     raise
                 write_robots(self.run.db, robots)
                 if robots.crawl_delay(self._agent) > self.run.config.crawl.max_wait:
-                    pace.last = float("-inf")  # or this file would be all that a daily run ever fetched
-        pace.crawl_delay = robots.crawl_delay(self._agent)
+                    throttle.last = float("-inf")  # or this file would be all that a daily run ever fetched
+        throttle.crawl_delay = robots.crawl_delay(self._agent)
         if not robots.allows(request.url, self._agent):
             self.crawler.stats.inc_value("robotstxt/forbidden")
-            raise FetchError(Answer("robots", "robots.txt forbids it"))
+            raise FetchError(FetchResult("robots", "robots.txt forbids it"))
 
     async def _fetch(self, origin: str, cause: Request) -> Robots:
         url = f"{origin}/robots.txt"
@@ -58,7 +58,7 @@ class RobotsMiddleware(Component):
             except HostRestingError:
                 raise
             except FetchError as error:
-                if error.answer.state == "refused" and not hops:
+                if error.result.state == "refused" and not hops:
                     raise
                 raise HostDownError(f"robots.txt is unreachable, because {error}") from None
             if (location := location_of(response)) is None:

@@ -7,27 +7,27 @@ from scrapy.exceptions import DropItem
 
 from searchbot.content.errors import log_bug
 from searchbot.crawling.component import Component
-from searchbot.crawling.reader import Job
-from searchbot.crawling.readers import Readers
-from searchbot.items import Extracted, Fetched
+from searchbot.crawling.parser_pool import ParserPool
+from searchbot.crawling.parser_process import ParseJob
+from searchbot.items import ExtractedItem, FetchedItem
 
 
 class ExtractPipeline(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._readers = Readers()
+        self._pool = ParserPool()
 
-    async def process_item(self, item: Fetched) -> Extracted:
+    async def process_item(self, item: FetchedItem) -> ExtractedItem:
         record, config = item.visit.record, self.run.config
-        job = Job(record.url, item.raw, record.sitemap, config.extraction, config.crawl.timeout)
-        answer, page = await self._readers.read(job)
-        if answer.traceback:
-            log_bug(record.url, answer.traceback)
-        answer = replace(answer, status=item.raw.status, version=None if answer.leads is None else item.version)
+        job = ParseJob(record.url, item.raw, record.sitemap, config.extraction, config.crawl.timeout)
+        result, page = await self._pool.read(job)
+        if result.traceback:
+            log_bug(record.url, result.traceback)
+        result = replace(result, status=item.raw.status, version=None if result.outlinks is None else item.version)
         if page is None:
-            self.run.conclude(item.visit, answer)
-            raise DropItem(answer.reason or answer.state)
-        return Extracted(item.visit, item.raw, answer, page)
+            self.run.conclude(item.visit, result)
+            raise DropItem(result.reason or result.state)
+        return ExtractedItem(item.visit, item.raw, result, page)
 
     async def close_spider(self) -> None:
-        await self._readers.close()
+        await self._pool.close()

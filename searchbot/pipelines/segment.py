@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from searchbot.crawling.component import Component
-from searchbot.items import Extracted
+from searchbot.items import ExtractedItem
 
 
 class SegmentPipeline(Component):
-    def process_item(self, item: Extracted) -> Extracted:
-        return replace(item, page=replace(item.page, cuts=self.run.analyzer.word_lengths(item.page.searched_text)))
+    def process_item(self, item: ExtractedItem) -> ExtractedItem:
+        return replace(
+            item, page=replace(item.page, word_lengths=self.run.analyzer.word_lengths(item.page.searched_text))
+        )

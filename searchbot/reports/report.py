@@ -35,12 +35,12 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Report:
+class StatusReport:
     advice: list[str]
     sections: list[Section]
 
 
-def report_of(status: Status, top: Sequence["LinkedPage"], language: str = "en") -> Report:
+def status_report(status: Status, top: Sequence["LinkedPage"], language: str = "en") -> StatusReport:
     words = _Wording(language)
     totals = ("indexed", "pages", "duplicates", "removed", "queued", "failed")
     sections = [
@@ -54,7 +54,7 @@ def report_of(status: Status, top: Sequence["LinkedPage"], language: str = "en")
         words.top_pages(top),
     ]
     advice = [translate(sentence, language) for sentence in status.advice]
-    return Report(advice, [section for section in sections if section.figures or section.rows])
+    return StatusReport(advice, [section for section in sections if section.figures or section.rows])
 
 
 def local_time(moment: float) -> str:

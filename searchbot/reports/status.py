@@ -14,7 +14,7 @@ from indexer.index.summary import IndexSummary, summarize
 from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.store import PageStore
-from searchbot.frontier.retirement import Hold, read_holds
+from searchbot.frontier.retirement import HeldRemoval, held_removals
 from searchbot.frontier.runs import GOOD, killed_run
 from searchbot.reports.phrases import phrase
 
@@ -84,7 +84,7 @@ class Status:
     hosts: list[HostCounts]  # the largest first
     errors: list[Cause]  # the commonest first
     cut: list[Cause]
-    held: list[Hold]
+    held: list[HeldRemoval]
     runs: list[RunRecord]  # the latest first
     progress: list[Sample]
     advice: list[str]
@@ -112,7 +112,7 @@ def _read(
     def value(query: str, *parameters: object) -> int:
         return db.execute(query, parameters).fetchone()[0] or 0
 
-    hosts, runs, held = _hosts(db), _runs(db, killed), read_holds(db)
+    hosts, runs, held = _hosts(db), _runs(db, killed), held_removals(db)
     unindexed = value("SELECT count(*) FROM pages WHERE change > ?", index.change if index else 0)
     if not analyzer_is_current(PageStore(db), words):
         advice.append(phrase("messages", "reprocess"))

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from unicodedata import east_asian_width
 
-from searchbot.reports.fate import Fate
-from searchbot.reports.report import Report, local_time
+from searchbot.reports.report import StatusReport, local_time
+from searchbot.reports.url_status import UrlStatus
 
 
-def status_lines(report: Report) -> Iterator[str]:
+def status_lines(report: StatusReport) -> Iterator[str]:
     """The advice comes last, where it does not scroll away."""
     for section in report.sections:
         if section.title:
@@ -22,9 +22,9 @@ def status_lines(report: Report) -> Iterator[str]:
     yield from ("", *report.advice) if report.advice else ()
 
 
-def fate_lines(fate: Fate) -> Iterator[str]:
-    yield from (fate.url, fate.explanation)
-    for name, value in asdict(fate).items():
+def url_status_lines(url_status: UrlStatus) -> Iterator[str]:
+    yield from (url_status.url, url_status.explanation)
+    for name, value in asdict(url_status).items():
         if name not in ("url", "explanation", "searchable", "removed") and (value or (name == "depth" and value == 0)):
             yield f"  {name.replace('_', ' '):<13}{local_time(value) if isinstance(value, float) else value}"
 

@@ -17,9 +17,9 @@ from searchbot.crawling.errors import FetchError, HostDownError, HostRestingErro
 from searchbot.crawling.redirects import location_of
 from searchbot.crawling.run import Run
 from searchbot.frontier import sitemaps
+from searchbot.frontier.crawldb import FetchResult, Version
 from searchbot.frontier.dispatch import Visit
-from searchbot.frontier.history import Answer, Version
-from searchbot.items import Fetched
+from searchbot.items import FetchedItem
 from searchbot.middlewares.retry import may_pass
 
 _MAX_RESPELLINGS = 3
@@ -56,32 +56,32 @@ class WebSpider(Spider):
             yield self._request(visit, visit.record.url)
 
     def _request(self, visit: Visit, url: str, respellings: int = 0) -> Request:
-        meta = {"visit": visit, "options": visit.territory.options, "since": visit.since, "respellings": respellings}
+        meta = {"visit": visit, "options": visit.group.options, "since": visit.since, "respellings": respellings}
         meta |= {"verbatim_url": True, "download_slot": visit.record.host}
         meta |= {"download_maxsize": sitemaps.MAX_BYTES} if visit.record.sitemap else {"pages_only": True}
         return Request(url, self.parse, errback=self.miss, meta=meta, dont_filter=True)
 
-    def parse(self, response: Response) -> Fetched | Request | None:
+    def parse(self, response: Response) -> FetchedItem | Request | None:
         visit: Visit = response.meta["visit"]
         record, status = visit.record, response.status
         if status in (200, 203) and response.body:
             raw = _raw_of(response)
             version = _version_of(raw, rendered="rendered" in response.flags)
             if version.digest != record.digest or not self.run.is_intact(visit):
-                return Fetched(visit, raw, version)
-            answer = Answer(record.content or "page", status=status, version=version)
+                return FetchedItem(visit, raw, version)
+            result = FetchResult(record.content or "page", status=status, version=version)
         elif status == 304 and response.meta.get("conditional"):
-            answer = Answer(record.content or "page", status=status)
+            result = FetchResult(record.content or "page", status=status)
         elif location := location_of(response):
             if (target := canonical(location)) != record.url:
-                answer = Answer("redirect", status=status, redirect=target)
+                result = FetchResult("redirect", status=status, redirect=target)
             elif (respellings := response.meta["respellings"]) < _MAX_RESPELLINGS:
                 return self._request(visit, location, respellings + 1)  # the site insists on a session id, say
             else:
-                answer = Answer("failed", "it redirects to itself", status)
+                result = FetchResult("failed", "it redirects to itself", status)
         else:
-            answer = _failure_of(response)
-        self.run.conclude(visit, answer)
+            result = _failure_of(response)
+        self.run.conclude(visit, result)
         return None
 
     def miss(self, failure: Failure) -> None:
@@ -91,24 +91,24 @@ class WebSpider(Spider):
                 case StoppedError():
                     self.run.release(visit)
                 case HostDownError() | HostRestingError():
-                    self.run.put_off(visit, error.answer, down=isinstance(error, HostDownError))
+                    self.run.put_off(visit, error.result, down=isinstance(error, HostDownError))
                 case FetchError():
-                    self.run.conclude(visit, error.answer)
+                    self.run.conclude(visit, error.result)
                 case _:
                     self.abort(failure)
         except Exception as fault:
             self.run.fail(fault)
 
 
-def _failure_of(response: Response) -> Answer:
+def _failure_of(response: Response) -> FetchResult:
     status = response.status
     if status in (404, 410):
-        return Answer("gone", f"it answered HTTP {status}", status)
+        return FetchResult("gone", f"it answered HTTP {status}", status)
     if status in (200, 203):
-        return Answer("failed", "its body is empty", status)
+        return FetchResult("failed", "its body is empty", status)
     if 300 <= status < 400 and "Location" in response.headers:
-        return Answer("failed", "it redirects to no valid http or https URL", status)
-    return Answer("failed", f"it answered HTTP {status}", status, transient=may_pass(status))
+        return FetchResult("failed", "it redirects to no valid http or https URL", status)
+    return FetchResult("failed", f"it answered HTTP {status}", status, transient=may_pass(status))
 
 
 def _raw_of(response: Response) -> Raw:

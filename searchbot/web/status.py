@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from indexer import LinkedPage, SearchbotError
 from searchbot.config.serve import Serve
-from searchbot.reports.report import TOP_PAGES, report_of
+from searchbot.reports.report import TOP_PAGES, status_report
 from searchbot.reports.status import Sample, Status
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
@@ -76,7 +76,7 @@ class StatusPage:
         with contextlib.suppress(SearchbotError):  # a missing or damaged index is when this page is needed most
             top = await self._service.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
         chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
-        report = report_of(status, top, visitor_of(request).language)
+        report = status_report(status, top, visitor_of(request).language)
         return self._renderer.page(request, "status.html", report=report, chart=chart, exact_time=exact_time)
 
     async def _status(self) -> Status:

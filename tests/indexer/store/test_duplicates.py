@@ -124,7 +124,7 @@ def test_a_copy_comes_out_when_its_original_changes(store):
 
 
 def test_a_page_kept_apart_stays_so(store):
-    store.put_many([(Entry(Page(B, text=TEXT), apart=True), None)])
+    store.put_many([(Entry(Page(B, text=TEXT), no_dedup=True), None)])
     put(store, Page(A, text=TEXT), Page(B, text=f"{TEXT} edited"))
     assert shown(store) == {A, B}
 

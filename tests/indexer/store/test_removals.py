@@ -1,7 +1,7 @@
 from indexer.store.database import FILE_NAME
 from indexer.store.page import Page
 from indexer.store.page_schema import SEARCHABLE
-from indexer.store.removals import erase_remnants, remove, restore
+from indexer.store.removals import remove, restore, vacuum
 
 HOME, PRIVATE, LATER = (f"https://example.com/{path}" for path in ("", "private/a", "private/b"))
 
@@ -34,6 +34,6 @@ def test_a_purge_erases_the_bytes_and_refuses_them_again(store, tmp_path):
     store.put(Page(PRIVATE, summary="the combination"))
     assert b"the combination" in on_disk()
     remove(store, PRIVATE, purge=True)
-    erase_remnants(store)
+    vacuum(store)
     assert not store.put(Page(PRIVATE, summary="the combination"))
     assert b"the combination" not in on_disk()

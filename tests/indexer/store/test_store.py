@@ -37,7 +37,9 @@ def test_the_same_words_fetched_again_are_no_change(store):
     assert (change(store), store.entry(URL)) == (before, Entry(PAGE, again, 1))
 
 
-@pytest.mark.parametrize("edit", [{"text": "new"}, {"links": ()}, {"links": LINKS[:1]}, {"date": None}, {"cuts": b""}])
+@pytest.mark.parametrize(
+    "edit", [{"text": "new"}, {"links": ()}, {"links": LINKS[:1]}, {"date": None}, {"word_lengths": b""}]
+)
 def test_any_edit_takes_the_next_change_number(store, edit):
     store.put(PAGE)
     store.put(Page("https://example.com/later"))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from indexer.store.page import Entry
 from searchbot.archives import jsonl
 from searchbot.archives.json_record import from_object, to_object
-from searchbot.archives.records import Fault
+from searchbot.archives.records import BadRecord
 from searchbot.config.content import Extraction
 from tests.crawls import Folder
 from tests.documents import CHINESE, prose
@@ -102,7 +102,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
 )
 def test_a_bad_record_is_reported_with_its_line_and_the_rest_are_kept(line, reason):
     first, fault, last = read(b'{"_id": "1", "text": ""}\n\n' + line + b'\n{"_id": "2", "text": ""}')
-    assert (first.page.url, fault.place, last.page.url) == ("1", "in, line 3", "2")
+    assert (first.page.url, fault.location, last.page.url) == ("1", "in, line 3", "2")
     assert reason in fault.reason
 
 
@@ -185,4 +185,4 @@ def test_any_line_is_refused_with_a_reason_or_survives_export_and_import(line):
             written = orjson.loads(orjson.dumps(to_object(record, None)))
             assert to_object(from_object(written, False, 0), None) == written
         else:
-            assert isinstance(record, Fault) and record.reason
+            assert isinstance(record, BadRecord) and record.reason

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
 from indexer.store.page import Entry, Page
-from searchbot.archives.records import Fault, Redirect, Skipped
+from searchbot.archives.records import BadRecord, Redirect, Skipped
 from searchbot.archives.warc import read_warc, write_warc
 from searchbot.config.content import Extraction
 from tests.corpus import store_in
@@ -102,7 +102,7 @@ def test_export_and_import_lose_nothing(folder, write, tmp_path):
 
 def test_a_file_cut_short_keeps_the_whole_records():
     first, fault = read(RECORDS[0] + RECORDS[1][:-20])
-    assert (first.page.url, fault.place) == ("https://example.com/gbk", "in, record 2")
+    assert (first.page.url, fault.location) == ("https://example.com/gbk", "in, record 2")
 
 
 def test_an_absurd_length_is_damage():
@@ -144,7 +144,7 @@ def test_any_damage_gives_reasons_or_pages_that_can_be_written_again(splices):
     for at, length, new in splices:
         data = data[:at] + new + data[at + length :]
     records = read(data)
-    assert all(record.reason for record in records if isinstance(record, Fault))
+    assert all(record.reason for record in records if isinstance(record, BadRecord))
     entries, out = [record for record in records if isinstance(record, Entry)], io.BytesIO()
     write_warc(iter(entries), out)
     assert [entry.page for entry in read(out.getvalue())] == [entry.page for entry in entries]

@@ -1,20 +1,20 @@
 import pytest
 
-from searchbot.content import reading
-from searchbot.crawling import readers
+from searchbot.content import parser
+from searchbot.crawling import parser_pool
 from tests.clusters import without_dask
 from tests.crawls import Folder
 from tests.loopback import Site, page
 
 REASON = "reading it raised IndexError, which is a bug in Searchbot"
 BUG = """
-from searchbot.content import reading
-sound = reading.divide
+from searchbot.content import parser
+sound = parser.divide
 def faulty_divide(document, url, *rest):
     if "bad" in url:
         raise IndexError("quoting \\x1b[2J the page")
     return sound(document, url, *rest)
-reading.divide = faulty_divide
+parser.divide = faulty_divide
 """
 
 
@@ -26,7 +26,7 @@ def assert_logged(log):
 @pytest.mark.parametrize("flags", [(), ("--shards", 3)])
 def test_a_bug_fails_one_page_of_a_crawl_and_is_logged(tmp_path, monkeypatch, flags):
     without_dask(monkeypatch)
-    monkeypatch.setattr(readers, "_PROGRAM", BUG + readers._PROGRAM)
+    monkeypatch.setattr(parser_pool, "_PROGRAM", BUG + parser_pool._PROGRAM)
     with Site({"/": page("home", "/bad", "/good"), "/bad": page("bad"), "/good": page("good")}) as site:
         folder = Folder(tmp_path)
         crawl = folder.crawl(site.url(), "--delay", 0, *flags)
@@ -41,7 +41,7 @@ def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, mo
         (site / f"{name}.html").write_text(f"<title>{name}</title><p>Some {name} words")
     early, late = Folder(tmp_path / "early"), Folder(tmp_path / "late")
     early.run("import", site, "--base-url", "https://example.com/")
-    monkeypatch.setattr(reading, "divide", reading.divide)  # to have it put back
+    monkeypatch.setattr(parser, "divide", parser.divide)  # to have it put back
     exec(BUG, {})
     log = late.run("import", site, "--base-url", "https://example.com/", expect=1).err
     assert REASON in log

@@ -1,7 +1,7 @@
 import pytest
 
 from searchbot.config.crawl import Crawl
-from searchbot.frontier.history import next_interval
+from searchbot.frontier.crawldb import next_interval
 from tests.crawls import Folder
 from tests.loopback import Reply, Site, page
 

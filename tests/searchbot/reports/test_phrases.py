@@ -7,13 +7,13 @@ import pytest
 
 import searchbot
 from indexer.errors import DamagedIndexError
-from searchbot.frontier.history import State
-from searchbot.frontier.retirement import Hold
-from searchbot.frontier.runs import Ending
+from searchbot.frontier.crawldb import State
+from searchbot.frontier.retirement import HeldRemoval
+from searchbot.frontier.runs import RunStatus
 from searchbot.reports.phrases import phrase, translate
 
 CHINESE = re.compile("[一-鿿]")
-CARRIERS = re.compile("Answer|(Network|Transient|HostDown|HostResting|Unreadable|UnsupportedType)Error")
+CARRIERS = re.compile("FetchResult|(Network|Transient|HostDown|HostResting|Unreadable|UnsupportedType)Error")
 
 
 def example(node):
@@ -38,14 +38,14 @@ def test_every_reason_that_a_crawl_stores_is_translated():
 def test_every_state_and_outcome_has_a_name():
     for state in set(get_args(State)) - {"new", "page", "failed"}:
         assert CHINESE.search(phrase("states", state, "zh", count=2))
-    for outcome in get_args(Ending):
+    for outcome in get_args(RunStatus):
         assert CHINESE.search(phrase("outcomes", outcome, "zh"))
 
 
 @pytest.mark.parametrize(
     ("message", "start"),
     [
-        (Hold("a.example:81", 30, 40), "a.example:81 的 40 个页面中有 30 个消失了"),
+        (HeldRemoval("a.example:81", 30, 40), "a.example:81 的 40 个页面中有 30 个消失了"),
         (DamagedIndexError("7.text is {missing}"), "索引已损坏（7.text is {missing}）"),
         ("robots.txt is unreachable, because it answered HTTP 503", "无法获取 robots.txt，因为服务器返回 HTTP 503"),
         ("disk I/O error", "disk I/O error"),

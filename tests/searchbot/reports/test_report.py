@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from indexer.config import Words
-from searchbot.reports.report import report_of
+from searchbot.reports.report import status_report
 from searchbot.reports.status import read_status
 from tests.clusters import without_dask
 from tests.corpus import index
@@ -78,4 +78,4 @@ def test_a_running_server_follows_a_change_of_words(served):
 def test_sizes_are_decimal(tmp_path, count, shown):
     index(tmp_path, [GREEN])
     status = replace(read_status(tmp_path, Words()), index_bytes=count)
-    assert report_of(status, []).sections[1].figures["index_size"] == ("Size", shown)
+    assert status_report(status, []).sections[1].figures["index_size"] == ("Size", shown)

@@ -1,25 +1,25 @@
-from searchbot.crawling import readers
+from searchbot.crawling import parser_pool
 from tests.crawls import Folder
 from tests.loopback import Site, page
 
 # No page is known to do these things, so the reading process is given a library that does.
 FAULTY = """
 import os, signal, time
-from searchbot.crawling import reader
-sound = reader.read_page
-def read_page(url, *rest):
+from searchbot.crawling import parser_process
+sound = parser_process.parse_page
+def parse_page(url, *rest):
     if url.endswith("crash"): os.kill(os.getpid(), signal.SIGKILL)
     if url.endswith("hang"): time.sleep(600)
     if url.endswith("raise"): raise RecursionError
     print("noise", flush=True)
     return sound(url, *rest)
-reader.read_page = read_page
-reader.main()
+parser_process.parse_page = parse_page
+parser_process.main()
 """
 
 
 def test_a_page_that_breaks_a_library_fails_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(readers, "_PROGRAM", FAULTY)
+    monkeypatch.setattr(parser_pool, "_PROGRAM", FAULTY)
     routes = {"/": page("home", "/crash", "/hang", "/raise", "/panic", "/good"), "/panic": "<meta"}
     with Site(routes, fallback=lambda hit: page(hit.path)) as site:
         folder = Folder(tmp_path, "timeout = 2")

@@ -19,10 +19,10 @@ from indexer.store.store import PageStore
 BANDS = range(-(1 << 47), 1 << 47)  # all that there can be
 
 Row = tuple[Any, ...]  # of `fingerprints`
-Seat = tuple[int, bytes]  # a row of `bands`
+BandRow = tuple[int, bytes]  # a row of `bands`
 
 
-class Guests:
+class RemoteFingerprints:
     """One shard's side."""
 
     def __init__(self, store: PageStore) -> None:
@@ -37,11 +37,11 @@ class Guests:
         query = "SELECT band, precedence FROM bands WHERE band >= ? AND band < ?"
         return np.unique(np.array([band for band, _ in self._own(query, among.start, among.stop)], np.int64))
 
-    def seats(self, bands: Array) -> list[Seat]:
+    def seats(self, bands: Array) -> list[BandRow]:
         query = "SELECT band, precedence FROM bands WHERE band IN (SELECT value FROM json_each(?))"
         return self._own(query, orjson.dumps(bands.tolist()).decode())
 
-    def _own(self, query: str, *values: object) -> list[Seat]:
+    def _own(self, query: str, *values: object) -> list[BandRow]:
         guests = "SELECT precedence FROM guests CROSS JOIN fingerprints USING (id)"
         return self._db.execute(f"{query} AND +precedence NOT IN ({guests})", values).fetchall()
 
@@ -85,7 +85,7 @@ def shared_bands(bands: Sequence[Array]) -> list[Array]:
     return [np.intersect1d(each, distinct[counts > 1], assume_unique=True) for each in bands]
 
 
-def invitations(seats: Sequence[Sequence[Seat]]) -> Iterable[tuple[int, int, int]]:
+def needed_fingerprints(seats: Sequence[Sequence[BandRow]]) -> Iterable[tuple[int, int, int]]:
     """From each shard's seats in the shared buckets: a shard, the id of a guest that it needs, and its home."""
     buckets: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
     for shard, rows in enumerate(seats):

@@ -9,19 +9,19 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 
 from indexer.store.page import Page
-from searchbot.crawling.reader import Job
-from searchbot.frontier.history import Answer
+from searchbot.crawling.parser_process import ParseJob
+from searchbot.frontier.crawldb import FetchResult
 
-_PROGRAM = "from searchbot.crawling.reader import main; main()"
+_PROGRAM = "from searchbot.crawling.parser_process import main; main()"
 
 
-class Readers:
+class ParserPool:
     def __init__(self) -> None:
         # Two at least, so that one slow page does not hold up the rest. More than three outrun the store.
         self._turns = asyncio.Semaphore(min(max(os.cpu_count() or 1, 2), 3))
         self._idle: list[Process] = []
 
-    async def read(self, job: Job) -> tuple[Answer, Page | None]:
+    async def read(self, job: ParseJob) -> tuple[FetchResult, Page | None]:
         async with self._turns:
             process = self._idle.pop() if self._idle else await _start()
             assert process.stdin and process.stdout
@@ -29,11 +29,11 @@ class Readers:
             try:
                 process.stdin.write(len(data).to_bytes(8) + data)
                 size = int.from_bytes(await process.stdout.readexactly(8))
-                result: tuple[Answer, Page | None] = pickle.loads(await process.stdout.readexactly(size))
+                result: tuple[FetchResult, Page | None] = pickle.loads(await process.stdout.readexactly(size))
             except asyncio.IncompleteReadError:
                 late = await process.wait() == -signal.SIGALRM
                 reason = f"reading it took longer than {job.timeout:g} seconds" if late else "it crashed the reader"
-                return Answer("failed", reason), None
+                return FetchResult("failed", reason), None
             self._idle.append(process)
             return result
 

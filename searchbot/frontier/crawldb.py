@@ -17,7 +17,7 @@ State = Literal[
 ]  # fmt: skip
 VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported")  # the site's own word that there is no page
 
-Leads = dict[str, float]
+Outlinks = dict[str, float]
 """The URLs that a body leads to, in its order, with their weights: a sitemap's priority, or one of these."""
 LINK = 0.5  # a sitemap's default priority too
 NOFOLLOW = -1.0
@@ -35,7 +35,7 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class FetchResult:
     """How one fetch ended. With a version but no leads, the body is as it was."""
 
     state: State
@@ -44,14 +44,14 @@ class Answer:
     transient: bool = False
     redirect: str | None = None
     version: Version | None = None
-    leads: Leads | None = None
+    outlinks: Outlinks | None = None
     wording: int | None = None
     gist: int | None = None
     traceback: str = ""  # of a bug in reading the body
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class UrlRecord:
     """A row of `urls`."""
 
     id: int
@@ -83,7 +83,7 @@ class Record:
         return self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
 
 
-_SELECT = f"SELECT {', '.join(column.name for column in fields(Record))} FROM urls WHERE id = ?"
+_SELECT = f"SELECT {', '.join(column.name for column in fields(UrlRecord))} FROM urls WHERE id = ?"
 
 
 def url_id(url: str, sitemap: bool = False) -> int:
@@ -91,45 +91,45 @@ def url_id(url: str, sitemap: bool = False) -> int:
     return page_id(f"sitemap {url}" if sitemap else url)
 
 
-def read_record(db: sqlite3.Connection, key: int) -> Record | None:
+def read_record(db: sqlite3.Connection, key: int) -> UrlRecord | None:
     row = db.execute(_SELECT, (key,)).fetchone()
-    return Record(*row) if row else None
+    return UrlRecord(*row) if row else None
 
 
-def read_leads(db: sqlite3.Connection, key: int) -> Leads:
+def read_outlinks(db: sqlite3.Connection, key: int) -> Outlinks:
     row = db.execute("SELECT urls FROM leads WHERE id = ?", (key,)).fetchone()
-    leads: Leads = orjson.loads(zstandard.decompress(row[0])) if row else {}
-    return leads
+    outlinks: Outlinks = orjson.loads(zstandard.decompress(row[0])) if row else {}
+    return outlinks
 
 
-def redirects(db: sqlite3.Connection, url: str) -> list[Record]:
+def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
     """The known URLs on the way from `url` to where it ends, or to where it starts to go round."""
-    chain: dict[str, Record] = {}
+    chain: dict[str, UrlRecord] = {}
     target: str | None = url
     while target and target not in chain and (record := read_record(db, url_id(target))):
         chain[target], target = record, record.redirect
     return list(chain.values())
 
 
-def write_answer(db: sqlite3.Connection, old: Record, answer: Answer, run: int, config: Crawl) -> None:
+def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, run: int, config: Crawl) -> None:
     now = time.time()
-    row: dict[str, object] = {"state": answer.state, "reason": answer.reason, "status": answer.status}
+    row: dict[str, object] = {"state": result.state, "reason": result.reason, "status": result.status}
     row |= {"run": run, "checked": now}
-    if answer.state == "failed":
+    if result.state == "failed":
         # A refusal or an oversized file that is still there next time is how the site is, and not an accident.
-        lasting = not answer.transient and (old.state, old.reason) == ("failed", answer.reason)
+        lasting = not result.transient and (old.state, old.reason) == ("failed", result.reason)
         row |= {"failures": old.failures + 1, "settled": run if lasting else old.settled}
     else:
         # A page whose body differs each time by a token or a clock has changed only if its text has.
-        rewritten = answer.leads is not None and (answer.wording is None or answer.wording != old.wording)
-        changed = rewritten or old.state not in (answer.state, "failed")
-        row |= {"failures": 0, "settled": run, "redirect": answer.redirect, "changed": now if changed else old.changed}
+        rewritten = result.outlinks is not None and (result.wording is None or result.wording != old.wording)
+        changed = rewritten or old.state not in (result.state, "failed")
+        row |= {"failures": 0, "settled": run, "redirect": result.redirect, "changed": now if changed else old.changed}
         row["interval"] = next_interval(old.interval, now - (old.checked or now), changed, config)
-    if version := answer.version:
-        row |= {"content": answer.state, "digest": version.digest, "etag": version.etag, "modified": version.modified}
-    if answer.leads is not None:
-        row |= {"wording": answer.wording, "gist": answer.gist}
-        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(answer.leads), 1)))
+    if version := result.version:
+        row |= {"content": result.state, "digest": version.digest, "etag": version.etag, "modified": version.modified}
+    if result.outlinks is not None:
+        row |= {"wording": result.wording, "gist": result.gist}
+        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(result.outlinks), 1)))
     db.execute(f"UPDATE urls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), old.id))
 
 

@@ -1,4 +1,4 @@
-"""The walk from a group of seeds. Every URL enters the frontier through `Territory.admit`.
+"""The walk from a group of seeds. Every URL enters the frontier through `SeedGroup.admit`.
 
 A round is one walk. It passes through a URL by following what the store holds for it, whether that was fetched
 a moment ago or last month. So one mechanism serves a new page, an unchanged one, one that is not due, one that
@@ -12,7 +12,16 @@ from typing import NamedTuple
 from indexer.analysis.urls import host_of
 from searchbot.config.crawl import Crawl
 from searchbot.frontier import traps
-from searchbot.frontier.history import LINK, NOFOLLOW, Leads, Record, read_leads, read_record, redirects, url_id
+from searchbot.frontier.crawldb import (
+    LINK,
+    NOFOLLOW,
+    Outlinks,
+    UrlRecord,
+    read_outlinks,
+    read_record,
+    redirects,
+    url_id,
+)
 from searchbot.frontier.options import SeedOptions
 from searchbot.frontier.order import LAST, LEVEL, Ranker
 from searchbot.frontier.robots import read_robots
@@ -31,14 +40,14 @@ class _Link(NamedTuple):
     depth: int | None  # if this round has admitted it
 
 
-class Territory:
+class SeedGroup:
     def __init__(self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str] = ()) -> None:
         self.db, self.id = db, key
         row = db.execute("SELECT options, round, since FROM territories WHERE id = ?", (key,)).fetchone()
         self.options = SeedOptions.from_json(row[0])
         self.round: int = row[1]
         self.since: int | None = row[2]
-        self.on_queue: Callable[[str, Territory], None] = lambda host, territory: None
+        self.on_queue: Callable[[str, SeedGroup], None] = lambda host, group: None
         self._budget, self._blocked = config.trap_budget, blocked
         self.queued, ticket = db.execute(
             f"SELECT count(*), max(abs(CAST(rank AS INTEGER)) % {LEVEL}) FROM reach INDEXED BY reach_queue "
@@ -105,13 +114,13 @@ class Territory:
         self._ranker = ranker
 
     def _plant(self, seeds: Iterable[str]) -> None:
-        leads = dict.fromkeys(seeds, LINK)
-        for url in leads:
+        outlinks = dict.fromkeys(seeds, LINK)
+        for url in outlinks:
             self._land(url)
             for record in redirects(self.db, url)[:MAX_HOPS]:
                 if record.redirect:
                     self._land(record.redirect, record.url)
-        self.admit(leads, 0)
+        self.admit(outlinks, 0)
 
     def _land(self, url: str, source: str | None = None) -> bool:
         self.origins.discard(origin_of(source or url))
@@ -133,7 +142,7 @@ class Territory:
                 self._reconsider()
             self.admit({record.redirect: LINK}, depth, record, hops + 1, record.sitemap)
             if record.content == "redirect":  # by a meta refresh, beside which there may be links
-                self.admit(read_leads(self.db, key), depth + 1, record)
+                self.admit(read_outlinks(self.db, key), depth + 1, record)
             return
         if is_seed and self.options.depth > 0 and (robots := read_robots(self.db, origin_of(record.url))):
             self.admit(dict.fromkeys(robots.sitemaps(), LINK), 0, record, sitemap=True)
@@ -141,9 +150,9 @@ class Territory:
         if record.state in ("robots", "unsupported") or (record.state == "gone" and not is_seed):
             return
         if record.content == "index":
-            self.admit(read_leads(self.db, key), depth, record, hops + 1, sitemap=True)
+            self.admit(read_outlinks(self.db, key), depth, record, hops + 1, sitemap=True)
         else:
-            self.admit(read_leads(self.db, key), depth + 1, record)
+            self.admit(read_outlinks(self.db, key), depth + 1, record)
 
     def _reconsider(self) -> None:
         """The scope has grown, so links that were outside it may be inside now."""
@@ -154,7 +163,7 @@ class Territory:
                 self.admit({url: LINK}, depth)
 
     def admit(
-        self, leads: Leads, depth: int, source: Record | None = None, hops: int = 0, sitemap: bool = False
+        self, outlinks: Outlinks, depth: int, source: UrlRecord | None = None, hops: int = 0, sitemap: bool = False
     ) -> None:
         """Queue the URLs that this round has not met by so short a path, and record why any is left out."""
         if len(self._passed) > _REMEMBERED:
@@ -163,7 +172,7 @@ class Territory:
         links: list[_Link] = []
         cuts: list[tuple[_Link, str]] = []
         unfetched: list[str] = []
-        for url, weight in leads.items():
+        for url, weight in outlinks.items():
             if url in passed and passed[url] <= depth:
                 continue
             key = url_id(url, sitemap)

@@ -6,37 +6,37 @@ from dataclasses import dataclass
 
 from indexer.analysis.urls import host_of
 from searchbot.console import Console
-from searchbot.frontier.history import redirects
-from searchbot.frontier.runs import Ending, Tally
-from searchbot.frontier.territory import MAX_HOPS
+from searchbot.frontier.crawldb import redirects
+from searchbot.frontier.runs import CrawlStats, RunStatus
+from searchbot.frontier.seed_group import MAX_HOPS
 
 
 @dataclass(frozen=True)
-class Outcome:
-    ending: Ending
-    tally: Tally
+class CrawlResult:
+    finish_reason: RunStatus
+    stats: CrawlStats
     queued: int
     errors: tuple[str, ...]  # any one of them fails the run
     notes: tuple[str, ...]
 
     @property
     def summary(self) -> str:
-        tally = self.tally
-        counts = {"new or changed": tally.stored, "unchanged": tally.unchanged}
-        counts |= {name: count for name, count in (("failed", tally.failed), ("removed", tally.retired)) if count}
+        stats = self.stats
+        counts = {"new or changed": stats.stored, "unchanged": stats.unchanged}
+        counts |= {name: count for name, count in (("failed", stats.failed), ("removed", stats.retired)) if count}
         parts = [
-            f"Visited {tally.fetched:,} URL{'s' * (tally.fetched != 1)}: "
+            f"Visited {stats.fetched:,} URL{'s' * (stats.fetched != 1)}: "
             f"{', '.join(f'{count:,} {name}' for name, count in counts.items())}."
         ]
         if self.queued:
             parts.append(f"The next crawl goes on with the {self.queued:,} still queued.")
-        if tally.stored or tally.retired:
+        if stats.stored or stats.retired:
             parts.append("Run `searchbot index` to bring search up to date.")
         return " ".join(parts)
 
     def report(self, console: Console) -> int:
         """Tell the operator. Returns the exit status."""
-        if not self.errors or self.tally.fetched > self.tally.failed:
+        if not self.errors or self.stats.fetched > self.stats.failed:
             console.note(self.summary)
         for note in self.notes:
             console.note(note)

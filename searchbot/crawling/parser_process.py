@@ -15,16 +15,16 @@ from dataclasses import dataclass, replace
 from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError, as_unreadable_error
-from searchbot.content.reading import read_page
+from searchbot.content.parser import parse_page
 from searchbot.frontier import traps
-from searchbot.frontier.history import LINK, NOFOLLOW, Answer, Leads
+from searchbot.frontier.crawldb import LINK, NOFOLLOW, FetchResult, Outlinks
 from searchbot.frontier.sitemaps import read_sitemap
 
 _MEMORY = 4 << 30
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class ParseJob:
     url: str
     raw: Raw
     sitemap: bool
@@ -32,34 +32,34 @@ class Job:
     timeout: float
 
 
-def read(job: Job) -> tuple[Answer, Page | None]:
+def read(job: ParseJob) -> tuple[FetchResult, Page | None]:
     """What a body means for the frontier, and the page to store if there is one."""
     try:
         with as_unreadable_error():
             if job.sitemap:
-                state, leads = read_sitemap(job.url, job.raw.body)
-                return Answer(state, leads=leads), None
-            return _read_page(job)
+                state, outlinks = read_sitemap(job.url, job.raw.body)
+                return FetchResult(state, outlinks=outlinks), None
+            return _parse_page(job)
     except UnsupportedTypeError as error:
-        return Answer("unsupported", str(error)), None
+        return FetchResult("unsupported", str(error)), None
     except UnreadableError as error:
-        return Answer("failed", str(error), traceback=error.traceback), None
+        return FetchResult("failed", str(error), traceback=error.traceback), None
 
 
-def _read_page(job: Job) -> tuple[Answer, Page | None]:
-    reading = read_page(job.url, job.raw, job.config)
-    page = reading.page
-    leads: Leads = {}
+def _parse_page(job: ParseJob) -> tuple[FetchResult, Page | None]:
+    parsed = parse_page(job.url, job.raw, job.config)
+    page = parsed.page
+    outlinks: Outlinks = {}
     for url, _, follow in page.links:
-        leads[url] = LINK if follow else leads.get(url, NOFOLLOW)
-    for target in filter(None, (page.canonical, reading.refresh)):
-        leads[target] = LINK
-    leads.pop(job.url, None)
+        outlinks[url] = LINK if follow else outlinks.get(url, NOFOLLOW)
+    for target in filter(None, (page.canonical, parsed.refresh)):
+        outlinks[target] = LINK
+    outlinks.pop(job.url, None)
     wording, gist = traps.hashes(page)
-    answer = Answer("page", leads=leads, wording=wording, gist=gist)
-    if reading.moved:
-        return replace(answer, state="redirect", redirect=reading.refresh), None
-    return (replace(answer, state="noindex"), None) if reading.noindex else (answer, page)
+    result = FetchResult("page", outlinks=outlinks, wording=wording, gist=gist)
+    if parsed.moved:
+        return replace(result, state="redirect", redirect=parsed.refresh), None
+    return (replace(result, state="noindex"), None) if parsed.noindex else (result, page)
 
 
 def main() -> None:
@@ -70,7 +70,7 @@ def main() -> None:
     gc.freeze()
     gc.disable()  # a page makes many objects, which all live until it is read and all die then
     while size := int.from_bytes(sys.stdin.buffer.read(8)):
-        job: Job = pickle.loads(sys.stdin.buffer.read(size))
+        job: ParseJob = pickle.loads(sys.stdin.buffer.read(size))
         signal.setitimer(signal.ITIMER_REAL, job.timeout)  # unhandled, so it ends a loop in C too
         result = pickle.dumps(read(job), pickle.HIGHEST_PROTOCOL)
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -8,15 +8,15 @@ from indexer.analysis.urls import host_of, page_id
 from indexer.shards import Place
 from searchbot.cluster.layout import owns
 from searchbot.config.crawl import Crawl
-from searchbot.frontier.history import Leads, Record, redirects, url_id
-from searchbot.frontier.territory import MAX_HOPS, Territory, _Link
+from searchbot.frontier.crawldb import Outlinks, UrlRecord, redirects, url_id
+from searchbot.frontier.seed_group import MAX_HOPS, SeedGroup, _Link
 
 _HAND_OVER = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
     ON CONFLICT (territory, id) DO UPDATE
     SET round = ?3, weight = ?5, depth = ?6, hops = ?7, pending = 1 WHERE round != ?3 OR depth > ?6"""
 
 
-class Handover(NamedTuple):
+class ForwardedLink(NamedTuple):
     url: str
     weight: float
     depth: int
@@ -24,7 +24,7 @@ class Handover(NamedTuple):
     sitemap: bool
 
 
-class Landing(NamedTuple):
+class SeedRedirect(NamedTuple):
     """Where a seed redirects. That widens the scope on every shard."""
 
     url: str
@@ -36,24 +36,24 @@ def name_of(db: sqlite3.Connection, key: int) -> int:
     return page_id(" ".join(db.execute("SELECT root, options FROM territories WHERE id = ?", (key,)).fetchone()))
 
 
-class ShardTerritory(Territory):
+class ShardSeedGroup(SeedGroup):
     def __init__(self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str], place: Place) -> None:
         super().__init__(db, key, config, blocked)
         self._place = place
         self.name = name_of(db, key)
-        self.landings: set[Landing] = set()
+        self.landings: set[SeedRedirect] = set()
         self.settled_everywhere: int | None = None  # set once the walk has ended on every shard
-        self._untold: list[Landing] = []
+        self._untold: list[SeedRedirect] = []
 
     def owns(self, url: str) -> bool:
         return owns(self._place, url)
 
     def admit(
-        self, leads: Leads, depth: int, source: Record | None = None, hops: int = 0, sitemap: bool = False
+        self, outlinks: Outlinks, depth: int, source: UrlRecord | None = None, hops: int = 0, sitemap: bool = False
     ) -> None:
         staying, leaving = {}, []
         passed = {} if sitemap else self._passed
-        for url, weight in leads.items():
+        for url, weight in outlinks.items():
             if url in passed and passed[url] <= depth:
                 continue
             # A link that is cut stays too, to be recorded as such.
@@ -65,34 +65,34 @@ class ShardTerritory(Territory):
         self.db.executemany(_HAND_OVER, leaving)
         super().admit(staying, depth, source, hops, sitemap)
 
-    def pending(self, limit: int) -> list[Handover]:
+    def pending(self, limit: int) -> list[ForwardedLink]:
         query = (
             "SELECT url, weight, depth, hops, sitemap FROM handovers INDEXED BY handovers_pending "
             "WHERE territory = ? AND round = ? AND pending LIMIT ?"
         )
-        return list(map(Handover._make, self.db.execute(query, (self.id, self.round, limit))))
+        return list(map(ForwardedLink._make, self.db.execute(query, (self.id, self.round, limit))))
 
-    def acknowledge(self, handovers: Iterable[Handover]) -> None:
+    def acknowledge(self, handovers: Iterable[ForwardedLink]) -> None:
         """Their owners have them on disk. One that a shorter path has reached meanwhile must go again."""
         rows = [(self.id, url_id(each.url, each.sitemap), each.depth) for each in handovers]
         self.db.executemany("UPDATE handovers SET pending = 0 WHERE territory = ? AND id = ? AND depth = ?", rows)
 
-    def take(self, handovers: Iterable[Handover]) -> None:
+    def take(self, handovers: Iterable[ForwardedLink]) -> None:
         for url, weight, depth, hops, sitemap in handovers:
             self.admit({url: weight}, depth, None, hops, sitemap)
 
     def _land(self, url: str, source: str | None = None) -> bool:
-        if source and (landing := Landing(url, source)) not in self.landings:
+        if source and (landing := SeedRedirect(url, source)) not in self.landings:
             self.landings.add(landing)
             self._untold.append(landing)
         return super()._land(url, source)
 
-    def untold_landings(self) -> list[Landing]:
+    def untold_landings(self) -> list[SeedRedirect]:
         """They need not be kept: each run finds them again in the redirects that the shards have stored."""
         untold, self._untold = self._untold, []
         return untold
 
-    def hear(self, landing: Landing) -> None:
+    def hear(self, landing: SeedRedirect) -> None:
         if landing not in self.landings:
             self.landings.add(landing)
             onward = [(each.redirect, each.url) for each in redirects(self.db, landing.url)[:MAX_HOPS] if each.redirect]

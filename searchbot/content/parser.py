@@ -19,7 +19,7 @@ from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document, parse
 from searchbot.content.metadata import MAX_TITLE, metas_of, summary_of, title_of
 
-__all__ = ["Reading", "UnreadableError", "UnsupportedTypeError", "filetype_of", "read_page"]
+__all__ = ["ParseResult", "UnreadableError", "UnsupportedTypeError", "filetype_of", "parse_page"]
 
 _FILETYPES = {
     "text/html": "html",
@@ -35,7 +35,7 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|tit
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParseResult:
     page: Page
     noindex: bool = False
     nofollow: bool = False
@@ -43,7 +43,7 @@ class Reading:
     moved: bool = False  # whether the page is no more than that redirect
 
 
-def read_page(url: str, raw: Raw, config: Extraction) -> Reading:
+def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     """Raises UnreadableError with the reason when this page, alone, cannot be read."""
     with as_unreadable_error():
         return _read(url, raw, config)
@@ -59,7 +59,7 @@ def filetype_of(content_type: str, body: bytes) -> str | None:
     return _FILETYPES.get(media)
 
 
-def _read(url: str, raw: Raw, config: Extraction) -> Reading:
+def _read(url: str, raw: Raw, config: Extraction) -> ParseResult:
     content_type = next(reversed(raw.header("content-type")), "")
     filetype = filetype_of(content_type, raw.body)
     if filetype is None:
@@ -80,7 +80,9 @@ def _read(url: str, raw: Raw, config: Extraction) -> Reading:
     )
     refresh, soon = links.refresh_target(document, raw, base, encoding)
     refresh = None if refresh == url else refresh
-    return Reading(page, "noindex" in directives, nofollow, refresh, bool(refresh) and soon and len(page.text) < _STUB)
+    return ParseResult(
+        page, "noindex" in directives, nofollow, refresh, bool(refresh) and soon and len(page.text) < _STUB
+    )
 
 
 def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> Page:

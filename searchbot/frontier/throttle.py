@@ -10,7 +10,7 @@ _MAX_GAP = 30.0
 
 
 @dataclass(slots=True)
-class Pace:
+class Throttle:
     """Times are those of `time.monotonic`."""
 
     active: int = 0  # visits that have begun, and whose links are not yet queued
