@@ -31,7 +31,7 @@ class TermBatch(NamedTuple):
     """Consecutive keys, decoded."""
 
     keys: Strings
-    written: Array
+    is_word: Array
     lists: PostingLists
 
 
@@ -53,23 +53,23 @@ class SegmentWriter:
             arrays, size=len(self._lengths), labels=labels
         )
 
-    def add_keys(self, portions: Iterable[TermBatch]) -> None:
-        """Each portion is packed on a second thread, while the next is made and the last is written."""
+    def add_keys(self, batches: Iterable[TermBatch]) -> None:
+        """Each batch is packed on a second thread, while the next is made and the last is written."""
         with ThreadPoolExecutor(1) as packer:
             packing: deque[tuple[TermBatch, Future[tuple[Streams, Array]]]] = deque()
-            for portion in portions:
-                if len(portion.written):
-                    packing.append((portion, packer.submit(postings.encode, portion.lists, self._lengths)))
+            for batch in batches:
+                if len(batch.is_word):
+                    packing.append((batch, packer.submit(postings.encode, batch.lists, self._lengths)))
                 if len(packing) > 2:
                     self._write(*packing.popleft())
             while packing:
                 self._write(*packing.popleft())
 
-    def _write(self, portion: TermBatch, packed: Future[tuple[Streams, Array]]) -> None:
+    def _write(self, batch: TermBatch, packed: Future[tuple[Streams, Array]]) -> None:
         streams, entries = packed.result()
-        entries[:, IS_WORD] = portion.written
+        entries[:, IS_WORD] = batch.is_word
         entries[:, [POSTINGS, POSTINGS_END, POSITIONS, POSITIONS_END]] += np.repeat(self._bits, 2)
-        self._lexicon.add(portion.keys, entries)
+        self._lexicon.add(batch.keys, entries)
         self._writers["postings"].append("words", streams.postings)
         self._writers["positions"].append("words", streams.positions)
         self._bits += 32 * len(streams.postings), 32 * len(streams.positions)

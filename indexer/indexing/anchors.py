@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from indexer.arrayfile import Array
-from indexer.indexing.graph import Mentions
+from indexer.indexing.graph import AnchorCounts
 from indexer.ragged import offsets
 
-MOST_TEXTS = 256
-LONGEST_TEXT = 200
+MAX_TEXTS = 256
+MAX_TEXT_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,16 @@ class Anchors:
     targets: Array  # page ids
     texts: Array  # anchor ids
     repeats: Array
-    sources: Array
+    sources: Array  # ids of pages from which the texts can be read
 
     @classmethod
-    def chosen(cls, mentions: Mentions, ids: Array) -> Self:
-        repeats = 1 + np.log(mentions.pages).astype(np.int64)
-        order = np.lexsort((mentions.texts, -repeats, mentions.targets))
-        targets = mentions.targets[order]
-        rows = order[np.arange(len(order)) - np.searchsorted(targets, targets) < MOST_TEXTS]
-        return cls(ids[mentions.targets[rows]], mentions.texts[rows], repeats[rows], mentions.sources[rows])
+    def select(cls, counts: AnchorCounts, ids: Array) -> Self:
+        """Each target's commonest texts. `ids` has the page id of each node."""
+        repeats = 1 + np.log(counts.pages).astype(np.int64)
+        order = np.lexsort((counts.texts, -repeats, counts.targets))
+        targets = counts.targets[order]
+        rows = order[np.arange(len(order)) - np.searchsorted(targets, targets) < MAX_TEXTS]
+        return cls(ids[counts.targets[rows]], counts.texts[rows], repeats[rows], counts.sources[rows])
 
     def where(self, rows: Array) -> "Anchors":
         return Anchors(self.targets[rows], self.texts[rows], self.repeats[rows], self.sources[rows])
@@ -69,6 +70,6 @@ class AnchorFields:
             rows = slice(starts[page], stops[page])
             used = zip(self.anchors.texts[rows].tolist(), self.anchors.repeats[rows].tolist(), strict=True)
             fields[page] = "".join(
-                [(" ".join(self._texts[text].split())[:LONGEST_TEXT] + "\n") * n for text, n in used]
+                [(" ".join(self._texts[text].split())[:MAX_TEXT_LENGTH] + "\n") * n for text, n in used]
             )
         return fields, self.anchors.signatures(ids)

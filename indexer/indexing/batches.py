@@ -18,14 +18,14 @@ from indexer.index.columns import LENGTHS, ColumnTable
 from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
 from indexer.indexing.categories import Categorizer
-from indexer.indexing.source import Row
 from indexer.indexing.spills import Spills
 from indexer.indexing.token_stream import Scanned, Texts, TokenStream
+from indexer.store.reader import PageRow
 
-# Inversion takes 4 bytes for each token, about 250 for each distinct spelling, and 160 MB to sort in.
-MOST_TOKENS = 30_000_000
-MOST_SPELLINGS = 1_000_000
-MOST_PAGES = 500_000
+# Inversion takes 4 bytes for each token, about 250 for each distinct raw term, and 160 MB to sort in.
+MAX_TOKENS = 30_000_000
+MAX_RAW_TERMS = 1_000_000
+MAX_PAGES = 500_000
 
 # Not the host, the extension or `index`: every page of a site would have those words.
 _PATH = re.compile(r"://[^/]*(/[^?#]*?)(?:/index)?(?:\.[A-Za-z]\w{1,4})?(?:[?#]|$)")
@@ -33,25 +33,25 @@ _PATH = re.compile(r"://[^/]*(/[^?#]*?)(?:/index)?(?:\.[A-Za-z]\w{1,4})?(?:[?#]|
 
 @dataclass(frozen=True)
 class Batch:
-    rows: list[Row]
+    rows: list[PageRow]
     texts: Texts
     numbers: dict[str, Array]
     labels: dict[str, list[str]]
 
 
-def _address_words(url: str) -> str:
+def _url_words(url: str) -> str:
     path = _PATH.search(url)
     return unquote(path[1]).replace("\0", " ").removesuffix("/index") if path else ""
 
 
-def prepare(rows: list[Row], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
+def prepare(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
     ids = np.array([row.id for row in rows], np.int64)
     fields, signatures = anchors.of(ids)
     contents, word_lengths, categories = [], [], []
     for row, field in zip(rows, fields, strict=True):
-        outside = f"\0{field}\0{_address_words(row.url)}"
-        contents.append(row.content + outside.encode())
-        word_lengths.append(row.cuts + analyzer.word_lengths(outside))
+        anchors_and_url = f"\0{field}\0{_url_words(row.url)}"
+        contents.append(row.content + anchors_and_url.encode())
+        word_lengths.append(row.word_lengths + analyzer.word_lengths(anchors_and_url))
         categories.append(categorize(row.url, row.category, row.content))
     dates = np.array([int(row.date.replace("-", "")) if row.date else 0 for row in rows], np.int64)
     labels = {
@@ -65,11 +65,13 @@ def prepare(rows: list[Row], analyzer: Analyzer, anchors: AnchorFields, categori
     )
 
 
-def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analyzer: Analyzer, index: Path) -> Batch | None:
+def fill_segment(
+    writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analyzer: Analyzer, index: Path
+) -> Batch | None:
     """Write one segment, and return the batch that did not fit."""
     tables: list[ColumnTable] = []
     batch: Batch | None = first
-    # The kernel holds no lock, so while it scans one batch, the last is stored and the next is read.
+    # The kernel releases the GIL, so while it scans one batch, the last is stored and the next is read.
     with closing(Spills(index)) as spills, ThreadPoolExecutor(1) as scanner:
         stream = TokenStream(analyzer.folding_table, spills.add)
         scanning: Future[Scanned] | None = scanner.submit(stream.add, first.texts)
@@ -85,13 +87,16 @@ def fill(writer: SegmentWriter, first: Batch, rest: Iterator[Batch], analyzer: A
 
 
 def _is_full(stream: TokenStream) -> bool:
-    return len(stream.entries) >= MOST_TOKENS or stream.spelling_count >= MOST_SPELLINGS or stream.pages >= MOST_PAGES
+    return len(stream.entries) >= MAX_TOKENS or stream.term_count >= MAX_RAW_TERMS or stream.pages >= MAX_PAGES
 
 
 def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> ColumnTable:
-    marks = scanned.marks[: scanned.mark_ends[-1]].tobytes()
-    bounds = pairwise([0, *(4 * scanned.mark_ends).tolist()])
+    samples = scanned.samples[: scanned.sample_ends[-1]].tobytes()
+    bounds = pairwise([0, *(4 * scanned.sample_ends).tolist()])
     writer.stored.add(
-        [(row.url.encode(), marks[start:end], row.fields) for row, (start, end) in zip(batch.rows, bounds, strict=True)]
+        [
+            (row.url.encode(), samples[start:end], row.fields)
+            for row, (start, end) in zip(batch.rows, bounds, strict=True)
+        ]
     )
     return ColumnTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)

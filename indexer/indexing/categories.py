@@ -9,7 +9,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.config import Category
 
 
-def digest_of(rules: Mapping[str, Category]) -> str:
+def rules_digest(rules: Mapping[str, Category]) -> str:
     text = json.dumps([(name, rule.urls, rule.keywords) for name, rule in rules.items()])
     return sha256(text.encode()).hexdigest()[:16]
 
@@ -19,7 +19,7 @@ class Categorizer:
         self._analyzer = analyzer
         self._patterns = [(name, re.compile(pattern)) for name, rule in rules.items() for pattern in rule.urls]
         self._keywords = {
-            name: [self._finder(keyword) for keyword in rule.keywords if keyword.strip()]
+            name: [self._keyword_pattern(keyword) for keyword in rule.keywords if keyword.strip()]
             for name, rule in rules.items()
             if rule.keywords
         }
@@ -32,11 +32,13 @@ class Categorizer:
             return given or ""
         title, _, text, _ = content.decode().split("\0")
         folded = self._analyzer.fold(f"{title}\0{text}")
-        counts = {name: sum(len(each.findall(folded)) for each in finders) for name, finders in self._keywords.items()}
+        counts = {
+            name: sum(len(each.findall(folded)) for each in patterns) for name, patterns in self._keywords.items()
+        }
         best = max(counts, key=counts.__getitem__)
         return best if counts[best] else ""
 
-    def _finder(self, keyword: str) -> re.Pattern[str]:
+    def _keyword_pattern(self, keyword: str) -> re.Pattern[str]:
         """Latin keywords match whole words; Chinese ones match anywhere."""
         pattern = r"\s+".join(map(re.escape, self._analyzer.fold(keyword).split()))
         return re.compile(rf"(?:(?<![a-z0-9])|(?![a-z0-9])){pattern}(?:(?<![a-z0-9])|(?![a-z0-9]))")

@@ -18,30 +18,32 @@ from indexer.progress import Progress
 from indexer.ragged import Strings, offsets, slices, spans, sums
 
 SEGMENTS_PER_TIER = 10
-MOST_DELETED = 0.2
+MAX_DELETED = 0.2
 _SMALLEST_TIER = 10_000  # words
 _BITS_AT_ONCE = 1 << 24
-_BITS_PER_BLOCK = 1 << 12  # what a block's keys count for: a rare key's text takes more memory than its postings
+_BITS_PER_BLOCK = 1 << 12  # for a lexicon block's keys: a rare key's text takes more memory than its postings
 _WORDS_AT_ONCE = 1 << 21
 
 
-def _weights(reader: SegmentReader) -> Array:
+def _page_sizes(reader: SegmentReader) -> Array:
     """About how much room each page takes."""
     weights: Array = reader.segment.body_lengths + np.int64(50)
     return weights
 
 
-def next_merge(readers: Sequence[SegmentReader], most_deleted: float = MOST_DELETED) -> list[SegmentReader]:
+def next_merge(readers: Sequence[SegmentReader], max_deleted: float = MAX_DELETED) -> list[SegmentReader]:
     """A full tier of segments of about one size, or else one with too much deleted; or nothing."""
     tiers: dict[int, list[SegmentReader]] = defaultdict(list)
     for reader in readers:
-        size = _weights(reader)[reader.live].sum()
+        size = _page_sizes(reader)[reader.live].sum()
         tiers[int(math.log(max(size / _SMALLEST_TIER, 1), SEGMENTS_PER_TIER))].append(reader)
     for _, tier in sorted(tiers.items()):
         if len(tier) >= SEGMENTS_PER_TIER:
             return tier
     return [
-        reader for reader in readers if _weights(reader)[~reader.live].sum() > most_deleted * _weights(reader).sum()
+        reader
+        for reader in readers
+        if _page_sizes(reader)[~reader.live].sum() > max_deleted * _page_sizes(reader).sum()
     ][:1]
 
 
@@ -49,28 +51,30 @@ def merge(readers: Sequence[SegmentReader], writer: SegmentWriter, progress: Pro
     """Write the live pages of these segments, in order, as one."""
     for reader in readers:
         pages = np.flatnonzero(reader.live)
-        for some in slices(_weights(reader)[pages], _WORDS_AT_ONCE):
+        for some in slices(_page_sizes(reader)[pages], _WORDS_AT_ONCE):
             writer.stored.add([reader.segment.stored.record(page) for page in pages[some].tolist()])
             reader.segment.release()
     writer.set_pages(
         ColumnTable.joined([reader.segment.columns.table(np.flatnonzero(reader.live)) for reader in readers])
     )
     bases = offsets([int(reader.live.sum()) for reader in readers])
-    numbers = [
+    doc_map = [
         (base - 1 + np.cumsum(reader.live)).astype(np.int32) for reader, base in zip(readers, bases, strict=False)
     ]
-    writer.add_keys(_portions(readers, numbers, progress))
+    writer.add_keys(_term_batches(readers, doc_map, progress))
 
 
-def _portions(readers: Sequence[SegmentReader], numbers: Sequence[Array], progress: Progress) -> Iterator[TermBatch]:
+def _term_batches(
+    readers: Sequence[SegmentReader], doc_map: Sequence[Array], progress: Progress
+) -> Iterator[TermBatch]:
     edges = _range_edges(readers)
     for done, (low, high) in enumerate(itertools.pairwise(edges)):
         progress("Merging", done, len(edges) - 1)
-        yield interleave([_read(*each, low, high) for each in zip(readers, numbers, strict=True)])
+        yield interleave([_read(*each, low, high) for each in zip(readers, doc_map, strict=True)])
 
 
 def _range_edges(readers: Sequence[SegmentReader]) -> list[bytes]:
-    """Keys between which all the segments together hold about _BITS_AT_ONCE."""
+    """Keys that divide the lexicons into ranges of about _BITS_AT_ONCE, over all segments."""
     samples = []
     for reader in readers:
         lexicon = reader.segment.lexicon
@@ -82,25 +86,25 @@ def _range_edges(readers: Sequence[SegmentReader]) -> list[bytes]:
     return sorted({b"\x01", *(samples[some.start][0] for some in ranges), b"\xff"})
 
 
-def _read(reader: SegmentReader, numbers: Array, low: bytes, high: bytes) -> TermBatch:
+def _read(reader: SegmentReader, doc_map: Array, low: bytes, high: bytes) -> TermBatch:
     """The keys of a range that live pages have, with the pages' new numbers."""
     keys, entries = reader.segment.lexicon.between(low, high)
     pages, counts = reader.segment.decode(entries)
-    placed = entries[keys.data[keys.starts] < FIRST_TAG_WITHOUT_POSITIONS]
-    positions = reader.segment.occurrences(placed, DocSet.where(reader.live)).astype(np.int32)
+    positional = entries[keys.data[keys.starts] < FIRST_TAG_WITHOUT_POSITIONS]
+    positions = reader.segment.occurrences(positional, DocSet.where(reader.live)).astype(np.int32)
     reader.segment.release()
     live = reader.live[pages]
     sizes = sums(live, entries[:, DOC_FREQ])
     kept = sizes > 0
-    lists = PostingLists(sizes[kept], numbers[pages[live]], counts[live], positions)
+    lists = PostingLists(sizes[kept], doc_map[pages[live]], counts[live], positions)
     return TermBatch(keys.take(kept), entries[kept, IS_WORD], lists)
 
 
-def interleave(pieces: Sequence[TermBatch]) -> TermBatch:
-    """One range of keys, from pieces that are in the order of their pages."""
-    keys = Strings.joined([piece.keys for piece in pieces])
-    written = np.concatenate([piece.written for piece in pieces])
-    sizes, pages, counts, positions = map(np.concatenate, zip(*(piece.lists for piece in pieces), strict=True))
+def interleave(batches: Sequence[TermBatch]) -> TermBatch:
+    """One range of keys, from batches that are in the order of their pages."""
+    keys = Strings.joined([batch.keys for batch in batches])
+    is_word = np.concatenate([batch.is_word for batch in batches])
+    sizes, pages, counts, positions = map(np.concatenate, zip(*(batch.lists for batch in batches), strict=True))
     ranks, firsts = keys.ranks()
     order = np.argsort(ranks, kind="stable")  # so that each key's pages stay in order
     postings = spans(offsets(sizes)[order], sizes[order])
@@ -111,4 +115,4 @@ def interleave(pieces: Sequence[TermBatch]) -> TermBatch:
         counts[postings].astype(np.int32),
         positions[spans(offsets(totals)[order], totals[order])],
     )
-    return TermBatch(keys.take(firsts), np.bincount(ranks, written) > 0, lists)
+    return TermBatch(keys.take(firsts), np.bincount(ranks, is_word) > 0, lists)

@@ -16,9 +16,9 @@ from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
 from indexer.index.manifest import FOLDER, Manifest, commit, delete_unused_files, read_manifest, record_check
 from indexer.indexing.anchors import Anchors
-from indexer.indexing.graph import Directory, Mentions, combine, locate, read_graph
+from indexer.indexing.graph import AnchorCounts, NodeTable, combine, locate, read_graph
 from indexer.indexing.pagerank import DAMPING, flow_along
-from indexer.indexing.update import Outcome, Update
+from indexer.indexing.update import Update, UpdateResult
 from indexer.progress import Progress
 from indexer.shards import PREPARED
 from indexer.store.store import PageStore
@@ -45,7 +45,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Survey:
-    directory: Directory
+    node_table: NodeTable
     sought: Array  # the ids that its links name, and that are not among its pages
 
 
@@ -63,7 +63,7 @@ class Inlinks:
     """What one shard's links say of another's pages."""
 
     targets: Array  # ids, in the order of every flow that follows
-    mentions: Mentions  # whose targets are ids
+    anchor_counts: AnchorCounts  # whose targets are ids
     texts: dict[int, str]
 
 
@@ -77,10 +77,10 @@ class Round:
 
 def resolve(surveys: Sequence[Survey]) -> list[Found]:
     """A link counts for the page behind it, though the redirects and copies on the way cross shards."""
-    ids = np.concatenate([survey.directory.ids for survey in surveys])
-    shards = np.repeat(np.arange(len(surveys), dtype=np.uint16), [len(survey.directory.ids) for survey in surveys])
+    ids = np.concatenate([survey.node_table.ids for survey in surveys])
+    shards = np.repeat(np.arange(len(surveys), dtype=np.uint16), [len(survey.node_table.ids) for survey in surveys])
     order = np.argsort(ids)
-    whole = Directory(ids[order], np.concatenate([survey.directory.aliases for survey in surveys]))
+    whole = NodeTable(ids[order], np.concatenate([survey.node_table.aliases for survey in surveys]))
     found = []
     for survey in surveys:
         nodes = whole.nodes(survey.sought)
@@ -125,18 +125,18 @@ class ShardUpdate:
         current = update.is_current() and not update.next_merge(everything=self._merge, purge=self._purge)
         return Standing(update.last.generation if update.last else 0, current, self._recipe)
 
-    def stay(self) -> Outcome:
+    def stay(self) -> UpdateResult:
         """In place of all that follows, when every shard is current."""
         last = self._update.last
         assert last
         record_check(self._index, time.time())
-        return Outcome(False, 0, 0, last.pages, len(last.segments))
+        return UpdateResult(False, 0, 0, last.pages, len(last.segments))
 
     def survey(self) -> Survey:
-        directory, self._scores = self._update.read_changes()
-        self._ids = directory.ids
-        named = [np.unique(edges["target"]) for _, edges in self._update.source.links()]
-        return Survey(directory, np.setdiff1d(np.concatenate([self._ids[:0], *named]), self._ids))
+        node_table, self._scores = self._update.read_changes()
+        self._ids = node_table.ids
+        named = [np.unique(edges["target"]) for _, edges in self._update.store_reader.links()]
+        return Survey(node_table, np.setdiff1d(np.concatenate([self._ids[:0], *named]), self._ids))
 
     def link(self, found: Found, count: int, pages: int) -> list[Inlinks]:
         """Given how many shards and pages there are, returns what each shard must know; nothing for this one."""
@@ -147,24 +147,26 @@ class ShardUpdate:
         self._own = locate(nodes, self._ids)
         shard_of[self._own] = -1
         aliases = np.column_stack([found.sought, found.pages])[found.sought != found.pages]
-        sources, targets, mentions = read_graph(Directory(nodes, aliases), self._update.source.links())
+        sources, targets, anchor_counts = read_graph(NodeTable(nodes, aliases), self._update.store_reader.links())
         self._flow, self._size = flow_along(sources, targets, len(nodes)), len(nodes)
         self._exits = [np.flatnonzero(shard_of == shard) for shard in range(count)]
 
-        def mentions_of(shard: int) -> Mentions:
-            some = Mentions._make(column[shard_of[mentions.targets] == shard] for column in mentions)
+        def mentions_of(shard: int) -> AnchorCounts:
+            some = AnchorCounts._make(column[shard_of[anchor_counts.targets] == shard] for column in anchor_counts)
             return some._replace(targets=nodes[some.targets])
 
         self._mentions = mentions_of(-1)
         return [
-            Inlinks(nodes[exits], some, self._update.source.anchor_texts(some.texts, some.sources))
+            Inlinks(nodes[exits], some, self._update.store_reader.anchor_texts(some.texts, some.sources))
             for exits, some in zip(self._exits, map(mentions_of, range(count)), strict=True)
         ]
 
     def receive(self, inlinks: Sequence[Inlinks]) -> Round:
         self._entries = [locate(self._ids, each.targets) for each in inlinks]
-        mentions = combine([self._mentions, *(each.mentions for each in inlinks)])
-        self._anchors = Anchors.chosen(mentions._replace(targets=locate(self._ids, mentions.targets)), self._ids)
+        anchor_counts = combine([self._mentions, *(each.anchor_counts for each in inlinks)])
+        self._anchors = Anchors.select(
+            anchor_counts._replace(targets=locate(self._ids, anchor_counts.targets)), self._ids
+        )
         self._texts = {key: text for each in inlinks for key, text in each.texts.items()}
         del self._mentions
         return self._round(np.inf)
@@ -192,17 +194,19 @@ class ShardUpdate:
         del self._flow
         try:
             anchors = update.anchors_needed(self._anchors)
-            texts = self._texts | update.source.anchor_texts(anchors.texts, anchors.sources)
+            texts = self._texts | update.store_reader.anchor_texts(anchors.texts, anchors.sources)
             self._indexed = update.invert(anchors, texts, self._progress)
             while readers := update.next_merge(everything=self._merge, purge=self._purge):
-                update.draft.merge(readers, self._progress)
+                update.writer.merge(readers, self._progress)
             self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
         except BaseException:
             delete_unused_files(self._index, update.last)  # on a full disk, the debris is what fills it
             raise
         commit(self._index, self._manifest, PREPARED)
 
-    def promote(self) -> Outcome:
+    def promote(self) -> UpdateResult:
         """Once the edition is published."""
         _promote(self._index, self._manifest)
-        return Outcome(True, self._indexed, self._update.deleted, self._manifest.pages, len(self._manifest.segments))
+        return UpdateResult(
+            True, self._indexed, self._update.deleted, self._manifest.pages, len(self._manifest.segments)
+        )

@@ -1,7 +1,7 @@
-"""An external sort, for pages that are too much for one token stream.
+"""An external sort, for pages that are too large for one token stream.
 
-Each time that the stream runs out of room, it is inverted into a file, and the files are merged by key. They have no
-names, so a killed run leaves nothing behind.
+Each time that the stream runs out of room, it is inverted into a file, and the files are merged by key. They are
+unlinked, so a killed run leaves nothing behind.
 """
 
 import pickle
@@ -33,9 +33,9 @@ class Spills:
     def add(self, stream: TokenStream) -> None:
         self.files.append(file := TemporaryFile(dir=self._folder))  # noqa: SIM115
         for rest in invert(stream):
-            while len(rest.written):
-                (keys, written, lists), rest = _split(rest, _KEYS_AT_ONCE)
-                pickle.dump((keys.flat(), keys.lengths.astype(np.uint8), written, lists), file)
+            while len(rest.is_word):
+                (keys, is_word, lists), rest = _split(rest, _KEYS_AT_ONCE)
+                pickle.dump((keys.flat(), keys.lengths.astype(np.uint8), is_word, lists), file)
 
     def merged_with(self, stream: TokenStream) -> Iterator[TermBatch]:
         """All keys in order: those that were spilled, and those still in the stream."""
@@ -53,8 +53,8 @@ def _read(file: IO[bytes]) -> Iterator[TermBatch]:
     end = file.tell()
     file.seek(0)
     while file.tell() < end:
-        data, lengths, written, lists = pickle.load(file)
-        yield TermBatch(Strings.packed(data, lengths), written, lists)
+        data, lengths, is_word, lists = pickle.load(file)
+        yield TermBatch(Strings.packed(data, lengths), is_word, lists)
 
 
 def _merged(readers: list[Iterator[TermBatch]]) -> Iterator[TermBatch]:
@@ -64,9 +64,9 @@ def _merged(readers: list[Iterator[TermBatch]]) -> Iterator[TermBatch]:
         pieces = []
         for number, head in enumerate(heads):
             if head:
-                piece, rest = _split(head, bisect_right(range(len(head.written)), last, key=partial(_key, head.keys)))
+                piece, rest = _split(head, bisect_right(range(len(head.is_word)), last, key=partial(_key, head.keys)))
                 pieces.append(piece)
-                heads[number] = rest if len(rest.written) else next(readers[number], None)
+                heads[number] = rest if len(rest.is_word) else next(readers[number], None)
         yield _coalesced(interleave(pieces))
 
 
@@ -74,20 +74,20 @@ def _key(keys: Strings, row: int) -> bytes:
     return keys.data[keys.starts[row] : keys.starts[row] + keys.lengths[row]].tobytes()
 
 
-def _split(portion: TermBatch, key: int) -> tuple[TermBatch, TermBatch]:
-    keys, written, (sizes, pages, counts, positions) = portion
+def _split(batch: TermBatch, key: int) -> tuple[TermBatch, TermBatch]:
+    keys, is_word, (sizes, pages, counts, positions) = batch
     posting = sizes[:key].sum()
     position = counts[:posting].sum()  # past the end, once keys have no positions
     before = PostingLists(sizes[:key], pages[:posting], counts[:posting], positions[:position])
     after = PostingLists(sizes[key:], pages[posting:], counts[posting:], positions[position:])
     first, rest = slice(key), slice(key, None)
-    return TermBatch(keys.take(first), written[first], before), TermBatch(keys.take(rest), written[rest], after)
+    return TermBatch(keys.take(first), is_word[first], before), TermBatch(keys.take(rest), is_word[rest], after)
 
 
-def _coalesced(portion: TermBatch) -> TermBatch:
+def _coalesced(batch: TermBatch) -> TermBatch:
     """A page that was read into several files has a posting from each, which become one."""
-    sizes, pages, counts, positions = portion.lists
+    sizes, pages, counts, positions = batch.lists
     firsts = run_starts(pages)
     firsts[offsets(sizes)[:-1]] = True
     counts = np.add.reduceat(counts, np.flatnonzero(firsts), dtype=np.int32)
-    return portion._replace(lists=PostingLists(sums(firsts, sizes).astype(np.int32), pages[firsts], counts, positions))
+    return batch._replace(lists=PostingLists(sums(firsts, sizes).astype(np.int32), pages[firsts], counts, positions))

@@ -1,9 +1,9 @@
-"""The first half of inversion: pages' text becomes one stream of numbered spellings.
+"""The first half of inversion: pages' text becomes one stream of term ids.
 
-    entry := spelling << 1 | advance        the token stands `advance` after the one before
-           | -1 - position                  as if the one before stood just before that position
+    entry := term id << 1 | advance         the token's position is `advance` after the previous token's
+           | -1 - position                  a jump: the next token that advances gets this position
 
-A spelling is a key as the page wrote it, before stemming. Text is read in runs, between characters that no token
+A raw term is a key as the page wrote it, before stemming. Text is read in runs, between characters that no token
 reaches across. Most runs have been met a moment ago, so their entries are copied from a cache of recent ones,
 and only the rest are folded and scanned. A scan can stop before any run and go on in an emptied stream, so its
 memory does not depend on the size of a page.
@@ -46,37 +46,37 @@ from indexer.index.terms import ANCHORS, BODY, FIELDS, FIRST_TAG, HEADINGS, OTHE
 from indexer.kernels import Kernel, i64
 from indexer.ragged import Strings, offsets
 
-# The kind of key for each kind of token. Parts and their pieces are forms until they are stemmed.
+# The kind of key for each kind of token. Parts and their pieces are SURFACE until they are stemmed.
 _KEY_KINDS = (terms.SURFACE, terms.TERM, terms.SURFACE, terms.TERM, terms.CJK_WORD, terms.IDENTIFIER)
 
-# The field that each reading of a page fills. Its texts are read in order, the title twice.
-_READINGS = (TITLE, BODY, HEADINGS, BODY, OTHER, ANCHORS, URL)
+# The field that each pass over a page fills. Its texts are read in order, the title twice.
+_PASSES = (TITLE, BODY, HEADINGS, BODY, OTHER, ANCHORS, URL)
 _MAIN_TEXT, _OTHER_TEXT = 3, 4
 _IN_RUN = np.array([byte >= 0x80 or chr(byte).isalnum() or byte in b"._+#" for byte in range(256)])
 _NEWLINE = ord("\n")
 _MULTIPLIER = 0x2545F4914F6CDD1D
-_ENTRIES, _SPELLINGS, _MARKS = range(3)
+_ENTRIES, _TERMS, _SAMPLES = range(3)
 _NEVER = 1 << 62
 
 # What a stream can hold. `batches` ends a segment well before these, so only unusual pages reach them.
-_MOST_ENTRIES = 40_000_000
-_FEWEST_SLOTS, _MOST_SLOTS = 1 << 14, 1 << 21  # up to three quarters of them are used
-_MOST_SPELLING_BYTES = 24 << 20
+_MAX_ENTRIES = 40_000_000
+_MIN_SLOTS, _MAX_SLOTS = 1 << 14, 1 << 21  # up to three quarters of them are used
+_MAX_TERM_BYTES = 24 << 20
 
-_LONGEST_RUN = 1 << 15  # bytes; a longer one is read in parts
-_RUN_CODES = MOST_CODES_PER_BYTE * _LONGEST_RUN + 1
+_MAX_RUN_BYTES = 1 << 15  # bytes; a longer one is read in parts
+_RUN_CODES = MOST_CODES_PER_BYTE * _MAX_RUN_BYTES + 1
 _RUN_ENTRIES = MOST_TOKENS_PER_CODE * _RUN_CODES + 1
-_RUN_SPELLING_BYTES = _RUN_ENTRIES + 16 * _RUN_CODES  # a code takes up to four bytes, in up to four tokens
+_RUN_TERM_BYTES = _RUN_ENTRIES + 16 * _RUN_CODES  # a code takes up to four bytes, in up to four tokens
 
-_RECENT_BITS = 17
-_LONGEST_RECENT = 12
-_RECENT = np.dtype(  # one cache line
-    [("digest", "i8"), ("count", "u2"), ("words", "u2"), ("positions", "i4"), ("entries", "i4", _LONGEST_RECENT)]
+_CACHE_BITS = 17
+_MAX_CACHED_ENTRIES = 12
+_CACHED_RUN = np.dtype(  # one cache line
+    [("digest", "i8"), ("count", "u2"), ("words", "u2"), ("positions", "i4"), ("entries", "i4", _MAX_CACHED_ENTRIES)]
 )
 
 
 class Texts(NamedTuple):
-    """Some pages, each as six texts divided by NUL: title, headings, main text, other, anchors, address."""
+    """Some pages, each as six texts divided by NUL: title, headings, main text, other, anchors, URL."""
 
     data: Array
     bounds: Array
@@ -90,12 +90,12 @@ class Texts(NamedTuple):
 
 
 class _Tables(NamedTuple):
-    filled: Array  # entries, spellings and marks so far
+    filled: Array  # how many entries, raw terms and offset samples there are
     entries: Array
-    slots: Array  # open addressing, rows of (hash, spelling)
-    spellings: Array
-    spelling_bounds: Array
-    recent: Array
+    slots: Array  # open addressing, rows of (hash, term id)
+    raw_terms: Array
+    term_bounds: Array
+    run_cache: Array
     seed: int
 
 
@@ -105,17 +105,17 @@ class _Scanner(NamedTuple):
     tokens: Tokens
 
 
-class _Place(NamedTuple):
-    """Where the reading of a field stands."""
+class _FieldState(NamedTuple):
+    """How far a field has been read."""
 
     position: int  # of the next token
     next_word: int  # the next unused word length
-    due: int  # the position from which a token gets the next mark
+    next_sample: int  # the position from which a token gets the next offset sample
 
 
-# Where a scan stands: a page, one of its readings, a byte and a _Place; and the position of that page's main text.
+# Where a scan resumes: a page, a pass, a byte and a _FieldState; and the position of that page's main text.
 _CURSOR = np.dtype(
-    [(name, "i8") for name in ("page", "reading", "at", "position", "next_word", "due", "text_position")]
+    [(name, "i8") for name in ("page", "pass_", "at", "position", "next_word", "next_sample", "text_position")]
 )
 
 
@@ -124,13 +124,13 @@ class Scanned(NamedTuple):
 
     lengths: Array  # rows of words in each field
     entry_ends: Array
-    marks: Array
-    mark_ends: Array
+    samples: Array
+    sample_ends: Array
 
 
-def _spell(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
-    spelling = i64(tables.filled[_SPELLINGS])
-    out, at = tables.spellings, tables.spelling_bounds[spelling]
+def _add_term(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
+    term = i64(tables.filled[_TERMS])
+    out, at = tables.raw_terms, tables.term_bounds[term]
     out[at] = tag
     at += 1
     for index in range(start, end):
@@ -140,9 +140,9 @@ def _spell(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int
         for byte in range(1, more + 1):
             out[at + byte] = 0x80 | point >> 6 * (more - byte) & 0x3F
         at += more + 1
-    tables.spelling_bounds[spelling + 1] = at
-    tables.filled[_SPELLINGS] += 1
-    return spelling
+    tables.term_bounds[term + 1] = at
+    tables.filled[_TERMS] += 1
+    return term
 
 
 def _slot(slots: Array, digest: int) -> int:
@@ -152,19 +152,19 @@ def _slot(slots: Array, digest: int) -> int:
     return slot
 
 
-def _mixed(digest: int, value: int) -> int:
+def _mix(digest: int, value: int) -> int:
     return (digest ^ digest >> 29 ^ value) * _MULTIPLIER
 
 
-def _number(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
-    """Spellings, like runs, are told apart by a 63-bit hash with a secret seed, which spares comparing their text."""
+def _term_id(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
+    """Terms, like runs, are told apart by a 63-bit hash with a secret seed, which spares comparing their text."""
     digest = (tables.seed + tag) * _MULTIPLIER
     for at in range(start, end):
-        digest = _mixed(digest, codes[np.uint64(at)] & POINT)
-    digest = _mixed(digest, 0) | 1
+        digest = _mix(digest, codes[np.uint64(at)] & POINT)
+    digest = _mix(digest, 0) | 1
     slot = _slot(tables.slots, digest)
     if tables.slots[slot, 0] == 0:
-        tables.slots[slot, 0], tables.slots[slot, 1] = digest, _spell(tables, tag, codes, start, end)
+        tables.slots[slot, 0], tables.slots[slot, 1] = digest, _add_term(tables, tag, codes, start, end)
     return i64(tables.slots[slot, 1])
 
 
@@ -174,23 +174,25 @@ def _append(tables: _Tables, filled: int, field: int, scanner: _Scanner, count: 
     for token in range(count):
         kind, start = tokens.kinds[token], tokens.starts[token]
         tag = FIRST_TAG + TAGS_PER_KIND * _KEY_KINDS[kind] + field
-        spelling = _number(tables, tag, scanner.folded.codes, start, min(tokens.ends[token], start + LONGEST_TOKEN))
-        tables.entries[filled + token] = spelling << 1 | (kind <= CHARACTER)
+        term = _term_id(tables, tag, scanner.folded.codes, start, min(tokens.ends[token], start + LONGEST_TOKEN))
+        tables.entries[filled + token] = term << 1 | (kind <= CHARACTER)
         words += kind in (PART, CJK_WORD)
     return words
 
 
-def _mark(tables: _Tables, field: int, scanner: _Scanner, count: int, due: int, marks: Array) -> int:
+def _sample_offsets(
+    tables: _Tables, field: int, scanner: _Scanner, count: int, next_sample: int, samples: Array
+) -> int:
     tokens, origins = scanner.tokens, scanner.folded.origins
     for token in range(count):
-        if tokens.positions[token] >= due and tokens.kinds[token] <= CHARACTER:
+        if tokens.positions[token] >= next_sample and tokens.kinds[token] <= CHARACTER:
             code = tokens.starts[token]
-            if due == 0 or code == 0 or origins[code] != origins[code - 1]:  # not inside what folds to several
-                marks[tables.filled[_MARKS]] = tokens.positions[token] + (OTHER_BASE if field == OTHER else 0)
-                marks[tables.filled[_MARKS] + 1] = origins[code]
-                tables.filled[_MARKS] += 2
-                due = tokens.positions[token] + SAMPLE_INTERVAL
-    return due
+            if next_sample == 0 or code == 0 or origins[code] != origins[code - 1]:  # not inside what folds to several
+                samples[tables.filled[_SAMPLES]] = tokens.positions[token] + (OTHER_BASE if field == OTHER else 0)
+                samples[tables.filled[_SAMPLES] + 1] = origins[code]
+                tables.filled[_SAMPLES] += 2
+                next_sample = tokens.positions[token] + SAMPLE_INTERVAL
+    return next_sample
 
 
 def _tokens_before(tokens: Tokens, count: int, position: int) -> int:
@@ -199,18 +201,18 @@ def _tokens_before(tokens: Tokens, count: int, position: int) -> int:
     return count
 
 
-def _take_back(
+def _back_up(
     scanner: _Scanner, stop: int, count: int, position: int, next_word: int, at: int
 ) -> tuple[int, int, int, int]:
-    """The last four, as they were before the last word or identifier, which may go on past the codes' `stop`."""
+    """Undo the last word or identifier, which may go on past `stop`. Returns the last four arguments, rewound."""
     tokens, codes, origins = scanner.tokens, scanner.folded.codes, scanner.folded.origins
-    earlier_cut = next_word
+    earlier_word = next_word
     for token in range(count - 1, -1, -1):
         kind, code, first = tokens.kinds[token], tokens.starts[token], i64(tokens.positions[token])
-        earlier_cut -= kind == CJK_WORD and codes[code] >> CLASS_SHIFT == HAN
+        earlier_word -= kind == CJK_WORD and codes[code] >> CLASS_SHIFT == HAN
         if kind in (PART, CJK_WORD, IDENTIFIER) and code and origins[code] != origins[code - 1]:
-            return _tokens_before(tokens, token, first), first, earlier_cut, i64(origins[code])
-    # A word as long as all this goes by its last stretch. It must keep to one position, as snippets count them.
+            return _tokens_before(tokens, token, first), first, earlier_word, i64(origins[code])
+    # One word fills the whole part. Only its last part is indexed, so that it has one position, as snippets expect.
     kept = _tokens_before(tokens, count, position - 1)
     if kept < count and LOWER <= codes[stop - 1] >> CLASS_SHIFT <= DIGIT:
         return kept, position - 1, next_word, at
@@ -224,11 +226,11 @@ def _read_field(
     word_lengths: Array,
     at: int,
     field: int,
-    place: _Place,
-    marks: Array,
-) -> tuple[int, _Place, int]:
-    """Read up to the next NUL, or until room runs out. Returns where it stopped, the place and the number of words."""
-    position, next_word, due = place
+    state: _FieldState,
+    samples: Array,
+) -> tuple[int, _FieldState, int]:
+    """Read up to the next NUL, or until room runs out. Returns the offset, the state and the number of words."""
+    position, next_word, next_sample = state
     entries, filled, words = tables.entries, tables.filled[_ENTRIES], 0
     jumped, room = True, len(entries) - _RUN_ENTRIES
     while at < len(data) and data[np.uint64(at)] and filled <= room:
@@ -240,73 +242,73 @@ def _read_field(
         if jumped:
             entries[filled], filled, jumped = -1 - position, filled + 1, False
         start, digest = at, (tables.seed + field) * _MULTIPLIER
-        stop = min(len(data), start + _LONGEST_RUN)
+        stop = min(len(data), start + _MAX_RUN_BYTES)
         while at < stop and _IN_RUN[data[np.uint64(at)]]:
-            digest = _mixed(digest, i64(data[np.uint64(at)]))
+            digest = _mix(digest, i64(data[np.uint64(at)]))
             at += 1
-        digest = _mixed(digest, 0) | 1
-        run = tables.recent[np.uint64(digest) >> np.uint64(64 - _RECENT_BITS)]
-        if run.digest == digest and position + run.positions <= due:
+        digest = _mix(digest, 0) | 1
+        run = tables.run_cache[np.uint64(digest) >> np.uint64(64 - _CACHE_BITS)]
+        if run.digest == digest and position + run.positions <= next_sample:
             for entry in range(i64(run.count)):
                 entries[np.uint64(filled + entry)] = run.entries[entry]
             filled, position, words = filled + run.count, position + run.positions, words + run.words
             continue
-        whole = at - start < _LONGEST_RUN
+        whole = at - start < _MAX_RUN_BYTES
         while at < len(data) and data[at] & 0xC0 == 0x80:  # inside a character
             at -= 1
-        stretch = ScanState(
+        scan = ScanState(
             0, fold_into(scanner.folding_table, data, start, at, scanner.folded), position, next_word, False
         )
-        count, position, next_word = scan_into(scanner.folded.codes, stretch, word_lengths, scanner.tokens)
+        count, position, next_word = scan_into(scanner.folded.codes, scan, word_lengths, scanner.tokens)
         if not whole:
-            count, position, next_word, at = _take_back(scanner, stretch.stop, count, position, next_word, at)
-        spellings = tables.filled[_SPELLINGS]
-        spare_bytes = len(tables.spellings) - tables.spelling_bounds[spellings]
-        if 4 * (spellings + count) > 3 * len(tables.slots) or spare_bytes < _RUN_SPELLING_BYTES:
-            at, position, next_word = start, stretch.position, stretch.next_word
+            count, position, next_word, at = _back_up(scanner, scan.stop, count, position, next_word, at)
+        term_count = tables.filled[_TERMS]
+        spare_bytes = len(tables.raw_terms) - tables.term_bounds[term_count]
+        if 4 * (term_count + count) > 3 * len(tables.slots) or spare_bytes < _RUN_TERM_BYTES:
+            at, position, next_word = start, scan.position, scan.next_word
             break
         found = _append(tables, filled, field, scanner, count)
-        if position > due:
-            due = _mark(tables, field, scanner, count, due, marks)
-        # How Chinese is cut depends on its surroundings.
-        if whole and next_word == stretch.next_word and count <= _LONGEST_RECENT:
-            run.digest, run.count, run.words, run.positions = digest, count, found, position - stretch.position
+        if position > next_sample:
+            next_sample = _sample_offsets(tables, field, scanner, count, next_sample, samples)
+        # A run with Chinese words is not cached: their segmentation depends on the context.
+        if whole and next_word == scan.next_word and count <= _MAX_CACHED_ENTRIES:
+            run.digest, run.count, run.words, run.positions = digest, count, found, position - scan.position
             for entry in range(count):
                 run.entries[entry] = entries[filled + entry]
         filled, words = filled + count, words + found
     tables.filled[_ENTRIES] = filled
-    return at, _Place(position, next_word, due), words
+    return at, _FieldState(position, next_word, next_sample), words
 
 
 def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, cursors: Array, out: Scanned) -> bool:
-    """Scan on from the one cursor, and move it. Returns False if room ran out before the end."""
+    """Scan from `cursors[0]`, and advance it. Returns False if room ran out before the end."""
     cursor = cursors[0]
     for page in range(cursor.page, len(texts.bounds) - 1):
         data = texts.data[texts.bounds[page] : texts.bounds[page + 1]]
         word_lengths = texts.word_lengths[texts.word_length_bounds[page] : texts.word_length_bounds[page + 1]]
-        for reading in range(cursor.reading, len(_READINGS)):
-            field, has_marks = _READINGS[reading], reading in (_MAIN_TEXT, _OTHER_TEXT)
-            place = _Place(cursor.position, cursor.next_word, cursor.due if has_marks else _NEVER)
-            at, place, words = _read_field(tables, scanner, data, word_lengths, cursor.at, field, place, out.marks)
+        for pass_ in range(cursor.pass_, len(_PASSES)):
+            field, has_samples = _PASSES[pass_], pass_ in (_MAIN_TEXT, _OTHER_TEXT)
+            state = _FieldState(cursor.position, cursor.next_word, cursor.next_sample if has_samples else _NEVER)
+            at, state, words = _read_field(tables, scanner, data, word_lengths, cursor.at, field, state, out.samples)
             out.lengths[page, field] += words
             if at < len(data) and data[at]:
-                cursor.page, cursor.reading, cursor.at = page, reading, at
-                cursor.position, cursor.next_word, cursor.due = place
+                cursor.page, cursor.pass_, cursor.at = page, pass_, at
+                cursor.position, cursor.next_word, cursor.next_sample = state
                 return False
             if field == TITLE:
-                cursor.text_position = place.position + GAP if place.position else 0
-            cursor.at, cursor.next_word = (0, 0) if field in (TITLE, URL) else (at + 1, place.next_word)
-            cursor.position = cursor.text_position if reading + 1 == _MAIN_TEXT else 0
-            cursor.due = cursor.reading = 0
-        out.entry_ends[page], out.mark_ends[page] = tables.filled[_ENTRIES], tables.filled[_MARKS]
+                cursor.text_position = state.position + GAP if state.position else 0
+            cursor.at, cursor.next_word = (0, 0) if field in (TITLE, URL) else (at + 1, state.next_word)
+            cursor.position = cursor.text_position if pass_ + 1 == _MAIN_TEXT else 0
+            cursor.next_sample = cursor.pass_ = 0
+        out.entry_ends[page], out.sample_ends[page] = tables.filled[_ENTRIES], tables.filled[_SAMPLES]
     return True
 
 
 def _move_slots(old: Array, new: Array) -> None:
     for slot in range(len(old)):
         if old[slot, 0]:
-            place = _slot(new, old[slot, 0])
-            new[place, 0], new[place, 1] = old[slot, 0], old[slot, 1]
+            moved = _slot(new, old[slot, 0])
+            new[moved, 0], new[moved, 1] = old[slot, 0], old[slot, 1]
 
 
 _scan = Kernel(_scan_pages)
@@ -323,11 +325,11 @@ class TokenStream:
         self._page_ends: list[Array] = []
         self._tables = _Tables(  # memory that is never touched costs nothing
             filled=np.zeros(3, np.int64),
-            entries=np.empty(_MOST_ENTRIES, np.int32),
-            slots=np.zeros((_FEWEST_SLOTS, 2), np.int64),
-            spellings=np.empty(_MOST_SPELLING_BYTES, np.uint8),
-            spelling_bounds=np.zeros(_MOST_SLOTS + 1, np.int64),
-            recent=np.zeros(1 << _RECENT_BITS, _RECENT),
+            entries=np.empty(_MAX_ENTRIES, np.int32),
+            slots=np.zeros((_MIN_SLOTS, 2), np.int64),
+            raw_terms=np.empty(_MAX_TERM_BYTES, np.uint8),
+            term_bounds=np.zeros(_MAX_SLOTS + 1, np.int64),
+            run_cache=np.zeros(1 << _CACHE_BITS, _CACHED_RUN),
             seed=secrets.randbits(62),
         )
 
@@ -340,25 +342,25 @@ class TokenStream:
         return np.concatenate([[0], *self._page_ends])
 
     @property
-    def spelling_count(self) -> int:
-        return int(self._tables.filled[_SPELLINGS])
+    def term_count(self) -> int:
+        return int(self._tables.filled[_TERMS])
 
     @property
-    def spellings(self) -> Strings:
-        bounds = self._tables.spelling_bounds[: self.spelling_count + 1]
-        return Strings(self._tables.spellings[: bounds[-1]], bounds[:-1], np.diff(bounds))
+    def raw_terms(self) -> Strings:
+        bounds = self._tables.term_bounds[: self.term_count + 1]
+        return Strings(self._tables.raw_terms[: bounds[-1]], bounds[:-1], np.diff(bounds))
 
     def add(self, texts: Texts) -> Scanned:
         pages = len(texts.bounds) - 1
-        marks = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // SAMPLE_INTERVAL + 2 * pages), np.uint32)
+        samples = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // SAMPLE_INTERVAL + 2 * pages), np.uint32)
         out = Scanned(
-            np.zeros((pages, len(FIELDS)), np.int64), np.empty(pages, np.int64), marks, np.empty(pages, np.int64)
+            np.zeros((pages, len(FIELDS)), np.int64), np.empty(pages, np.int64), samples, np.empty(pages, np.int64)
         )
         self._page_ends.append(out.entry_ends)
-        self._tables.filled[_MARKS] = 0
+        self._tables.filled[_SAMPLES] = 0
         cursors = np.zeros(1, _CURSOR)
         while not _scan.compiled(self._tables, self._scanner, texts, cursors, out):
-            if len(self._tables.slots) < _MOST_SLOTS:  # whatever ran out: it costs little to try this first
+            if len(self._tables.slots) < _MAX_SLOTS:  # cheap, so tried first, even if it was not slots that ran out
                 self._add_slots()
             else:
                 out.entry_ends[cursors["page"][0] :] = len(self.entries)
@@ -373,6 +375,6 @@ class TokenStream:
         self._tables = self._tables._replace(slots=slots)
 
     def _empty(self) -> None:
-        self._tables.filled[[_ENTRIES, _SPELLINGS]] = 0
-        for array in self._tables.slots, self._tables.recent, *self._page_ends:
+        self._tables.filled[[_ENTRIES, _TERMS]] = 0
+        for array in self._tables.slots, self._tables.run_cache, *self._page_ends:
             array[:] = 0

@@ -16,21 +16,21 @@ from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, delete_un
 from indexer.index.snapshot import SegmentReader, Snapshot
 from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, prepare
-from indexer.indexing.categories import Categorizer, digest_of
-from indexer.indexing.draft import Draft
-from indexer.indexing.graph import Directory, locate, read_graph
-from indexer.indexing.merging import MOST_DELETED, next_merge
+from indexer.indexing.categories import Categorizer, rules_digest
+from indexer.indexing.graph import NodeTable, locate, read_graph
+from indexer.indexing.index_writer import IndexWriter
+from indexer.indexing.merging import MAX_DELETED, next_merge
 from indexer.indexing.pagerank import flow_along, pagerank
-from indexer.indexing.source import Source
 from indexer.locks import hold
 from indexer.progress import Progress, silent
 from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
+from indexer.store.reader import StoreReader
 from indexer.store.store import PageStore
 
 
 @dataclass(frozen=True)
-class Outcome:
+class UpdateResult:
     committed: bool
     indexed: int  # pages read in this run
     deleted: int  # pages that left the index
@@ -43,7 +43,7 @@ class Update:
 
     def __init__(self, index: Path, store: PageStore, config: IndexConfig, *, rebuild: bool) -> None:
         self._index, self._store, self._config = index, store, config
-        self.source = Source(store.db)
+        self.store_reader = StoreReader(store.db)
         try:
             self.last = read_manifest(index)
         except DamagedIndexError:
@@ -54,70 +54,70 @@ class Update:
         if self.last is None:
             (index / MANIFEST).unlink(missing_ok=True)
             record_check(index, 0)
-        self._identity, self._rules = store.meta("identity"), digest_of(config.categories)
+        self._identity, self._rules = store.meta("identity"), rules_digest(config.categories)
         self._base = self.last if self.last and not rebuild and self._can_grow(self.last) else None
         self._after = self._base.change if self._base else 0
 
     def _can_grow(self, last: Manifest) -> bool:
         """Not if the store is another or an older one, or its words or categories are now decided otherwise."""
         same = (last.store, last.recipe, last.rules) == (self._identity, self._store.meta("recipe"), self._rules)
-        return same and self.source.has_seen(last.change, last.witness)
+        return same and self.store_reader.has_seen(last.change, last.witness)
 
     @cached_property
-    def draft(self) -> Draft:
+    def writer(self) -> IndexWriter:
         generation = self.last.generation + 1 if self.last else 1
         base = Snapshot(self._index, self._base, compiled=True) if self._base else None
         analyzer = base.analyzer if base else stored_analyzer(self._store, self._config.words)
-        return Draft(self._index, base, generation, analyzer)
+        return IndexWriter(self._index, base, generation, analyzer)
 
     def is_current(self) -> bool:
-        return self._base is not None and self._base.change == self.source.last_change()
+        return self._base is not None and self._base.change == self.store_reader.last_change()
 
-    def read_changes(self) -> tuple[Directory, Array]:
+    def read_changes(self) -> tuple[NodeTable, Array]:
         """The pages that the commit will hold, and the PageRank that each had."""
-        self._before = self.draft.column("id")
-        changed, self._fresh, self._change = self.source.changes(self._after)
+        self._before = self.writer.column("id")
+        changed, self._to_index, self._change = self.store_reader.changes(self._after)
         self._witness = int(changed[-1]) if len(changed) else self._base.witness if self._base else 0
-        ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._fresh]))
-        ranks = self.draft.pageranks(ids)
-        self.draft.delete(changed)
-        return Directory(ids, self.source.aliases()), ranks
+        ids = np.sort(np.concatenate([self._before[locate(np.sort(changed), self._before) < 0], self._to_index]))
+        ranks = self.writer.pageranks(ids)
+        self.writer.delete(changed)
+        return NodeTable(ids, self.store_reader.aliases()), ranks
 
     def anchors_needed(self, anchors: Anchors) -> Anchors:
         """Mark for indexing the pages whose anchor field has changed, and return the anchors of all to be indexed."""
-        kept = self.draft.column("id")
-        renamed = kept[anchors.signatures(kept) != self.draft.column("anchor_signature")]
-        self.draft.delete(renamed)
-        self._fresh = np.concatenate([self._fresh, renamed])
-        return anchors.where(locate(np.sort(self._fresh), anchors.targets) >= 0)
+        kept = self.writer.column("id")
+        reanchored = kept[anchors.signatures(kept) != self.writer.column("anchor_signature")]
+        self.writer.delete(reanchored)
+        self._to_index = np.concatenate([self._to_index, reanchored])
+        return anchors.where(locate(np.sort(self._to_index), anchors.targets) >= 0)
 
     def invert(self, anchors: Anchors, texts: Mapping[int, str], progress: Progress) -> int:
-        fields, analyzer = AnchorFields(anchors, texts), self.draft.analyzer
+        fields, analyzer = AnchorFields(anchors, texts), self.writer.analyzer
         categorize = Categorizer(self._config.categories, analyzer)
         done = 0
 
         def batches() -> Iterator[Batch]:
             nonlocal done
-            for rows in self.source.pages(self._fresh, self._after, self._change):
-                progress("Indexing", done, len(self._fresh))
+            for rows in self.store_reader.pages(self._to_index, self._after, self._change):
+                progress("Indexing", done, len(self._to_index))
                 yield prepare(rows, analyzer, fields, categorize)
                 done += len(rows)
 
-        self.draft.append(batches())
+        self.writer.append(batches())
         return done
 
     def next_merge(self, *, everything: bool, purge: bool) -> list[SegmentReader]:
-        readers = self.draft.readers
+        readers = self.writer.readers
         if everything and len(readers) > 1:
             return readers
-        return next_merge(readers, 0 if everything or purge else MOST_DELETED)
+        return next_merge(readers, 0 if everything or purge else MAX_DELETED)
 
     def seal(self, ids: Array, ranks: Array) -> Manifest:
         # A page that was taken out after it was read must not become searchable.
-        changed, searchable, _ = self.source.changes(self._change)
-        self.draft.delete(np.setdiff1d(changed, searchable))
-        self.deleted = int((locate(np.sort(self.draft.column("id")), self._before) < 0).sum())
-        return self.draft.seal(
+        changed, searchable, _ = self.store_reader.changes(self._change)
+        self.writer.delete(np.setdiff1d(changed, searchable))
+        self.deleted = int((locate(np.sort(self.writer.column("id")), self._before) < 0).sum())
+        return self.writer.seal(
             ids, ranks, store=self._identity, change=self._change, witness=self._witness, rules=self._rules
         )
 
@@ -150,22 +150,22 @@ def update_index(
     purge: bool = False,
     wait: bool = False,
     progress: Progress = silent,
-) -> Outcome:
+) -> UpdateResult:
     """`merge` leaves one segment, `purge` no deleted page's bytes. With `wait`, queue behind a running indexer."""
     with updating(folder, config, rebuild=rebuild, wait=wait) as update:
         if update.last and update.is_current() and not update.next_merge(everything=merge, purge=purge):
             record_check(folder / FOLDER, time.time())
-            return Outcome(False, 0, 0, update.last.pages, len(update.last.segments))
+            return UpdateResult(False, 0, 0, update.last.pages, len(update.last.segments))
         progress("Ranking links", 0, None)
-        directory, previous = update.read_changes()
-        graph = read_graph(directory, update.source.links())
+        node_table, previous = update.read_changes()
+        graph = read_graph(node_table, update.store_reader.links())
         ranks = pagerank(flow_along(graph.sources, graph.targets, len(previous)), previous)
-        anchors = update.anchors_needed(Anchors.chosen(graph.mentions, directory.ids))
+        anchors = update.anchors_needed(Anchors.select(graph.anchor_counts, node_table.ids))
         del graph
-        indexed = update.invert(anchors, update.source.anchor_texts(anchors.texts, anchors.sources), progress)
+        indexed = update.invert(anchors, update.store_reader.anchor_texts(anchors.texts, anchors.sources), progress)
         while readers := update.next_merge(everything=merge, purge=purge):
-            update.draft.merge(readers, progress)
-        manifest = update.seal(directory.ids, ranks)
+            update.writer.merge(readers, progress)
+        manifest = update.seal(node_table.ids, ranks)
         commit(folder / FOLDER, manifest)
         record_check(folder / FOLDER, manifest.committed)
-        return Outcome(True, indexed, update.deleted, manifest.pages, len(manifest.segments))
+        return UpdateResult(True, indexed, update.deleted, manifest.pages, len(manifest.segments))

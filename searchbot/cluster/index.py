@@ -7,7 +7,7 @@ from pathlib import Path
 from indexer.errors import SearchbotError
 from indexer.indexing.pagerank import TOLERANCE
 from indexer.indexing.shard_update import IndexOptions, ShardUpdate, resolve
-from indexer.indexing.update import Outcome, indexing_has_begun
+from indexer.indexing.update import UpdateResult, indexing_has_begun
 from indexer.locks import hold
 from indexer.progress import Progress, silent
 from indexer.shards import EDITION, Edition, read_record
@@ -19,7 +19,7 @@ from searchbot.cluster.shard import Shard
 
 def index_shards(
     folder: Path, hiring: AbstractContextManager[Crew], options: IndexOptions, progress: Progress = silent
-) -> Outcome:
+) -> UpdateResult:
     with hold(folder / "index.lock", "index run", wait=options.wait), hiring as crew:
         progress("Finding reposts", 0, None)
         mark_reposts(folder, crew)
@@ -52,7 +52,7 @@ def _begin(shard: Shard, published: int, options: IndexOptions) -> ShardUpdate:
 def _rank(team: Team[ShardUpdate]) -> float:
     """Returns the sum of all scores, which the iteration keeps only near to 1."""
     surveys = team.each(ShardUpdate.survey)
-    pages = sum(len(survey.directory.ids) for survey in surveys)
+    pages = sum(len(survey.node_table.ids) for survey in surveys)
     inlinks = team.map(partial(ShardUpdate.link, count=team.size, pages=pages), resolve(surveys))
     del surveys
     rounds = team.map(ShardUpdate.receive, zip(*inlinks, strict=True))
@@ -63,6 +63,6 @@ def _rank(team: Team[ShardUpdate]) -> float:
     return sum(each.total for each in rounds)
 
 
-def _together(outcomes: list[Outcome]) -> Outcome:
+def _together(outcomes: list[UpdateResult]) -> UpdateResult:
     counts = ("indexed", "deleted", "pages", "segments")
-    return Outcome(outcomes[0].committed, *(sum(getattr(each, name) for each in outcomes) for name in counts))
+    return UpdateResult(outcomes[0].committed, *(sum(getattr(each, name) for each in outcomes) for name in counts))

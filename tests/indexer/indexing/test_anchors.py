@@ -40,7 +40,7 @@ def test_links_through_a_redirect_name_a_page_but_its_own_and_nofollow_ones_do_n
 
 
 def test_the_cap_keeps_the_commonest_texts(tmp_path, monkeypatch):
-    monkeypatch.setattr(anchors, "MOST_TEXTS", 3)
+    monkeypatch.setattr(anchors, "MAX_TEXTS", 3)
     index(tmp_path, [Page("target"), *callers("common", 3), *(callers(f"r{n}", 1)[0] for n in range(20))])
     assert len(anchor_terms(tmp_path)) == 3
     assert "common" in anchor_terms(tmp_path)

@@ -103,10 +103,10 @@ class GrowingIndex(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
 
-@pytest.mark.parametrize("most_deleted", [0.2, 0.9])
-def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, seed, most_deleted):
+@pytest.mark.parametrize("max_deleted", [0.2, 0.9])
+def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, seed, max_deleted):
     monkeypatch.setattr(merging, "SEGMENTS_PER_TIER", 4)
-    monkeypatch.setattr("indexer.indexing.update.MOST_DELETED", most_deleted)
+    monkeypatch.setattr("indexer.indexing.update.MAX_DELETED", max_deleted)
     quick = settings(
         max_examples=8,
         stateful_step_count=15,
@@ -115,5 +115,5 @@ def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypat
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    seeded = hypothesis.seed(f"{seed} {most_deleted}")(lambda: GrowingIndex(tmp_path))
+    seeded = hypothesis.seed(f"{seed} {max_deleted}")(lambda: GrowingIndex(tmp_path))
     run_state_machine_as_test(seeded, settings=quick)

@@ -16,7 +16,8 @@ from indexer.index.lexicon import IS_WORD
 from indexer.index.snapshot import open_snapshot
 from indexer.index.stored import OTHER_BASE, SAMPLE_INTERVAL
 from indexer.index.terms import BODY, HEADINGS, OTHER, SURFACE, TERM, TITLE, URL, key
-from indexer.indexing import batches, inversion, merging, source, spills, token_stream
+from indexer.indexing import batches, inversion, merging, spills, token_stream
+from indexer.store import reader
 from indexer.store.page import Page
 from tests.corpus import debris_in, index, pages_of, postings_of, random_page, store_in
 
@@ -74,8 +75,8 @@ def pages():
 
 @pytest.fixture
 def little_memory(monkeypatch):
-    monkeypatch.setattr(source, "_BYTES_AT_ONCE", 10_000)
-    monkeypatch.setattr(batches, "MOST_TOKENS", 8000)
+    monkeypatch.setattr(reader, "_BYTES_AT_ONCE", 10_000)
+    monkeypatch.setattr(batches, "MAX_TOKENS", 8000)
     monkeypatch.setattr(inversion, "_VALUES_AT_ONCE", 3000)
     monkeypatch.setattr(inversion, "_OCCURRENCES_AT_ONCE", 4000)
     monkeypatch.setattr(merging, "_BITS_AT_ONCE", 30_000)
@@ -137,11 +138,11 @@ def large_pages():
 @pytest.mark.parametrize(
     "limits",
     [
-        {"_MOST_SLOTS": 1 << 16},
-        {"_MOST_ENTRIES": token_stream._RUN_ENTRIES + 15_000},
-        {"_MOST_SPELLING_BYTES": token_stream._RUN_SPELLING_BYTES + 100_000},
+        {"_MAX_SLOTS": 1 << 16},
+        {"_MAX_ENTRIES": token_stream._RUN_ENTRIES + 15_000},
+        {"_MAX_TERM_BYTES": token_stream._RUN_TERM_BYTES + 100_000},
     ],
-    ids=["spellings", "tokens", "bytes"],
+    ids=["terms", "tokens", "bytes"],
 )
 def test_pages_too_large_for_memory_are_spilled_and_indexed_whole(tmp_path, monkeypatch, limits):
     pages, spilled, add = large_pages(), [], spills.Spills.add

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from indexer.indexing import update
-from indexer.indexing.graph import Directory
+from indexer.indexing.graph import NodeTable
 from indexer.indexing.pagerank import flow_along
 from indexer.store.page import Link, Page
 from tests.corpus import index, put, ranks_of, store_in
@@ -73,9 +73,9 @@ def test_a_run_starts_from_the_last_vector_and_ends_at_the_same_answer(tmp_path,
 def test_a_link_counts_for_the_page_at_the_end_of_any_chain(length):
     chain = Random(1).sample(range(100, 1 << 40), length)
     aliases = np.array(list(zip(chain, [*chain[1:], 7], strict=True)))
-    assert Directory(np.array([3, 7]), aliases).nodes(np.array(chain)).tolist() == [1] * length
+    assert NodeTable(np.array([3, 7]), aliases).nodes(np.array(chain)).tolist() == [1] * length
 
 
 def test_a_link_into_a_loop_or_a_dead_end_counts_for_nothing():
     aliases = np.array([(10, 11), (11, 12), (12, 11), (20, 20), (30, 31)])
-    assert Directory(np.array([3]), aliases).nodes(np.array([10, 11, 20, 30, 99, 3])).tolist() == [-1] * 5 + [0]
+    assert NodeTable(np.array([3]), aliases).nodes(np.array([10, 11, 20, 30, 99, 3])).tolist() == [-1] * 5 + [0]

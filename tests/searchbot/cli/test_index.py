@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from indexer.index import manifest
-from indexer.indexing.draft import Draft
+from indexer.indexing.index_writer import IndexWriter
 from indexer.locks import hold
 from indexer.progress import announce_wait
 from indexer.store.page import Page
@@ -114,7 +114,7 @@ def test_a_mistyped_folder_is_an_error_and_is_not_made(tmp_path, run, command):
 @pytest.mark.parametrize(("flags", "said"), [([], 1), (["--quiet"], 0)])
 def test_a_command_says_once_why_it_waits(tmp_path, capsys, monkeypatch, flags, said):
     put(tmp_path, [Page("a", text="tea")])
-    monkeypatch.setattr(Draft, "append", lambda *_: [announce_wait("Compiling.") for _ in range(3)])
+    monkeypatch.setattr(IndexWriter, "append", lambda *_: [announce_wait("Compiling.") for _ in range(3)])
     with pytest.raises(SystemExit):
         main(["index", "--data", str(tmp_path), *flags])
     assert capsys.readouterr().err.count("Compiling.") == said

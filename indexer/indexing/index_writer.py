@@ -1,4 +1,4 @@
-"""The next commit, while it is being put together."""
+"""Adding, deleting and merging on top of the last commit. Searchers see none of it until the next."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,13 @@ from indexer.index.manifest import Manifest, durable, new_name
 from indexer.index.segment import Segment
 from indexer.index.snapshot import SegmentReader, Snapshot, state_arrays
 from indexer.index.writer import SegmentWriter, writing_segment
-from indexer.indexing.batches import Batch, fill
+from indexer.indexing.batches import Batch, fill_segment
 from indexer.indexing.graph import locate
 from indexer.indexing.merging import merge
 from indexer.progress import Progress
 
 
-class Draft:
+class IndexWriter:
     def __init__(self, index: Path, base: Snapshot | None, generation: int, analyzer: Analyzer) -> None:
         self._index = index
         self._base = base.manifest if base else None
@@ -29,7 +29,7 @@ class Draft:
         self.readers = base.readers if base else []
 
     def column(self, name: str) -> Array:
-        """Of the live pages."""
+        """A column's values for the live pages of all segments."""
         return np.concatenate(
             [np.zeros(0, np.int64), *(reader.segment.columns[name][reader.live] for reader in self.readers)]
         )
@@ -53,8 +53,8 @@ class Draft:
         batch = next(batches, None)
         while batch:
             with writing_segment(self._index, new_name(self._generation)) as writer:
-                batch = fill(writer, batch, batches, self.analyzer, self._index)
-            self._adopt(writer)
+                batch = fill_segment(writer, batch, batches, self.analyzer, self._index)
+            self._add_segment(writer)
 
     def merge(self, readers: Sequence[SegmentReader], progress: Progress) -> None:
         for reader in readers:
@@ -62,13 +62,13 @@ class Draft:
         with writing_segment(self._index, new_name(self._generation)) as writer:
             merge(readers, writer, progress)
         self.readers = [reader for reader in self.readers if reader not in readers]
-        self._adopt(writer)
+        self._add_segment(writer)
 
     def seal(self, ids: Array, ranks: Array, *, store: str, change: int, witness: int, rules: str) -> Manifest:
-        """Write what the commit still needs. `ranks` is the PageRank of the sorted `ids`."""
+        """Write the deletions and ranks, and return the manifest. `ranks` is the PageRank of the sorted `ids`."""
         for reader in self.readers:
-            places = locate(ids, reader.segment.ids)
-            reader.pagerank = ranks[np.where(reader.live, places, places[reader.live][0])]
+            nodes = locate(ids, reader.segment.ids)
+            reader.pagerank = ranks[np.where(reader.live, nodes, nodes[reader.live][0])]
         state = f"{new_name(self._generation)}.state"
         with durable(self._index / state) as file:
             self._checksums[state] = ArrayWriter(file).finish(state_arrays(self.readers))
@@ -94,7 +94,7 @@ class Draft:
             },
         )
 
-    def _adopt(self, writer: SegmentWriter) -> None:
+    def _add_segment(self, writer: SegmentWriter) -> None:
         self._checksums |= writer.checksums
         segment = Segment(self._index, writer.name, self._checksums, compiled=True)
         self.readers.append(SegmentReader(segment, np.ones(segment.size, bool)))

@@ -1,4 +1,4 @@
-"""The page store as the indexer reads it: in short transactions, so that a crawl's log stays small."""
+"""The page store as the indexer reads it: in short transactions, so that SQLite can checkpoint during a crawl."""
 
 import json
 import sqlite3
@@ -18,10 +18,10 @@ _PAGES_AT_ONCE = 2_000
 _BYTES_AT_ONCE = 1 << 22
 _CACHE_KIB = 8_000  # rows are read once, so more would only take memory
 _ROW_BYTES = 500
-_LEAST_ID = -(1 << 63)
+_MIN_ID = -(1 << 63)
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     id: int
     change: int
     url: str
@@ -29,19 +29,19 @@ class Row(NamedTuple):
     language: str | None
     filetype: str | None
     category: str | None
-    cuts: bytes
+    word_lengths: bytes
     fields: bytes
     content: bytes  # `fields`, decompressed
 
 
-_COLUMNS = ", ".join(f"pages.{name}" for name in Row._fields[:-1])
+_COLUMNS = "pages.id, change, url, date, language, filetype, category, cuts, fields"  # of a PageRow
 
 
-def _with_content(stored: tuple[Any, ...]) -> Row:
-    return Row._make((*stored, decompress(stored[-1])))
+def _with_content(stored: tuple[Any, ...]) -> PageRow:
+    return PageRow._make((*stored, decompress(stored[-1])))
 
 
-class Source:
+class StoreReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -51,16 +51,16 @@ class Source:
         return change
 
     def has_seen(self, change: int, page: int) -> bool:
-        """Whether that page had that change, as far as can still be told. Not after a return to a backup."""
+        """Whether that page had that change, or has changed since. False if the store was restored from a backup."""
         holder = self._db.execute("SELECT id FROM pages WHERE change = ?", (change,)).fetchone()
-        moved_on = self._db.execute("SELECT 1 FROM pages WHERE id = ? AND change > ?", (page, change)).fetchone()
-        return bool(holder[0] == page if holder else moved_on or not change)
+        changed_since = self._db.execute("SELECT 1 FROM pages WHERE id = ? AND change > ?", (page, change)).fetchone()
+        return bool(holder[0] == page if holder else changed_since or not change)
 
     def changes(self, after: int) -> tuple[Array, Array, int]:
         """The ids of the pages changed since, those of them that are searchable, and the last change seen."""
         found = [np.zeros((0, 3), np.int64)]
         query = f"SELECT change, id, {SEARCHABLE} FROM pages WHERE change > ? ORDER BY change LIMIT {_ROWS_AT_ONCE}"
-        # To the very end: a row that changes meanwhile moves there, and must not be lost on the way.
+        # No upper bound: a page that changes during the scan gets a higher number, and must still be seen.
         while len(found) == 1 or len(found[-1]) == _ROWS_AT_ONCE:
             found.append(self._integers(query, after).reshape(-1, 3))
             after = int(found[-1][:, 0].max(initial=after))
@@ -69,24 +69,25 @@ class Source:
         return latest[:, 1], latest[latest[:, 2] == 1, 1], after
 
     def aliases(self) -> Array:
+        """Rows of (id of a redirect or duplicate, id of the page that it stands for)."""
         return self._integers("SELECT id, behind FROM pages WHERE behind IS NOT NULL").reshape(-1, 2)
 
-    def pages(self, ids: Array, after: int, last: int) -> Iterator[list[Row]]:
-        """Those that are still searchable, in batches of bounded size.
+    def pages(self, ids: Array, after: int, last: int) -> Iterator[list[PageRow]]:
+        """The pages with these ids that are still searchable, in batches of bounded size.
 
-        They include every page changed after one change and up to another, which a scan reads faster than look-ups.
+        `ids` includes every page whose change is in (after, last]. Those are scanned, which is faster than look-ups.
         """
         query = f"SELECT {_COLUMNS} FROM pages WHERE change > ? AND change <= ? AND {SEARCHABLE} ORDER BY change"
-        scanned, cut_short = [np.zeros(0, np.int64)], True
-        while cut_short:
-            rows, cut_short = self._some(query, (after, last), _with_content)
+        scanned, truncated = [np.zeros(0, np.int64)], True
+        while truncated:
+            rows, truncated = self._read_batch(query, (after, last), _with_content)
             if rows:
                 yield rows
                 scanned.append(np.array([row.id for row in rows], np.int64))
                 after = rows[-1].change
         yield from self._looked_up(ids[~np.isin(ids, np.concatenate(scanned))])
 
-    def _looked_up(self, ids: Array) -> Iterator[list[Row]]:
+    def _looked_up(self, ids: Array) -> Iterator[list[PageRow]]:
         query = (
             f"SELECT {_COLUMNS} FROM json_each(?) AS wanted CROSS JOIN pages ON pages.id = wanted.value "
             f"WHERE {SEARCHABLE}"
@@ -94,15 +95,16 @@ class Source:
         start = 0
         while start < len(ids):
             wanted = ids[start : start + _PAGES_AT_ONCE].tolist()
-            rows, cut_short = self._some(query, (json.dumps(wanted),), _with_content)
-            start += wanted.index(rows[-1][0]) + 1 if cut_short else len(wanted)
+            rows, truncated = self._read_batch(query, (json.dumps(wanted),), _with_content)
+            start += wanted.index(rows[-1][0]) + 1 if truncated else len(wanted)
             if rows:
                 yield rows
 
     def links(self) -> Iterator[tuple[Array, Array]]:
-        least, cut_short = _LEAST_ID, True
-        while cut_short:
-            rows, cut_short = self._some("SELECT id, edges FROM links WHERE id >= ? ORDER BY id", (least,), tuple)
+        """Batches of whole pages' links: the id of each link's page, and the links."""
+        least, truncated = _MIN_ID, True
+        while truncated:
+            rows, truncated = self._read_batch("SELECT id, edges FROM links WHERE id >= ? ORDER BY id", (least,), tuple)
             if rows:
                 ids, edges = zip(*rows, strict=True)
                 yield (
@@ -112,7 +114,7 @@ class Source:
                 least = ids[-1] + 1
 
     def anchor_texts(self, texts: Array, sources: Array) -> dict[int, str]:
-        """The texts with these anchor ids, each read from the page that is said to use it."""
+        """The texts with these anchor ids, each read from the page in `sources` that uses it."""
         texts, firsts = np.unique(texts, return_index=True)
         missing, found = set(texts.tolist()), {}
         read: set[int] = set()  # or a page that has changed meanwhile would be read again for each text that it had
@@ -130,8 +132,8 @@ class Source:
     def _integers(self, query: str, *parameters: int) -> Array:
         return np.fromiter(chain.from_iterable(self._db.execute(query, parameters)), np.int64)
 
-    def _some(self, query: str, parameters: Sequence[Any], make: Callable[[Any], Any]) -> tuple[list[Any], bool]:
-        """Rows until their last column adds up to _BYTES_AT_ONCE, and whether that came before the end."""
+    def _read_batch(self, query: str, parameters: Sequence[Any], make: Callable[[Any], Any]) -> tuple[list[Any], bool]:
+        """Rows until their last column adds up to _BYTES_AT_ONCE, and whether any may be left."""
         cursor = self._db.execute(query, parameters)
         rows, size = [], 0
         for row in map(make, cursor):
