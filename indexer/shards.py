@@ -1,9 +1,9 @@
 """A collection in shards, as it lies on a disk.
 
     cluster.json          Layout; in the folder from which the cluster is run
-    shards/manifest       Edition; there too
+    shards/manifest       Generation; there too
     shards/K/             shard K: an ordinary data folder, on the disk of the worker that holds it
-    shards/K/shard.json   Place
+    shards/K/shard.json   ShardId
 
 Each record is a JSON object of its dataclass's fields, and `format`.
 """
@@ -13,39 +13,48 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from indexer.analysis.urls import host_of, page_id
 from indexer.errors import FormatError, SearchbotError
 
 FORMAT = 1
 LAYOUT = "cluster.json"
 SHARDS = "shards"
-EDITION = f"{SHARDS}/manifest"
-PLACE = "shard.json"
-PREPARED = "prepared"  # in a shard's index: the manifest of an edition that may have been published
+GENERATION = f"{SHARDS}/manifest"
+SHARD_ID = "shard.json"
+PREPARED = "prepared"  # in a shard's index: the manifest of a generation that may have been published
 
 
 @dataclass(frozen=True)
 class Layout:
-    collection: str  # a random name, which its shards bear too
+    collection: str  # a random name, which its shards have too
     shards: int
     cluster: str  # the last one used: a scheduler's address, or `local`
     placed: bool  # every shard has been made, so one that is missing must never be made again
 
 
 @dataclass(frozen=True)
-class Edition:
+class Generation:
     """A commit of all the shards. Its number is the generation of each one's manifest."""
 
     number: int = 0
 
 
 @dataclass(frozen=True)
-class Place:
+class ShardId:
     collection: str
     number: int
     count: int
 
+    def owns(self, url: str) -> bool:
+        return owner(url, self.count) == self.number
 
-Record = TypeVar("Record", Layout, Edition, Place)
+
+def owner(url: str, count: int) -> int:
+    """The shard of a URL's host. It is part of the format."""
+    return page_id(host_of(url)) % count
+
+
+Record = TypeVar("Record", Layout, Generation, ShardId)
 
 
 def read_record(path: Path, kind: type[Record]) -> Record | None:
@@ -59,7 +68,7 @@ def read_record(path: Path, kind: type[Record]) -> Record | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, TypeError, KeyError, AttributeError):
-        remedy = "Delete it, and run `searchbot index`" if kind is Edition else "Restore it from a backup"
+        remedy = "Delete it, and run `searchbot index`" if kind is Generation else "Restore it from a backup"
         raise SearchbotError(f"{path} is damaged. {remedy}.") from None
     return record
 
@@ -69,10 +78,11 @@ def is_sharded(folder: Path) -> bool:
     return (folder / LAYOUT).exists() or bool(shards_in(folder))
 
 
-def shards_in(folder: Path) -> dict[Path, Place]:
+def shards_in(folder: Path) -> dict[Path, ShardId]:
     """The shards beneath a folder, or the one that it is, by number."""
-    paths = [folder / PLACE, *(folder / SHARDS).glob(f"*/{PLACE}")]
-    found = [(path.parent, place) for path in paths if (place := read_record(path, Place))]
-    if len({place.number for _, place in found}) < len(found) or len({place.collection for _, place in found}) > 1:
+    paths = [folder / SHARD_ID, *(folder / SHARDS).glob(f"*/{SHARD_ID}")]
+    found = {path.parent: shard for path in paths if (shard := read_record(path, ShardId))}
+    ids = found.values()
+    if len({shard.number for shard in ids}) < len(ids) or len({shard.collection for shard in ids}) > 1:
         raise SearchbotError(f"{folder / SHARDS} holds a shard twice, or one of another folder. Move that one away.")
-    return dict(sorted(found, key=lambda each: each[1].number))
+    return dict(sorted(found.items(), key=lambda each: each[1].number))

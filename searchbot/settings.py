@@ -4,7 +4,7 @@ import os
 
 BOT_NAME = "searchbot"
 SPIDER_MODULES = ["searchbot.spiders"]
-COMMANDS_MODULE = "searchbot.commands"
+COMMANDS_MODULE = "searchbot.cli.scrapy_commands"
 SEARCHBOT_DATA = os.environ.get("SEARCHBOT_DATA") or "data"
 LOG_LEVEL = "INFO"
 

@@ -11,11 +11,11 @@ from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.indexing.shard_update import IndexOptions
 from indexer.indexing.update import update_index
-from indexer.shards import LAYOUT, SHARDS, Layout, Place
-from searchbot.cluster.crew import LocalCrew
+from indexer.shards import LAYOUT, SHARDS, Layout, ShardId, owner
+from searchbot.cluster.executor import LocalExecutor
 from searchbot.cluster.index import index_shards
-from searchbot.cluster.layout import owner, write_record
-from searchbot.cluster.shard import Shard, create_shard
+from searchbot.cluster.layout import create_shard, write_record
+from searchbot.collection.shard import Shard
 from searchbot.config import Config
 from searchbot.peers.endpoints import Endpoints
 from searchbot.peers.local_shards import LocalShards
@@ -79,7 +79,7 @@ def make_shards(folder):
     write_record(folder / LAYOUT, layout)
     folders = [folder / SHARDS / str(number) for number in range(COUNT)]
     for number, path in enumerate(folders):
-        create_shard(Shard(path, Place(layout.collection, number, COUNT), Config(), contextlib.ExitStack()))
+        create_shard(Shard(path, ShardId(layout.collection, number, COUNT), Config(), contextlib.ExitStack()))
     return folders
 
 
@@ -89,9 +89,9 @@ def without_dask(monkeypatch):
     def workers(folder, config, layout):
         if not layout.placed:
             make_shards(folder)
-        return contextlib.nullcontext(LocalCrew(folder, config))
+        return contextlib.nullcontext(LocalExecutor(folder, config))
 
-    monkeypatch.setattr("searchbot.cluster.crew.workers", workers)
+    monkeypatch.setattr("searchbot.cluster.executor.workers", workers)
 
 
 def folder_at(path):
@@ -137,8 +137,8 @@ class Twins:
 
     def index(self, **options):
         update_index(self.alone, Config(), **options)
-        crew = contextlib.nullcontext(LocalCrew(self.sharded, Config()))
-        return index_shards(self.sharded, crew, IndexOptions(**options))
+        executor = contextlib.nullcontext(LocalExecutor(self.sharded, Config()))
+        return index_shards(self.sharded, executor, IndexOptions(**options))
 
 
 @contextlib.contextmanager

@@ -38,7 +38,7 @@ QUICK = [
     "searchbot/cli/test_sharded.py*",
     "searchbot/cluster/test_index.py*",
     "searchbot/peers/test_endpoints.py::test_only_*",
-    "searchbot/commands/*",
+    "searchbot/cli/scrapy_commands/*",
     "searchbot/config/*",
     "searchbot/content/*",
     "searchbot/crawling/test_readers.py*",

@@ -26,9 +26,9 @@ from benchmarks.crawl.servers import serve_site
 from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.index.manifest import FOLDER
+from indexer.shards import owner
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.links import EDGE
-from searchbot.cluster.layout import owner
 
 _MADE_UP_PAGES = 500  # on each site
 _MADE_UP_LINKS = 10

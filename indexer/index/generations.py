@@ -11,7 +11,7 @@ from indexer.errors import DamagedIndexError, NoIndexError
 from indexer.index.manifest import FOLDER, Manifest, read_manifest
 from indexer.index.segment import Segment
 from indexer.index.snapshot import Snapshot
-from indexer.shards import EDITION, PREPARED, Edition, read_record
+from indexer.shards import GENERATION, PREPARED, Generation, read_record
 
 
 def manifests(shard: Path) -> tuple[Manifest | None, Manifest | None]:
@@ -38,6 +38,6 @@ def open_shards(folder: Path, shards: Sequence[Path], *, compiled: bool, known: 
 
 
 def _newest(folder: Path, shards: Sequence[Path]) -> int:
-    published = read_record(folder / EDITION, Edition) or Edition()
+    published = read_record(folder / GENERATION, Generation) or Generation()
     committed = [manifest.generation for shard in shards if (manifest := read_manifest(shard / FOLDER))]
     return max([published.number, *committed])

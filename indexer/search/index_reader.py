@@ -13,7 +13,7 @@ from indexer.index.generations import open_generation, open_shards
 from indexer.index.manifest import FOLDER, MANIFEST
 from indexer.index.snapshot import open_snapshot
 from indexer.search.multi_reader import MultiReader
-from indexer.shards import EDITION
+from indexer.shards import GENERATION
 
 _RETRY = 10.0  # seconds, after which a commit that would not open is tried again
 
@@ -26,7 +26,7 @@ class IndexReader:
     def __init__(self, folder: Path, shards: Sequence[Path] = (), *, compiled: bool) -> None:
         self.folder, self._shards, self._compiled = folder, shards, compiled
         self._manifests = [str(each / FOLDER / MANIFEST) for each in shards or [folder]]
-        self._manifests += [str(folder / EDITION)] if shards else []
+        self._manifests += [str(folder / GENERATION)] if shards else []
         self._reloading = threading.Lock()
         self._retry_at = 0.0
         self.fault = ""  # why the latest commit is not the one that is open

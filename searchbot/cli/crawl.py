@@ -48,9 +48,9 @@ def command(
     options = CrawlOptions.of(seeds=(*map(parse_seed, urls), *(read_seeds(seeds) if seeds else ())), **given)
     if shards or cluster or is_sharded(run.folder):
         from searchbot.cluster.crawl import crawl_shards
-        from searchbot.cluster.crew import workers
+        from searchbot.cluster.executor import workers
         from searchbot.cluster.layout import plan_layout
 
-        hiring = workers(run.folder, run.config, plan_layout(run.folder, shards, cluster, bool(options.seeds)))
-        return crawl_shards(run.folder, hiring, options, run.console.progress).report(run.console)
+        connection = workers(run.folder, run.config, plan_layout(run.folder, shards, cluster, bool(options.seeds)))
+        return crawl_shards(run.folder, connection, options, run.console.progress).report(run.console)
     return crawl(run.folder, run.config, options, run.console.progress).report(run.console)

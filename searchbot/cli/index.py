@@ -16,12 +16,12 @@ def command(run: Invocation, rebuild: bool, merge: bool, cluster: str | None) ->
 
     if cluster or is_sharded(run.folder):
         from indexer.indexing.shard_update import IndexOptions
-        from searchbot.cluster.crew import workers
+        from searchbot.cluster.executor import workers
         from searchbot.cluster.index import index_shards
         from searchbot.cluster.layout import read_layout
 
-        hiring = workers(run.folder, run.config, read_layout(run.folder, cluster))
-        outcome = index_shards(run.folder, hiring, IndexOptions(rebuild, merge), run.console.progress)
+        connection = workers(run.folder, run.config, read_layout(run.folder, cluster))
+        outcome = index_shards(run.folder, connection, IndexOptions(rebuild, merge), run.console.progress)
     else:
         outcome = update_index(run.folder, run.config, rebuild=rebuild, merge=merge, progress=run.console.progress)
     done = f"Indexed {outcome.indexed:,} and dropped {outcome.deleted:,}" if outcome.committed else "Nothing to do"

@@ -10,9 +10,9 @@ from indexer.errors import SearchbotError, UsageError
 from indexer.shards import LAYOUT, shards_in
 from indexer.store.database import writer_lock
 from searchbot.cli.options import Invocation
-from searchbot.cluster.crew import is_whole, nearest_crew, on_each
+from searchbot.cluster.executor import is_whole, nearest_executor, on_each
 from searchbot.cluster.layout import read_layout
-from searchbot.cluster.shard import Shard
+from searchbot.collection.shard import Shard
 from searchbot.console import Console, explain
 
 
@@ -42,12 +42,12 @@ def _run_there(shard: Shard, name: str, quiet: bool, options: dict[str, Any]) ->
             raise
         console.error(explained[0])
         status = explained[1]
-    return status, [f"Shard {shard.place.number}: {line}" for line in console.lines]
+    return status, [f"Shard {shard.id.number}: {line}" for line in console.lines]
 
 
 def _on_every_shard(run: Invocation, name: str, **options: Any) -> int:
-    with nearest_crew(run.folder, run.config) as crew:
-        answers = on_each(crew, _run_there, name, run.console.quiet, options)
+    with nearest_executor(run.folder, run.config) as executor:
+        answers = on_each(executor, _run_there, name, run.console.quiet, options)
     for line in (line for _, lines in answers for line in lines):
         run.console.error(line)
     return max(status for status, _ in answers)
@@ -71,8 +71,8 @@ def seeds(run: Invocation, urls: tuple[str, ...]) -> int:
         read_layout(run.folder)
         with writer_lock(run.folder):
             return _on_every_shard(run, "seeds", urls=urls)
-    with nearest_crew(run.folder, run.config) as crew:
-        print_seeds(on_each(crew, seeds_of)[0])
+    with nearest_executor(run.folder, run.config) as executor:
+        print_seeds(on_each(executor, seeds_of)[0])
     return 0
 
 
@@ -82,8 +82,8 @@ def inspect(run: Invocation, url: str, as_json: bool) -> None:
 
     if not is_whole(run.folder):
         read_layout(run.folder)
-    with nearest_crew(run.folder, run.config) as crew:
-        print_url_status(url_status_of(crew, *resolve_urls(crew, [url])), as_json)
+    with nearest_executor(run.folder, run.config) as executor:
+        print_url_status(url_status_of(executor, *resolve_urls(executor, [url])), as_json)
 
 
 def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, purge: bool) -> int:
@@ -94,13 +94,13 @@ def remove(run: Invocation, urls: tuple[str, ...], prefix: bool, undo: bool, pur
 
     check_flags(undo, purge)
     read_layout(run.folder)
-    with nearest_crew(run.folder, run.config) as crew:
-        meant = resolve_urls(crew, urls, prefix)
-        removals = apply_removals(crew, meant, prefix, undo, purge)
-        if any(on_each(crew, has_begun)):
-            index_shards(run.folder, nullcontext(crew), IndexOptions(purge=purge, wait=True), run.console.progress)
+    with nearest_executor(run.folder, run.config) as executor:
+        meant = resolve_urls(executor, urls, prefix)
+        removals = apply_removals(executor, meant, prefix, undo, purge)
+        if any(on_each(executor, has_begun)):
+            index_shards(run.folder, nullcontext(executor), IndexOptions(purge=purge, wait=True), run.console.progress)
         if purge:
-            on_each(crew, erase)
+            on_each(executor, erase)
     still_out = [removal.url for removal in removals if removal.still_out]
     return report(run.console, meant, [removal.pages for removal in removals], still_out, undo, purge)
 

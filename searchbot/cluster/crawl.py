@@ -8,10 +8,11 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from indexer.errors import SearchbotError
+from indexer.jobs import ShardJobs
 from indexer.progress import Progress, silent
+from indexer.shards import owner
 from indexer.store.database import writer_lock
-from searchbot.cluster.crew import Crew, Team
-from searchbot.cluster.layout import owner
+from searchbot.cluster.executor import ShardExecutor
 from searchbot.cluster.reposts import mark_reposts
 from searchbot.cluster.run import LinkBatch, ShardProgress
 from searchbot.cluster.seed_group import ForwardedLink
@@ -28,19 +29,19 @@ _ENDINGS: tuple[RunStatus, ...] = ("failed", "stopped", "finished")  # the crawl
 
 
 def crawl_shards(
-    folder: Path, hiring: AbstractContextManager[Crew], options: CrawlOptions, progress: Progress = silent
+    folder: Path, connection: AbstractContextManager[ShardExecutor], options: CrawlOptions, progress: Progress = silent
 ) -> CrawlResult:
-    with writer_lock(folder), hiring as crew:
-        with crew.team(ShardCrawl) as team:
-            seeds = _with_new_seeds(team.each(ShardCrawl.seeds)[0], options)
+    with writer_lock(folder), connection as executor:
+        with executor.start(ShardCrawl) as jobs:
+            seeds = _with_new_seeds(jobs.each(ShardCrawl.seeds)[0], options)
             if not seeds:
                 raise SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
-            team.each(ShardCrawl.align, _alignment(team.each(ShardCrawl.agree, seeds)))
-            team.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
-            _exchange_until_done(team, options, progress)
-            team.each(ShardCrawl.stop, "stopped")
-            outcomes = team.each(ShardCrawl.end, _judge(team))
-        mark_reposts(folder, crew)
+            jobs.each(ShardCrawl.align, _alignment(jobs.each(ShardCrawl.agree, seeds)))
+            jobs.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
+            _exchange_until_done(jobs, options, progress)
+            jobs.each(ShardCrawl.stop, "stopped")
+            outcomes = jobs.each(ShardCrawl.end, _judge(jobs))
+        mark_reposts(folder, executor)
     return CrawlResult(
         min((outcome.finish_reason for outcome in outcomes), key=_ENDINGS.index),
         CrawlStats(*map(sum, zip(*(astuple(outcome.stats) for outcome in outcomes), strict=True))),
@@ -69,12 +70,12 @@ def _alignment(positions: Sequence[CrawlPosition]) -> CrawlPosition:
     return CrawlPosition(max(position.run for position in positions), stages)
 
 
-def _exchange_until_done(team: Team[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
+def _exchange_until_done(jobs: ShardJobs[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
     """Only mail wakes an idle shard. So when all are idle and there is none, that is the end."""
     deadline = time.monotonic() + (options.max_time or math.inf)
     while True:
-        reports = team.each(ShardCrawl.collect)
-        mailed = _forward(team, reports, _grants(reports, options.max_pages))
+        reports = jobs.each(ShardCrawl.collect)
+        mailed = _forward(jobs, reports, _grants(reports, options.max_pages))
         fetched = sum(report.fetched for report in reports)
         progress("Crawling", fetched, fetched + sum(report.queued for report in reports))
         enough = sum(report.pages for report in reports) >= (options.max_pages or math.inf)
@@ -94,29 +95,29 @@ def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
     return grants
 
 
-def _forward(team: Team[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
+def _forward(jobs: ShardJobs[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
     """Returns whether there was any mail."""
     links: list[list[tuple[int, ForwardedLink]]] = [[] for _ in reports]
     for name, link in (each for report in reports for each in report.mail.links):
-        links[owner(link.url, team.size)].append((name, link))
+        links[owner(link.url, jobs.size)].append((name, link))
     landings = [each for report in reports for each in report.mail.landings]
     if (mailed := any(links) or bool(landings)) or any(grants):
-        team.map(
+        jobs.map(
             ShardCrawl.deliver, [LinkBatch(some, landings, grant) for some, grant in zip(links, grants, strict=True)]
         )
     return mailed
 
 
-def _judge(team: Team[ShardCrawl]) -> dict[int, int]:
+def _judge(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
     """The walks that have ended everywhere, each with the run since which all its URLs have answered."""
 
     def forward() -> bool:
-        return _forward(team, team.each(ShardCrawl.collect), [0] * team.size)
+        return _forward(jobs, jobs.each(ShardCrawl.collect), [0] * jobs.size)
 
     while forward():
         pass
-    names = sorted(set.intersection(*team.each(ShardCrawl.walked)))
-    team.each(ShardCrawl.recall, names)
+    names = sorted(set.intersection(*jobs.each(ShardCrawl.walked)))
+    jobs.each(ShardCrawl.recall, names)
     while forward():
-        team.each(ShardCrawl.recall, names)
-    return dict(zip(names, map(min, zip(*team.each(ShardCrawl.settled, names), strict=True)), strict=True))
+        jobs.each(ShardCrawl.recall, names)
+    return dict(zip(names, map(min, zip(*jobs.each(ShardCrawl.settled, names), strict=True)), strict=True))

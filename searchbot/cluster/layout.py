@@ -1,29 +1,23 @@
-"""What the folder from which a cluster is run remembers."""
+"""Planning, writing and reading a cluster's layout. `indexer.shards` describes the files."""
 
 import json
 import uuid
+from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from indexer.analysis.urls import host_of, page_id
 from indexer.errors import SearchbotError, UsageError
 from indexer.index.manifest import FOLDER, replace_file
-from indexer.shards import FORMAT, LAYOUT, Edition, Layout, Place, read_record, shards_in
-from indexer.store.database import FILE_NAME
+from indexer.shards import FORMAT, LAYOUT, SHARD_ID, Generation, Layout, ShardId, read_record, shards_in
+from indexer.store.analysis import stored_analyzer
+from indexer.store.database import FILE_NAME, connect
+from indexer.store.store import PageStore
+from searchbot.collection.shard import Shard
 
 LOCAL = "local"
 
 
-def owner(url: str, count: int) -> int:
-    """The shard of a URL's host. It is part of the format."""
-    return page_id(host_of(url)) % count
-
-
-def owns(place: Place, url: str) -> bool:
-    return owner(url, place.count) == place.number
-
-
-def write_record(path: Path, record: Layout | Edition | Place) -> None:
+def write_record(path: Path, record: Layout | Generation | ShardId) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, json.dumps({"format": FORMAT} | asdict(record), indent=2).encode() + b"\n")
 
@@ -51,3 +45,12 @@ def plan_layout(folder: Path, shards: int | None, cluster: str | None, seeded: b
     if shards not in (None, layout.shards):
         raise UsageError(f"{folder} has {layout.shards} shards for good. Leave out --shards, or use a new --data DIR.")
     return layout
+
+
+def create_shard(shard: Shard) -> None:
+    """Its id is written last, so a shard that has one is complete."""
+    with closing(connect(shard.folder, create=True)) as db:
+        store = PageStore(db)
+        store.set_meta("shard", True)
+        stored_analyzer(store, shard.config.words)  # now, so that all shards have the same analysis
+    write_record(shard.folder / SHARD_ID, shard.id)

@@ -9,9 +9,8 @@ from indexer.shards import shards_in
 from indexer.store.database import connect
 from indexer.store.removals import remove, restore, vacuum
 from searchbot.archives.records import Redirect
-from searchbot.cluster.crew import Crew, on_each
-from searchbot.cluster.layout import owns
-from searchbot.cluster.shard import Shard
+from searchbot.cluster.executor import ShardExecutor, on_each
+from searchbot.collection.shard import Shard
 from searchbot.frontier.options import SeedOptions
 from searchbot.frontier.seedlist import resolve_url
 from searchbot.frontier.seeds import list_seeds
@@ -25,9 +24,9 @@ class Removal:
     still_out: bool
 
 
-def resolve_urls(crew: Crew, texts: Sequence[str], prefix: bool = False) -> list[str]:
+def resolve_urls(executor: ShardExecutor, texts: Sequence[str], prefix: bool = False) -> list[str]:
     """A URL with no scheme is https if that is stored, which only the shard of its host knows."""
-    spellings = on_each(crew, _meant, texts, prefix)
+    spellings = on_each(executor, _meant, texts, prefix)
     return list(
         dict.fromkeys(max(each, key=lambda url: url.startswith("https:")) for each in zip(*spellings, strict=True))
     )
@@ -37,19 +36,21 @@ def _meant(shard: Shard, texts: Sequence[str], prefix: bool) -> list[str]:
     return [resolve_url(shard.store, text, prefix) for text in texts]
 
 
-def url_status_of(crew: Crew, url: str) -> UrlStatus:
+def url_status_of(executor: ShardExecutor, url: str) -> UrlStatus:
     """A link that was cut is known only to the shard that met it."""
-    found = on_each(crew, _url_status, url)
+    found = on_each(executor, _url_status, url)
     return min(found, key=lambda each: (each[1].state == "unknown", not each[0]))[1]
 
 
 def _url_status(shard: Shard, url: str) -> tuple[bool, UrlStatus]:
-    return owns(shard.place, url), read_url_status(shard.folder, url, shard.config.crawl)
+    return shard.id.owns(url), read_url_status(shard.folder, url, shard.config.crawl)
 
 
-def apply_removals(crew: Crew, urls: Sequence[str], prefix: bool, undo: bool, purge: bool) -> list[Removal]:
+def apply_removals(
+    executor: ShardExecutor, urls: Sequence[str], prefix: bool, undo: bool, purge: bool
+) -> list[Removal]:
     """Every shard keeps every rule, since a prefix may cover several hosts."""
-    answers = zip(*on_each(crew, _apply, urls, prefix, undo, purge), strict=True)
+    answers = zip(*on_each(executor, _apply, urls, prefix, undo, purge), strict=True)
     return [Removal(some[0].url, sum(each.pages for each in some), some[0].still_out) for some in answers]
 
 
@@ -75,4 +76,4 @@ def crossing_redirects(folder: Path) -> Iterator[Redirect]:
         "WHERE behind IS NOT NULL AND pages.state = 'redirect' AND NOT removed AND redirect IS NOT NULL"
     )
     with closing(connect(folder)) as db:
-        yield from (Redirect(*row) for row in db.execute(query) if not owns(place, row[1]))
+        yield from (Redirect(*row) for row in db.execute(query) if not place.owns(row[1]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 
 from indexer.progress import silent
-from indexer.shards import Place
+from indexer.shards import ShardId
 from indexer.store.database import transaction
 from indexer.store.store import PageStore
 from searchbot.cluster.seed_group import ForwardedLink, SeedRedirect, ShardSeedGroup
@@ -40,8 +40,8 @@ class ShardProgress:
 
 
 class ShardRun(Run):
-    def __init__(self, store: PageStore, config: Config, options: CrawlOptions, place: Place) -> None:
-        self._place = place
+    def __init__(self, store: PageStore, config: Config, options: CrawlOptions, shard_id: ShardId) -> None:
+        self._shard_id = shard_id
         self.walks: dict[int, ShardSeedGroup] = {}  # by name
         self.loop: asyncio.AbstractEventLoop | None = None
         self.under_way = Event()
@@ -50,7 +50,7 @@ class ShardRun(Run):
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
 
     def _seed_group(self, key: int) -> ShardSeedGroup:
-        group = ShardSeedGroup(self.db, key, self.config.crawl, self.addresses.blocked, self._place)
+        group = ShardSeedGroup(self.db, key, self.config.crawl, self.addresses.blocked, self._shard_id)
         self.walks[group.name] = group
         return group
 

@@ -5,8 +5,7 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from indexer.analysis.urls import host_of, page_id
-from indexer.shards import Place
-from searchbot.cluster.layout import owns
+from indexer.shards import ShardId
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.crawldb import Outlinks, UrlRecord, redirects, url_id
 from searchbot.frontier.seed_group import MAX_HOPS, SeedGroup, _Link
@@ -37,16 +36,18 @@ def name_of(db: sqlite3.Connection, key: int) -> int:
 
 
 class ShardSeedGroup(SeedGroup):
-    def __init__(self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str], place: Place) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str], shard_id: ShardId
+    ) -> None:
         super().__init__(db, key, config, blocked)
-        self._place = place
+        self._shard_id = shard_id
         self.name = name_of(db, key)
         self.landings: set[SeedRedirect] = set()
         self.settled_everywhere: int | None = None  # set once the walk has ended on every shard
         self._untold: list[SeedRedirect] = []
 
     def owns(self, url: str) -> bool:
-        return owns(self._place, url)
+        return self._shard_id.owns(url)
 
     def admit(
         self, outlinks: Outlinks, depth: int, source: UrlRecord | None = None, hops: int = 0, sitemap: bool = False

@@ -12,7 +12,7 @@ from indexer.errors import SearchbotError
 from indexer.store.database import transaction, writer_lock
 from searchbot.cluster.run import LinkBatch, ShardProgress, ShardRun
 from searchbot.cluster.seed_group import name_of
-from searchbot.cluster.shard import Shard
+from searchbot.collection.shard import Shard
 from searchbot.crawling.launch import crawler_process
 from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import tune_for_crawling
@@ -83,7 +83,7 @@ class ShardCrawl:
 
     def begin(self, options: CrawlOptions) -> None:
         shard = self._shard
-        self._run = ShardRun(shard.store, shard.config, replace(options, changes={}), shard.place)
+        self._run = ShardRun(shard.store, shard.config, replace(options, changes={}), shard.id)
         self._run.log.stats.retired += self._retired
         self._scrapy = shard.stack.enter_context(ThreadPoolExecutor(1)).submit(self._fetch)
         shard.stack.callback(self._abandon)

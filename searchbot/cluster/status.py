@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexer.shards import is_sharded
-from searchbot.cluster.crew import nearest_crew, on_each
-from searchbot.cluster.shard import Shard
+from searchbot.cluster.executor import nearest_executor, on_each
+from searchbot.collection.shard import Shard
 from searchbot.config import load_config
 from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
 
@@ -21,8 +21,8 @@ def folder_status(folder: Path) -> Status:
     config = load_config(folder)  # each time, since a server outlives changes to it
     if not is_sharded(folder):
         return read_status(folder, config.words)
-    with nearest_crew(folder, config) as crew:
-        return _together(on_each(crew, _status_of))
+    with nearest_executor(folder, config) as executor:
+        return _together(on_each(executor, _status_of))
 
 
 def _status_of(shard: Shard) -> Status:

@@ -13,7 +13,7 @@ from indexer.search.index_reader import IndexReader
 from indexer.search.multi_reader import MultiReader
 from indexer.search.searchable import MultiSearcher
 from indexer.search.warmup import warm_up_in_background
-from indexer.shards import Place, shards_in
+from indexer.shards import ShardId, shards_in
 from searchbot.peers.protocol import ShardInfo, dimensions_of, words_of
 
 _BRIEFLY = 0.25  # seconds
@@ -22,7 +22,7 @@ _BRIEFLY = 0.25  # seconds
 class _LocalShard:
     """One shard."""
 
-    def __init__(self, folder: Path, place: Place | None, compiled: bool) -> None:
+    def __init__(self, folder: Path, place: ShardId | None, compiled: bool) -> None:
         self._folder, self._place, self._compiled = folder, place, compiled
         self._reader: IndexReader | None = None
         self._opening = threading.Lock()
@@ -40,7 +40,7 @@ class _LocalShard:
         known = [*(view.snapshot.manifest for view in (reader.recent if reader else ())), *on_disk]
         if not known:
             return None
-        place = self._place or Place(known[-1].store, 0, 1)
+        place = self._place or ShardId(known[-1].store, 0, 1)
         return ShardInfo(place.collection, place.number, place.count, ready, {m.generation: m.recipe for m in known})
 
     def view(self, edition: int) -> MultiReader:
@@ -63,7 +63,7 @@ class LocalShards:
     def __init__(self, folder: Path, *, compiled: bool = True) -> None:
         self._folder, self._compiled = folder, compiled
         self._shelves: dict[int, _LocalShard] = {}
-        self._known: dict[Path, Place] | None = None
+        self._known: dict[Path, ShardId] | None = None
 
     def list(self) -> Sequence[ShardInfo]:
         """Shards may arrive after the server has started."""

@@ -5,7 +5,7 @@ import numpy as np
 from indexer.store.checker import verify_store
 from indexer.store.page import Fingerprint, Page
 from searchbot.cluster import reposts
-from searchbot.cluster.crew import LocalCrew
+from searchbot.cluster.executor import LocalExecutor
 from searchbot.config import Config
 from tests.clusters import Twins, spread_url
 from tests.corpus import store_in
@@ -34,7 +34,7 @@ def test_pages_are_marked_as_in_one_store_through_any_history(tmp_path, monkeypa
             twins.put([Page(spread_url(number), text=str(draw.random()))], drifting(draw.randrange(40)))
         for number in draw.sample(range(40), 5):
             twins.retire(spread_url(number))
-        reposts.mark_reposts(twins.sharded, LocalCrew(twins.sharded, Config()))
+        reposts.mark_reposts(twins.sharded, LocalExecutor(twins.sharded, Config()))
         expected = originals(twins.alone)
         assert originals(*twins.shards) == expected
         assert None in expected.values() and any(expected.values())

@@ -13,61 +13,62 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from indexer.shards import Place, shards_in
-from searchbot.cluster.shard import Shard
+from indexer.jobs import apply
+from indexer.shards import ShardId, shards_in
+from searchbot.collection.shard import Shard
 from searchbot.console import explain
 
 
 @dataclass(frozen=True)
-class Disk:
+class WorkerInfo:
     """A worker's data folder."""
 
     machine: str
     folder: Path
-    shards: dict[Path, Place]
+    shards: dict[Path, ShardId]
     release: str  # of Searchbot
 
 
 @dataclass(frozen=True)
-class Failure:
-    """An error for the operator, which so is never taken for the loss of the worker."""
+class StepError:
+    """An error for the operator. It is returned, since a raised OSError would look like the loss of the worker."""
 
-    sentence: str
+    message: str
     status: int
 
 
-def look_around(folder: Path, own_choice: bool) -> Disk:
-    """The data folder has the same path on every machine, unless the worker may choose, and does."""
-    folder = Path((own_choice and os.environ.get("SEARCHBOT_DATA")) or folder).resolve()
-    return Disk(socket.gethostname(), folder, shards_in(folder), version("searchbot"))
+def describe_worker(folder: Path, use_environment: bool) -> WorkerInfo:
+    """The data folder has the same path on every machine, unless the worker's environment names another."""
+    folder = Path((use_environment and os.environ.get("SEARCHBOT_DATA")) or folder).resolve()
+    return WorkerInfo(socket.gethostname(), folder, shards_in(folder), version("searchbot"))
 
 
-class Resident:
+class ShardActor:
     """A Dask actor that holds one job on one shard.
 
-    It has a thread of its own, as a worker has just one for all its actors, and an index run must not hold up a
+    It has a thread of its own, as a worker has only one for all its actors, and an index run must not hold up a
     crawl. Dask drops it when its client goes, however that happens, and the job's locks go with it.
     """
 
     def __init__(self) -> None:
-        self._thread, self._stack, self._dismissed = ThreadPoolExecutor(1), ExitStack(), Event()
+        self._thread, self._stack, self._cancelled = ThreadPoolExecutor(1), ExitStack(), Event()
         self._job: Any = None
-        weakref.finalize(self, self._dismissed.set)
+        weakref.finalize(self, self._cancelled.set)
         weakref.finalize(self, self._thread.submit, self._stack.close).atexit = False
 
     async def start(self, message: bytes) -> bytes:
         return await self._in_thread(self._start, message)
 
     async def step(self, message: bytes) -> bytes:
-        return await self._in_thread(lambda step: step(self._job), message)
+        return await self._in_thread(lambda call: apply(self._job, call), message)
 
     async def end(self, message: bytes) -> bytes:
-        self._dismissed.set()
+        self._cancelled.set()
         return await self._in_thread(lambda _: self._stack.close(), message)
 
-    def _start(self, orders: Any) -> None:
-        make, folder, place, packed = orders
-        self._job = make(Shard(folder, place, packed.unpack(folder), self._stack, self._dismissed))
+    def _start(self, arguments: Any) -> None:
+        make, folder, shard_id, packed = arguments
+        self._job = make(Shard(folder, shard_id, packed.unpack(folder), self._stack, self._cancelled))
 
     async def _in_thread(self, task: Any, message: bytes) -> bytes:
         """Messages are pickled here and by the client, so that the scheduler between them need not open them."""
@@ -78,7 +79,7 @@ class Resident:
             except Exception as error:
                 if (explained := explain(error)) is None:
                     raise
-                answer = Failure(*explained)
+                answer = StepError(*explained)
             return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
 
         return await asyncio.wrap_future(self._thread.submit(run))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from indexer.errors import UsageError
-from searchbot.commands.crawl import parse_arguments
+from searchbot.cli.scrapy_commands.crawl import parse_arguments
 from tests.crawls import Folder
 from tests.loopback import Site, page
 

@@ -1,0 +1,35 @@
+"""Taking every shard through the same steps. A job is an object that lives where its shard is, in any process."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+Job = TypeVar("Job")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]  # a step, and its arguments after the job
+
+
+def apply(job: object, call: Call) -> Any:
+    step, arguments, keywords = call
+    return step(job, *arguments, **keywords)
+
+
+class ShardJobs(Generic[Job]):
+    """One job on each shard. `run` gives each its call, and returns the results in the order of the shards."""
+
+    def __init__(self, size: int, run: Callable[[Sequence[Call]], list[Any]]) -> None:
+        self.size, self._run = size, run
+
+    @classmethod
+    def local(cls, jobs: Sequence[Job]) -> Self:
+        return cls(len(jobs), lambda calls: [apply(job, call) for job, call in zip(jobs, calls, strict=True)])
+
+    def each(
+        self, step: Callable[Concatenate[Job, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> list[Result]:
+        return self._run([(step, args, kwargs)] * self.size)
+
+    def map(self, step: Callable[[Job, Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Each shard gets its own item."""
+        return self._run([(step, (item,), {}) for item in items])

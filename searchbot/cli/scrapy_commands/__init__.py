@@ -1,0 +1,1 @@
+"""Replacements for subcommands of `scrapy`, which names each after its module."""

@@ -1,0 +1,31 @@
+"""A shard, opened by the process that works on it."""
+
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+
+from indexer.errors import SearchbotError
+from indexer.shards import ShardId
+from indexer.store.database import connect
+from indexer.store.store import PageStore
+from searchbot.config import Config
+
+
+@dataclass
+class Shard:
+    folder: Path
+    id: ShardId
+    config: Config
+    stack: ExitStack  # is closed when the job ends, or the command that started it dies
+    cancelled: Event = field(default_factory=Event)  # is set before that, for a long step to notice
+
+    def check_cancelled(self, stage: str, done: int, total: int | None) -> None:
+        """A Progress that aborts a step once nobody waits for its result."""
+        if self.cancelled.is_set():
+            raise SearchbotError("The command has gone.")
+
+    @cached_property
+    def store(self) -> PageStore:
+        return PageStore(self.stack.enter_context(closing(connect(self.folder))))

@@ -1,1 +1,0 @@
-"""Replacements for subcommands of `scrapy`."""
