@@ -14,9 +14,9 @@ from indexer.index.snapshot import open_snapshot
 from indexer.index.terms import FIRST_TAG_WITHOUT_POSITIONS
 from indexer.indexing.update import update_index
 from indexer.store.analysis import stored_analyzer
-from indexer.store.database import connect
 from indexer.store.page import Entry, Link, Page
 from indexer.store.store import PageStore
+from searchbot.frontier.schema import create_store
 
 WORDS = [
     *("the", "file", "files", "system", "index", "indexing", "of", "running", "run", "软件包", "管理", "索引"),
@@ -53,7 +53,7 @@ def random_page(random, number, among):
 
 @contextmanager
 def store_in(folder):
-    with closing(connect(folder, create=True)) as db:
+    with closing(create_store(folder)) as db:
         yield PageStore(db)
 
 

@@ -1,13 +1,12 @@
 """Opening the store's database, and its transactions."""
 
 import sqlite3
-import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from indexer.errors import FormatError, SearchbotError
-from indexer.store import frontier_schema, page_schema
+from indexer.store import page_schema
 from indexer.store.migrations import MIGRATIONS
 from indexer.store.readonly import is_writable, open_read_only
 
@@ -27,8 +26,11 @@ def writer_lock(folder: Path) -> AbstractContextManager[None]:
     return hold(folder / "pages.lock", "crawl, import or reprocess")
 
 
-def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
-    """A connection in autocommit mode: group statements with `transaction`. Read-only, if the folder is."""
+def connect(folder: Path, *, create: bool = False, extra_schema: Sequence[str] = ()) -> sqlite3.Connection:
+    """A connection in autocommit mode: group statements with `transaction`. Read-only, if the folder is.
+
+    `extra_schema` makes the application's own tables in a new store, in the same transaction as the page tables.
+    """
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         needed = ".".join(map(str, _OLDEST_SQLITE))
         raise SearchbotError(
@@ -55,7 +57,7 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
         db.execute("PRAGMA cache_size = -65536")
         db.execute("PRAGMA journal_size_limit = 67108864")
         if version == 0:
-            _create(db)
+            _create(db, extra_schema)
         elif version < current_format():
             _migrate(db)
     except BaseException:
@@ -68,14 +70,13 @@ def _format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _create(db: sqlite3.Connection) -> None:
+def _create(db: sqlite3.Connection, extra_schema: Sequence[str]) -> None:
     db.execute("PRAGMA page_size = 8192")
     db.execute("PRAGMA journal_mode = WAL")
     with transaction(db):
         if _format_of(db) == 0:  # else another process won the race
-            for statement in (*page_schema.STATEMENTS, *frontier_schema.STATEMENTS):
+            for statement in (*page_schema.STATEMENTS, *extra_schema):
                 db.execute(statement)
-            db.execute("INSERT INTO meta VALUES ('identity', ?)", (uuid.uuid4().hex,))
             db.execute(f"PRAGMA user_version = {current_format()}")
 
 
@@ -86,6 +87,26 @@ def _migrate(db: sqlite3.Connection) -> None:
         for number, migration in enumerate(MIGRATIONS[version - 1 :], version + 1):
             migration(db)
             db.execute(f"PRAGMA user_version = {number}")
+
+
+def tune_for_crawling(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
+    db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
+    db.execute("PRAGMA cache_size = -8192")  # a crawl seldom reads back what it wrote, and the system caches that too
+
+
+def begin_snapshot(db: sqlite3.Connection) -> None:
+    """From now until it is closed, the connection reads one state of the store, and blocks no writer."""
+    db.execute("BEGIN")
+
+
+@contextmanager
+def durable_transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """A transaction that not even a power cut can lose."""
+    db.execute("PRAGMA synchronous = FULL")
+    with transaction(db):
+        yield
+    db.execute("PRAGMA synchronous = NORMAL")
 
 
 @contextmanager

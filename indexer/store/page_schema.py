@@ -1,10 +1,13 @@
 """The store's tables of pages."""
 
+LIVE = "state = 'live'"
+NOT_REMOVED = "(state = 'live' AND NOT removed)"
 SEARCHABLE = "(state = 'live' AND NOT removed AND behind IS NULL)"
 NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM pages)"
 
 STATEMENTS: tuple[str, ...] = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value)",
+    "INSERT INTO meta VALUES ('identity', lower(hex(randomblob(16))))",
     # Whatever alters a page's part in the index gives its row the next change number, by which the
     # indexer finds it. So rows are never deleted: a page that has gone stays as a bare row.
     """CREATE TABLE pages (

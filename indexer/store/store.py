@@ -12,7 +12,7 @@ from indexer.store.duplicates import Duplicates
 from indexer.store.frames import compress, decompress
 from indexer.store.links import pack_links, unpack_links
 from indexer.store.page import Entry, Fingerprint, Link, Page, Raw
-from indexer.store.page_schema import NEXT_CHANGE
+from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
 
 _CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
 _VALUES = ", ".join("?" * 11)
@@ -181,13 +181,38 @@ class PageStore:
         )
         return Entry(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
 
-    def urls(self, condition: str = "state = 'live'") -> Iterator[str]:
-        """The URLs of the pages that meet an SQL condition, by id. The caller may write between them."""
+    def urls(self, condition: str = LIVE) -> Iterator[str]:
+        """The URLs of the pages that meet a condition of `page_schema`, by id. The caller may write between them."""
         query = f"SELECT id, url FROM pages WHERE id >= ? AND {condition} ORDER BY id LIMIT 1000"
         start = -(1 << 63)
         while start < 1 << 63 and (rows := self.db.execute(query, (start,)).fetchall()):
             yield from (url for _, url in rows)
             start = rows[-1][0] + 1
+
+    def count(self) -> int:
+        """How many pages are live."""
+        return self._count(LIVE)
+
+    def count_removed(self) -> int:
+        return self._count("removed") if self.has_removals() else 0
+
+    def count_changed(self, after: int, url: str | None = None) -> int:
+        """How many pages, of all or of this one, have a later change number."""
+        return self._count("change > ? AND id = ?", after, page_id(url)) if url else self._count("change > ?", after)
+
+    def _count(self, condition: str, *values: int) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM pages WHERE {condition}", values).fetchone()[0])
+
+    def duplicate_flags(self) -> Iterator[tuple[str, bool]]:
+        """The URL of each live page that is not removed, and whether it is a duplicate."""
+        return self.db.execute(f"SELECT url, behind IS NOT NULL FROM pages WHERE {NOT_REMOVED}")
+
+    def redirects(self) -> Iterator[tuple[str, str | None]]:
+        """The URL of each redirect that is not removed, and its target's, unless that is removed or not stored here."""
+        return self.db.execute(
+            "SELECT url, (SELECT url FROM pages AS target WHERE id = pages.behind AND NOT removed) FROM pages "
+            "WHERE behind IS NOT NULL AND state = 'redirect' AND NOT removed"
+        )
 
     def links(self, url: str) -> tuple[Link, ...]:
         row = self.db.execute("SELECT texts FROM links WHERE id = ?", (page_id(url),)).fetchone()

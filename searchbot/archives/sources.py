@@ -5,6 +5,7 @@ from pathlib import Path
 
 from indexer.errors import SearchbotError, UsageError
 from indexer.store.page import Entry
+from indexer.store.page_schema import NOT_REMOVED
 from indexer.store.store import PageStore
 from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, from_raw, unzipped
 from searchbot.config.content import Extraction
@@ -47,18 +48,14 @@ def read_path(path: Path, base_url: str | None, no_dedup: bool, config: Extracti
 
 def exported(store: PageStore, with_raw: bool) -> Iterator[Entry]:
     """Every page that is not gone or removed."""
-    for url in store.urls("state = 'live' AND NOT removed"):
+    for url in store.urls(NOT_REMOVED):
         if entry := store.entry(url, with_raw=with_raw):
             yield entry
 
 
 def redirects(store: PageStore) -> Iterator[Redirect]:
     """Those that lead to something stored, since a link to one counts for the page behind it."""
-    rows = store.db.execute(
-        "SELECT source.url, target.url FROM pages AS source JOIN pages AS target ON target.id = source.behind "
-        "WHERE source.behind IS NOT NULL AND source.state = 'redirect' AND NOT source.removed AND NOT target.removed"
-    )
-    return (Redirect(*row) for row in rows)
+    return (Redirect(url, target) for url, target in store.redirects() if target)
 
 
 def reparsed_records(store: PageStore, config: Extraction) -> Iterator[ArchiveRecord]:

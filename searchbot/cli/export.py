@@ -25,12 +25,12 @@ def command(run: Invocation, form: str) -> None:
 
     Duplicates are included. Pages that are gone or removed are not.
     """
-    from indexer.store.database import connect
+    from indexer.store.database import begin_snapshot, connect
     from indexer.store.store import PageStore
     from searchbot.archives.sources import exported, redirects
 
     with closing(connect(run.folder)) as db:
-        db.execute("BEGIN")  # one snapshot, though a crawl goes on
+        begin_snapshot(db)  # a crawl may go on meanwhile
         store = PageStore(db)
 
         def entries() -> Iterator[Entry]:

@@ -20,18 +20,19 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
     exit status is 1.
     """
     from indexer.store.analysis import stored_analyzer
-    from indexer.store.database import connect, writer_lock
+    from indexer.store.database import writer_lock
     from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
     from searchbot.archives.json_record import address_of
     from searchbot.archives.sources import check_path, read_path
+    from searchbot.frontier.schema import create_store
 
     base = address_of(base_url) if base_url is not None else None
     if base_url is not None and (base is None or "?" in base):
         raise UsageError(f"--base-url {base_url} is not the URL of a folder. Write it like https://example.com/docs/.")
     for path in paths:
         check_path(path, base)
-    with closing(connect(run.folder, create=True)) as db, writer_lock(run.folder):
+    with closing(create_store(run.folder)) as db, writer_lock(run.folder):
         store = PageStore(db)
         tally = store_records(
             store,

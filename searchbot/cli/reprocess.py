@@ -21,7 +21,7 @@ def command(run: Invocation) -> int:
     with closing(connect(run.folder)) as db, writer_lock(run.folder):
         store = PageStore(db)
         analyzer = load_analyzer(run.config.words)
-        (total,) = db.execute("SELECT count(*) FROM pages WHERE state = 'live'").fetchone()
+        total = store.count()
         begin_reprocessing(store)
         tally = store_records(
             store,

@@ -10,9 +10,10 @@ from indexer.errors import SearchbotError, UsageError
 from indexer.index.manifest import FOLDER, replace_file
 from indexer.shards import FORMAT, LAYOUT, SHARD_ID, Generation, Layout, ShardId, read_record, shards_in
 from indexer.store.analysis import stored_analyzer
-from indexer.store.database import FILE_NAME, connect
+from indexer.store.database import FILE_NAME
 from indexer.store.store import PageStore
 from searchbot.collection.shard import Shard
+from searchbot.frontier.schema import create_store
 
 LOCAL = "local"
 
@@ -49,7 +50,7 @@ def plan_layout(folder: Path, shards: int | None, cluster: str | None, seeded: b
 
 def create_shard(shard: Shard) -> None:
     """Its id is written last, so a shard that has one is complete."""
-    with closing(connect(shard.folder, create=True)) as db:
+    with closing(create_store(shard.folder)) as db:
         store = PageStore(db)
         store.set_meta("shard", True)
         stored_analyzer(store, shard.config.words)  # now, so that all shards have the same analysis

@@ -8,9 +8,11 @@ from pathlib import Path
 from indexer.shards import shards_in
 from indexer.store.database import connect
 from indexer.store.removals import remove, restore, vacuum
+from indexer.store.store import PageStore
 from searchbot.archives.records import Redirect
 from searchbot.cluster.executor import ShardExecutor, on_each
 from searchbot.collection.shard import Shard
+from searchbot.frontier.crawldb import crawled_redirects
 from searchbot.frontier.options import SeedOptions
 from searchbot.frontier.seedlist import resolve_url
 from searchbot.frontier.seeds import list_seeds
@@ -71,9 +73,5 @@ def seeds_of(shard: Shard) -> dict[str, SeedOptions]:
 def crossing_redirects(folder: Path) -> Iterator[Redirect]:
     """A shard's redirects to the hosts of others, which it cannot see to be stored."""
     place = shards_in(folder)[folder]
-    query = (
-        "SELECT urls.url, redirect FROM pages JOIN urls USING (id) "
-        "WHERE behind IS NOT NULL AND pages.state = 'redirect' AND NOT removed AND redirect IS NOT NULL"
-    )
     with closing(connect(folder)) as db:
-        yield from (Redirect(*row) for row in db.execute(query) if not place.owns(row[1]))
+        yield from (Redirect(url, target) for url, target in crawled_redirects(PageStore(db)) if not place.owns(target))

@@ -7,7 +7,7 @@ from threading import Event
 
 from indexer.progress import silent
 from indexer.shards import ShardId
-from indexer.store.database import transaction
+from indexer.store.database import durable_transaction, transaction
 from indexer.store.store import PageStore
 from searchbot.cluster.seed_group import ForwardedLink, SeedRedirect, ShardSeedGroup
 from searchbot.config import Config
@@ -94,13 +94,11 @@ class ShardRun(Run):
 
     def deliver(self, mail: LinkBatch) -> None:
         # The senders will forget these links, so not even a power cut may lose them.
-        self.db.execute("PRAGMA synchronous = FULL")
-        with transaction(self.db):
+        with durable_transaction(self.db):
             for name, landing in mail.landings:
                 self.walks[name].hear(landing)
             for name, link in mail.links:
                 self.walks[name].take([link])
-        self.db.execute("PRAGMA synchronous = NORMAL")
         self._allowance += mail.grant
         self._woken.set()
 

@@ -9,13 +9,12 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from indexer.errors import SearchbotError
-from indexer.store.database import transaction, writer_lock
+from indexer.store.database import transaction, tune_for_crawling, writer_lock
 from searchbot.cluster.run import LinkBatch, ShardProgress, ShardRun
 from searchbot.cluster.seed_group import name_of
 from searchbot.collection.shard import Shard
 from searchbot.crawling.launch import crawler_process
 from searchbot.crawling.result import CrawlResult
-from searchbot.crawling.run import tune_for_crawling
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
 from searchbot.frontier.runs import RunStatus
 from searchbot.frontier.seed_group import SeedGroup

@@ -1,7 +1,6 @@
 """One run over one data folder: the state that the spider, the middlewares and the pipelines share."""
 
 import asyncio
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
@@ -17,7 +16,7 @@ from indexer.errors import SearchbotError
 from indexer.progress import Progress
 from indexer.shards import is_sharded
 from indexer.store.analysis import stored_analyzer
-from indexer.store.database import FILE_NAME, connect, transaction, writer_lock
+from indexer.store.database import FILE_NAME, transaction, tune_for_crawling, writer_lock
 from indexer.store.page import Fingerprint, Page, Raw
 from indexer.store.store import PageStore
 from searchbot.config import Config
@@ -29,6 +28,7 @@ from searchbot.frontier.crawldb import FetchResult, redirects, write_result
 from searchbot.frontier.dispatch import Dispatcher, Visit
 from searchbot.frontier.options import CrawlOptions, Seed
 from searchbot.frontier.runs import RunLog, RunStatus
+from searchbot.frontier.schema import create_store
 from searchbot.frontier.scope import origin_of
 from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.seeds import list_seeds, remember
@@ -51,7 +51,7 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
     no_seeds = SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
     if not options.seeds and not (folder / FILE_NAME).exists():
         raise no_seeds
-    with writer_lock(folder), closing(connect(folder, create=True)) as db:
+    with writer_lock(folder), closing(create_store(folder)) as db:
         tune_for_crawling(db)
         if not options.seeds:
             options = replace(options, seeds=tuple(map(Seed, list_seeds(db))))
@@ -60,12 +60,6 @@ def open_run(folder: Path, config: Config, options: CrawlOptions, progress: Prog
         run = Run(PageStore(db), config, options, progress)
         with closing(run.log):
             yield run
-
-
-def tune_for_crawling(db: sqlite3.Connection) -> None:
-    db.execute("PRAGMA busy_timeout = 3600000")  # `remove --purge` rewrites the whole store
-    db.execute("PRAGMA wal_autocheckpoint = 4000")  # each page is a commit, and each checkpoint waits for the disk
-    db.execute("PRAGMA cache_size = -8192")  # a crawl seldom reads back what it wrote, and the system caches that too
 
 
 class Run:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Literal
 
@@ -9,6 +10,7 @@ import orjson
 import zstandard
 
 from indexer.analysis.urls import page_id
+from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 
 State = Literal[
@@ -109,6 +111,13 @@ def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
     while target and target not in chain and (record := read_record(db, url_id(target))):
         chain[target], target = record, record.redirect
     return list(chain.values())
+
+
+def crawled_redirects(store: PageStore) -> Iterator[tuple[str, str]]:
+    """The store's redirects that a crawl found, each with its target's URL, which may be in another shard."""
+    for url, _ in store.redirects():
+        if (record := read_record(store.db, url_id(url))) and record.redirect:
+            yield url, record.redirect
 
 
 def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, run: int, config: Crawl) -> None:

@@ -5,9 +5,10 @@ import sys
 import pytest
 
 from indexer.errors import SearchbotError
-from indexer.store.database import connect, writer_lock
+from indexer.store.database import writer_lock
 from searchbot.cluster.status import folder_status
 from searchbot.frontier.runs import RunLog
+from searchbot.frontier.schema import create_store
 from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
 
@@ -79,7 +80,7 @@ def test_a_killed_crawl_shows_as_interrupted(tmp_path, flags):
 
 
 def test_only_the_run_itself_counts_as_alive_and_asking_takes_no_lock(tmp_path, monkeypatch):
-    with writer_lock(tmp_path), contextlib.closing(connect(tmp_path, create=True)) as db:
+    with writer_lock(tmp_path), contextlib.closing(create_store(tmp_path)) as db:
         log = RunLog(db)
         db.execute("UPDATE runs SET updated = 0")  # silence is not death
         monkeypatch.delattr("fcntl.F_OFD_SETLK")

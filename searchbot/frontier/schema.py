@@ -3,7 +3,12 @@
 Times are Unix times. Whatever decides what to fetch or to retire goes by run numbers, which a clock cannot upset.
 """
 
-STATEMENTS: tuple[str, ...] = (
+import sqlite3
+from pathlib import Path
+
+from indexer.store.database import connect
+
+_STATEMENTS = (
     # Seeds with the same scope and options share a territory, and are walked as one.
     """CREATE TABLE territories (
         id INTEGER PRIMARY KEY,
@@ -104,3 +109,8 @@ STATEMENTS: tuple[str, ...] = (
         queued INTEGER NOT NULL
     )""",
 )
+
+
+def create_store(folder: Path) -> sqlite3.Connection:
+    """Open the folder's store, or make it. The format has these tables whether or not the store is ever crawled."""
+    return connect(folder, create=True, extra_schema=_STATEMENTS)
