@@ -11,9 +11,10 @@ from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.indexing.shard_update import IndexOptions
 from indexer.indexing.update import update_index
+from indexer.progress import silent
 from indexer.shards import LAYOUT, SHARDS, Layout, ShardId, owner
+from searchbot.cluster.collection import ShardedCollection
 from searchbot.cluster.executor import LocalExecutor
-from searchbot.cluster.index import index_shards
 from searchbot.cluster.layout import create_shard, write_record
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
@@ -91,7 +92,7 @@ def without_dask(monkeypatch):
             make_shards(folder)
         return contextlib.nullcontext(LocalExecutor(folder, config))
 
-    monkeypatch.setattr("searchbot.cluster.executor.workers", workers)
+    monkeypatch.setattr("searchbot.cluster.collection.workers", workers)
 
 
 def folder_at(path):
@@ -137,8 +138,10 @@ class Twins:
 
     def index(self, **options):
         update_index(self.alone, Config(), **options)
-        executor = contextlib.nullcontext(LocalExecutor(self.sharded, Config()))
-        return index_shards(self.sharded, executor, IndexOptions(**options))
+        return self.index_shards(**options)
+
+    def index_shards(self, **options):
+        return ShardedCollection(self.sharded, Config()).index(IndexOptions(**options), silent, small=True)
 
 
 @contextlib.contextmanager

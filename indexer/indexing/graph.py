@@ -61,6 +61,11 @@ class AnchorCounts(NamedTuple):
     pages: Array  # how many pages link to the target with this text
     sources: Array  # the id of one of them, from which to read the text
 
+    def among(self, nodes: Array) -> "AnchorCounts":
+        """Those whose targets are in the sorted `nodes`, with the targets as indices into it."""
+        rows = np.isin(self.targets, nodes)
+        return AnchorCounts(locate(nodes, self.targets[rows]), self.texts[rows], self.pages[rows], self.sources[rows])
+
 
 def combine(parts: Sequence[AnchorCounts]) -> AnchorCounts:
     nothing = AnchorCounts(*[np.zeros(0, np.int64)] * 4)
@@ -94,3 +99,42 @@ def read_graph(node_table: NodeTable, batches: Iterable[tuple[Array, Array]]) ->
         )
     sources, targets = np.concatenate(links, axis=1)
     return Graph(sources, targets, combine(counts))
+
+
+class ShardNodes(NamedTuple):
+    table: NodeTable
+    unresolved: Array  # the ids that its links name, and that are not among its pages
+
+
+class LinkTargets(NamedTuple):
+    """What a shard needs to resolve its links."""
+
+    aliases: Array  # as in NodeTable
+    foreign: list[Array]  # for each other shard, the sorted ids of its pages that are linked to
+
+
+class Inlinks(NamedTuple):
+    """What one shard's links say of another's pages."""
+
+    ids: Array
+    counts: AnchorCounts  # whose targets are indices into `ids`
+    texts: dict[int, str]
+
+
+def resolve_links(shards: Sequence[ShardNodes]) -> list[LinkTargets]:
+    """Follow each link through redirects and duplicates to a page, though they may cross shards."""
+    if len(shards) == 1:  # it has every alias, so it need not read its links twice to ask for some
+        return [LinkTargets(shards[0].table.aliases, [np.zeros(0, np.int64)])]
+    ids = np.concatenate([shard.table.ids for shard in shards])
+    owners = np.repeat(np.arange(len(shards), dtype=np.uint16), [len(shard.table.ids) for shard in shards])
+    order = np.argsort(ids)
+    whole = NodeTable(ids[order], np.concatenate([shard.table.aliases for shard in shards]))
+    targets = []
+    for number, shard in enumerate(shards):
+        nodes = whole.nodes(shard.unresolved)
+        linked, rows = shard.unresolved[nodes >= 0], order[nodes[nodes >= 0]]
+        aliases = np.column_stack([linked, ids[rows]])[linked != ids[rows]]
+        rows = rows[owners[rows] != number]
+        foreign = [np.unique(ids[rows[owners[rows] == other]]) for other in range(len(shards))]
+        targets.append(LinkTargets(aliases, foreign))
+    return targets

@@ -64,7 +64,7 @@ class IndexWriter:
         self.readers = [reader for reader in self.readers if reader not in readers]
         self._add_segment(writer)
 
-    def seal(self, ids: Array, ranks: Array, *, store: str, change: int, witness: int, rules: str) -> Manifest:
+    def finish(self, ids: Array, ranks: Array, *, store: str, change: int, witness: int, rules: str) -> Manifest:
         """Write the deletions and ranks, and return the manifest. `ranks` is the PageRank of the sorted `ids`."""
         for reader in self.readers:
             nodes = locate(ids, reader.segment.ids)

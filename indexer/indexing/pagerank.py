@@ -1,6 +1,11 @@
-"""PageRank by power iteration."""
+"""PageRank by block Jacobi iteration, with a block for each shard. With one shard that is plain power iteration.
 
-from collections.abc import Callable
+Between exchanges a shard takes several steps among its own pages, holding fixed what flows in from the others.
+Most links stay within a host, so few exchanges are needed.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,26 +13,49 @@ from indexer.arrayfile import Array
 
 DAMPING = 0.85
 TOLERANCE = 1e-10
-
-Flow = Callable[[Array], Array]
-"""Given every page's rank, how much reaches each page when each shares its own among its links."""
+_STEPS_PER_EXCHANGE = 16
 
 
-def flow_along(sources: Array, targets: Array, pages: int) -> Flow:
-    degrees = np.maximum(np.bincount(sources, minlength=pages), 1)
-    return lambda ranks: np.bincount(targets, (ranks / degrees)[sources], pages)
+class BlockState(NamedTuple):
+    outflows: list[Array]  # for each shard, the rank that flows to its pages
+    change: float  # the L1 norm of the last update
+    total: float
+    unlinked: float  # the rank that no link carries, by damping or from dangling pages: all pages share it evenly
 
 
-def pagerank(flow: Flow, start: Array) -> Array:
-    """`start` is the last run's vector, with 0 for new pages. It only decides how soon the answer comes."""
-    if not len(start):
-        return start
-    ranks: Array = np.where(start > 0, start, 1 / len(start))
-    ranks /= ranks.sum()
-    while True:
-        arriving = DAMPING * flow(ranks)
-        # What did not arrive, by damping or from dangling pages, is spread evenly.
-        previous = ranks
-        ranks = arriving + (1 - float(arriving.sum())) / len(ranks)
-        if np.abs(ranks - previous).sum() < TOLERANCE:
-            return ranks
+class RankBlock:
+    """One shard's links. `exits` has, for each shard, its nodes that they lead to: none for this shard itself."""
+
+    def __init__(self, sources: Array, targets: Array, exits: Sequence[Array], start: Array) -> None:
+        self._sources, self._targets, self._exits = sources, targets, exits
+        self._foreign = np.concatenate(exits)
+        self._degrees = np.maximum(np.bincount(sources, minlength=len(start)), 1)
+        self._set_ranks(start)
+
+    def _set_ranks(self, ranks: Array) -> None:
+        ranks[self._foreign] = 0
+        self.ranks = ranks
+        self._flow = np.bincount(self._targets, (ranks / self._degrees)[self._sources], len(ranks))
+
+    def state(self, change: float = np.inf) -> BlockState:
+        total, outflows = float(self.ranks.sum()), [self._flow[nodes] for nodes in self._exits]
+        return BlockState(outflows, change, total, total - DAMPING * float(self._flow.sum()))
+
+    def iterate(self, entries: Sequence[Array], inflows: Sequence[Array], teleport: float) -> BlockState:
+        """Each shard's inflow goes to its nodes in `entries`, and `teleport` to every page."""
+        fixed, before = np.full(len(self.ranks), teleport), self.ranks
+        for nodes, inflow in zip(entries, inflows, strict=True):
+            fixed[nodes] += DAMPING * inflow
+        for _ in range(_STEPS_PER_EXCHANGE if len(self._exits) > 1 else 1):
+            self._set_ranks(fixed + DAMPING * self._flow)
+        return self.state(float(np.abs(self.ranks - before).sum()))
+
+
+def converge(
+    states: list[BlockState], iterate: Callable[[Iterable[Sequence[Array]], float], list[BlockState]], pages: int
+) -> float:
+    """Exchange flows until the ranks settle. Returns their sum, which is only near to 1, for them to be divided by."""
+    while sum(state.change for state in states) > TOLERANCE * sum(state.total for state in states) > 0:
+        inflows = zip(*(state.outflows for state in states), strict=True)
+        states = iterate(inflows, sum(state.unlinked for state in states) / pages)
+    return sum(state.total for state in states)

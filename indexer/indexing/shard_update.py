@@ -1,212 +1,228 @@
-"""One shard's part in an index run of all. Its links stay here: ids, anchor texts and sums of rank travel.
-
-PageRank is found by block Jacobi iteration: between exchanges a shard takes several steps among its own pages,
-holding fixed what arrives from the others. Most links stay within a host, so few exchanges are needed.
-"""
+"""One shard's steps in an index run. `update.run_update` calls them, in the order in which they are written."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from indexer.arrayfile import Array
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
-from indexer.index.manifest import FOLDER, Manifest, commit, delete_unused_files, read_manifest, record_check
-from indexer.indexing.anchors import Anchors
-from indexer.indexing.graph import AnchorCounts, NodeTable, combine, locate, read_graph
-from indexer.indexing.pagerank import DAMPING, flow_along
-from indexer.indexing.update import Update, UpdateResult
+from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, delete_unused_files, read_manifest, record_check
+from indexer.index.snapshot import SegmentReader, Snapshot
+from indexer.indexing.anchors import AnchorFields, Anchors
+from indexer.indexing.batches import Batch, prepare
+from indexer.indexing.categories import Categorizer, rules_digest
+from indexer.indexing.graph import Inlinks, LinkTargets, NodeTable, ShardNodes, combine, locate, read_graph
+from indexer.indexing.index_writer import IndexWriter
+from indexer.indexing.merging import MAX_DELETED, next_merge
+from indexer.indexing.pagerank import BlockState, RankBlock
+from indexer.locks import hold
 from indexer.progress import Progress
 from indexer.shards import PREPARED
+from indexer.store.analysis import stored_analyzer
+from indexer.store.database import connect
+from indexer.store.reader import StoreReader
 from indexer.store.store import PageStore
-
-_STEPS_AT_HOME = 16
 
 
 @dataclass(frozen=True)
 class IndexOptions:
-    """As for `update_index`."""
-
     rebuild: bool = False
-    merge: bool = False
-    purge: bool = False
-    wait: bool = False
+    merge: bool = False  # leave one segment
+    purge: bool = False  # leave no deleted page's bytes
+    wait: bool = False  # queue behind a running indexer
 
 
-@dataclass(frozen=True)
-class Standing:
-    edition: int
-    current: bool  # nothing here asks for a new one
+class IndexState(NamedTuple):
+    generation: int  # the highest that has been used
+    is_current: bool
     recipe: str
 
 
-@dataclass(frozen=True)
-class Survey:
-    node_table: NodeTable
-    sought: Array  # the ids that its links name, and that are not among its pages
+class UpdateResult(NamedTuple):
+    committed: bool
+    indexed: int  # pages read in this run
+    deleted: int  # pages that left the index
+    pages: int
+    segments: int
 
 
-@dataclass(frozen=True)
-class Found:
-    """Those of a shard's sought ids that count for a page, somewhere."""
-
-    sought: Array
-    pages: Array
-    shards: Array
-
-
-@dataclass(frozen=True)
-class Inlinks:
-    """What one shard's links say of another's pages."""
-
-    targets: Array  # ids, in the order of every flow that follows
-    anchor_counts: AnchorCounts  # whose targets are ids
-    texts: dict[int, str]
-
-
-@dataclass(frozen=True)
-class Round:
-    flows: list[Array]  # to each shard
-    change: float
-    total: float
-    spare: float  # what no link carries, by damping or from dangling pages: all pages share it evenly
+@contextmanager
+def updating(
+    folder: Path, config: IndexConfig, options: IndexOptions, progress: Progress, published: int | None = None
+) -> Iterator["ShardUpdate"]:
+    """`published` is the cluster's generation, or None for a plain folder."""
+    index = folder / FOLDER
+    with closing(connect(folder)) as db, hold(folder / "index.lock", "index run", wait=options.wait):
+        index.mkdir(exist_ok=True)
+        with suppress(DamagedIndexError):
+            if (prepared := read_manifest(index, PREPARED)) and prepared.generation == published:
+                _commit(index, prepared)  # the last run died after its commit point
+        (index / PREPARED).unlink(missing_ok=True)
+        update = ShardUpdate(index, PageStore(db), config, options, progress, published)
+        try:
+            yield update
+        finally:  # also after a failure: on a full disk, the debris is what fills it
+            if not (index / PREPARED).exists():  # else its files may have been published
+                with suppress(DamagedIndexError):
+                    delete_unused_files(index, read_manifest(index))
 
 
-def resolve(surveys: Sequence[Survey]) -> list[Found]:
-    """A link counts for the page behind it, though the redirects and copies on the way cross shards."""
-    ids = np.concatenate([survey.node_table.ids for survey in surveys])
-    shards = np.repeat(np.arange(len(surveys), dtype=np.uint16), [len(survey.node_table.ids) for survey in surveys])
-    order = np.argsort(ids)
-    whole = NodeTable(ids[order], np.concatenate([survey.node_table.aliases for survey in surveys]))
-    found = []
-    for survey in surveys:
-        nodes = whole.nodes(survey.sought)
-        rows = order[nodes[nodes >= 0]]
-        found.append(Found(survey.sought[nodes >= 0], ids[rows], shards[rows]))
-    return found
-
-
-def _promote(index: Path, manifest: Manifest) -> None:
+def _commit(index: Path, manifest: Manifest) -> None:
     commit(index, manifest)
     record_check(index, time.time())
-    (index / PREPARED).unlink()
-    delete_unused_files(index, manifest)
+    (index / PREPARED).unlink(missing_ok=True)
 
 
 class ShardUpdate:
-    """The steps come in the order in which they are written. The caller holds the index's lock."""
-
     def __init__(
         self,
-        folder: Path,
+        index: Path,
         store: PageStore,
         config: IndexConfig,
-        published: int,
         options: IndexOptions,
         progress: Progress,
+        published: int | None,
     ) -> None:
-        self._index, self._recipe = folder / FOLDER, store.meta("recipe")
-        self._merge, self._purge, self._progress = options.merge, options.purge, progress
-        self._index.mkdir(exist_ok=True)
+        self._index, self._store, self._config = index, store, config
+        self._options, self._progress, self._published = options, progress, published
+        self._reader = StoreReader(store.db)
         try:
-            prepared = read_manifest(self._index, PREPARED)
+            self._last = read_manifest(index)
         except DamagedIndexError:
-            prepared = None
-        if prepared and prepared.generation == published:  # the last run died after its commit point
-            _promote(self._index, prepared)
-        (self._index / PREPARED).unlink(missing_ok=True)
-        self._update = Update(self._index, store, config, rebuild=options.rebuild)
+            if not options.rebuild:
+                raise
+            self._last = None
+        delete_unused_files(index, self._last)
+        if self._last is None:
+            (index / MANIFEST).unlink(missing_ok=True)
+            record_check(index, 0)
+        self._generation = self._last.generation if self._last else 0
+        self._identity, self._rules = store.meta("identity"), rules_digest(config.categories)
+        self._base = self._last if self._last and not options.rebuild and self._can_extend(self._last) else None
+        self._after = self._base.change if self._base else 0
 
-    def standing(self) -> Standing:
-        update = self._update
-        current = update.is_current() and not update.next_merge(everything=self._merge, purge=self._purge)
-        return Standing(update.last.generation if update.last else 0, current, self._recipe)
+    def _can_extend(self, last: Manifest) -> bool:
+        """Not if the store is another or an older one, or if the analysis or the category rules have changed."""
+        same = (last.store, last.recipe, last.rules) == (self._identity, self._store.meta("recipe"), self._rules)
+        return same and self._reader.has_seen(last.change, last.witness)
 
-    def stay(self) -> UpdateResult:
-        """In place of all that follows, when every shard is current."""
-        last = self._update.last
-        assert last
+    @cached_property
+    def _writer(self) -> IndexWriter:
+        base = Snapshot(self._index, self._base, compiled=True) if self._base else None
+        analyzer = base.analyzer if base else stored_analyzer(self._store, self._config.words)
+        return IndexWriter(self._index, base, self._generation + 1, analyzer)
+
+    def state(self) -> IndexState:
+        unchanged = self._base is not None and self._base.change == self._reader.last_change()
+        is_current = unchanged and self._published in (None, self._generation) and not self._next_merge()
+        return IndexState(max(self._generation, self._published or 0), is_current, self._store.meta("recipe"))
+
+    def skip(self) -> UpdateResult:
+        """Instead of all the other steps, when every shard is current."""
+        assert self._last
         record_check(self._index, time.time())
-        return UpdateResult(False, 0, 0, last.pages, len(last.segments))
+        return UpdateResult(False, 0, 0, self._last.pages, len(self._last.segments))
 
-    def survey(self) -> Survey:
-        node_table, self._scores = self._update.read_changes()
-        self._ids = node_table.ids
-        named = [np.unique(edges["target"]) for _, edges in self._update.store_reader.links()]
-        return Survey(node_table, np.setdiff1d(np.concatenate([self._ids[:0], *named]), self._ids))
+    def read_changes(self, shard_count: int) -> ShardNodes:
+        """Find the pages that the commit will hold."""
+        self._before = self._writer.column("id")
+        self._changed, self._to_index, self._change = self._reader.changes(self._after)
+        unchanged = self._before[locate(np.sort(self._changed), self._before) < 0]
+        self._ids = np.sort(np.concatenate([unchanged, self._to_index]))
+        linked = [np.unique(edges["target"]) for _, edges in self._reader.links()] if shard_count > 1 else []
+        unresolved = np.setdiff1d(np.concatenate(linked), self._ids) if linked else self._ids[:0]
+        return ShardNodes(NodeTable(self._ids, self._reader.aliases()), unresolved)
 
-    def link(self, found: Found, count: int, pages: int) -> list[Inlinks]:
-        """Given how many shards and pages there are, returns what each shard must know; nothing for this one."""
-        self._scores = np.where(self._scores > 0, self._scores, 1 / max(pages, 1))
-        nodes = np.union1d(self._ids, found.pages)  # its own pages, and the others that they link to
-        shard_of = np.full(len(nodes), -1)
-        shard_of[locate(nodes, found.pages)] = found.shards
-        self._own = locate(nodes, self._ids)
-        shard_of[self._own] = -1
-        aliases = np.column_stack([found.sought, found.pages])[found.sought != found.pages]
-        sources, targets, anchor_counts = read_graph(NodeTable(nodes, aliases), self._update.store_reader.links())
-        self._flow, self._size = flow_along(sources, targets, len(nodes)), len(nodes)
-        self._exits = [np.flatnonzero(shard_of == shard) for shard in range(count)]
+    def read_links(self, targets: LinkTargets, pages: int) -> list[Inlinks]:
+        """Returns what each shard must know of them. `pages` counts those of all shards."""
+        self._nodes = np.sort(np.concatenate([self._ids, *targets.foreign]))
+        graph = read_graph(NodeTable(self._nodes, targets.aliases), self._reader.links())
+        exits = [locate(self._nodes, ids) for ids in targets.foreign]
+        start = self._writer.pageranks(self._nodes)  # the last run's, which only decide how soon the ranks settle
+        start[start == 0] = 1 / max(pages, 1)
+        self._block, self._anchor_counts = RankBlock(graph.sources, graph.targets, exits, start), graph.anchor_counts
+        inlinks = []
+        for ids, nodes in zip(targets.foreign, exits, strict=True):
+            counts = graph.anchor_counts.among(nodes)
+            inlinks.append(Inlinks(ids, counts, self._reader.anchor_texts(counts.texts, counts.sources)))
+        return inlinks
 
-        def mentions_of(shard: int) -> AnchorCounts:
-            some = AnchorCounts._make(column[shard_of[anchor_counts.targets] == shard] for column in anchor_counts)
-            return some._replace(targets=nodes[some.targets])
-
-        self._mentions = mentions_of(-1)
-        return [
-            Inlinks(nodes[exits], some, self._update.store_reader.anchor_texts(some.texts, some.sources))
-            for exits, some in zip(self._exits, map(mentions_of, range(count)), strict=True)
+    def receive_inlinks(self, inlinks: Sequence[Inlinks]) -> BlockState:
+        self._entries = [locate(self._nodes, each.ids) for each in inlinks]
+        received = [
+            each.counts._replace(targets=nodes[each.counts.targets])
+            for each, nodes in zip(inlinks, self._entries, strict=True)
+            if len(nodes)
         ]
-
-    def receive(self, inlinks: Sequence[Inlinks]) -> Round:
-        self._entries = [locate(self._ids, each.targets) for each in inlinks]
-        anchor_counts = combine([self._mentions, *(each.anchor_counts for each in inlinks)])
-        self._anchors = Anchors.select(
-            anchor_counts._replace(targets=locate(self._ids, anchor_counts.targets)), self._ids
-        )
+        counts = combine([self._anchor_counts, *received]) if received else self._anchor_counts
+        self._anchors = Anchors.select(counts, self._nodes)
         self._texts = {key: text for each in inlinks for key, text in each.texts.items()}
-        del self._mentions
-        return self._round(np.inf)
+        del self._anchor_counts
+        return self._block.state()
 
-    def rank(self, flows: Sequence[Array], share: float) -> Round:
-        arriving, before = np.zeros(len(self._ids)), self._scores
-        for entries, flow in zip(self._entries, flows, strict=True):
-            arriving[entries] += flow
-        for _ in range(_STEPS_AT_HOME):
-            self._scores = share + DAMPING * (self._spread()[self._own] + arriving)
-        return self._round(float(np.abs(self._scores - before).sum()))
+    def rank(self, inflows: Sequence[Array], teleport: float) -> BlockState:
+        return self._block.iterate(self._entries, inflows, teleport)
 
-    def _spread(self) -> Array:
-        scores = np.zeros(self._size)
-        scores[self._own] = self._scores
-        return self._flow(scores)
-
-    def _round(self, change: float) -> Round:
-        flow, total = self._spread(), float(self._scores.sum())
-        return Round([flow[exits] for exits in self._exits], change, total, total - DAMPING * float(flow.sum()))
-
-    def prepare(self, edition: int, total: float) -> None:
-        """Make the new edition durable beside the last, which searches go on using."""
-        update = self._update
-        del self._flow
-        try:
-            anchors = update.anchors_needed(self._anchors)
-            texts = self._texts | update.store_reader.anchor_texts(anchors.texts, anchors.sources)
-            self._indexed = update.invert(anchors, texts, self._progress)
-            while readers := update.next_merge(everything=self._merge, purge=self._purge):
-                update.writer.merge(readers, self._progress)
-            self._manifest = replace(update.seal(self._ids, self._scores / total), generation=edition)
-        except BaseException:
-            delete_unused_files(self._index, update.last)  # on a full disk, the debris is what fills it
-            raise
-        commit(self._index, self._manifest, PREPARED)
-
-    def promote(self) -> UpdateResult:
-        """Once the edition is published."""
-        _promote(self._index, self._manifest)
-        return UpdateResult(
-            True, self._indexed, self._update.deleted, self._manifest.pages, len(self._manifest.segments)
+    def prepare(self, generation: int, total_rank: float) -> None:
+        """Make the new generation durable beside the last, which searches go on using."""
+        ranks = self._block.ranks / total_rank
+        del self._block
+        self._writer.delete(self._changed)
+        indexed = self._invert(self._anchors_to_index())
+        while readers := self._next_merge():
+            self._writer.merge(readers, self._progress)
+        # A page that was taken out after it was read must not become searchable.
+        changed, searchable, _ = self._reader.changes(self._change)
+        self._writer.delete(np.setdiff1d(changed, searchable))
+        deleted = int((locate(np.sort(self._writer.column("id")), self._before) < 0).sum())
+        witness = int(self._changed[-1]) if len(self._changed) else self._base.witness if self._base else 0
+        manifest = self._writer.finish(
+            self._nodes, ranks, store=self._identity, change=self._change, witness=witness, rules=self._rules
         )
+        self._manifest = replace(manifest, generation=generation)
+        self._result = UpdateResult(True, indexed, deleted, manifest.pages, len(manifest.segments))
+        if self._published is not None:
+            commit(self._index, self._manifest, PREPARED)
+
+    def commit(self) -> UpdateResult:
+        _commit(self._index, self._manifest)
+        return self._result
+
+    def _anchors_to_index(self) -> Anchors:
+        """Mark for indexing the pages whose anchor field has changed, and return the anchors of all to be indexed."""
+        anchors, kept = self._anchors, self._writer.column("id")
+        del self._anchors  # inversion needs the memory
+        reanchored = kept[anchors.signatures(kept) != self._writer.column("anchor_signature")]
+        self._writer.delete(reanchored)
+        self._to_index = np.concatenate([self._to_index, reanchored])
+        return anchors.where(locate(np.sort(self._to_index), anchors.targets) >= 0)
+
+    def _invert(self, anchors: Anchors) -> int:
+        """Returns how many pages were read."""
+        self._texts |= self._reader.anchor_texts(anchors.texts, anchors.sources)
+        fields, analyzer = AnchorFields(anchors, self._texts), self._writer.analyzer
+        categorize = Categorizer(self._config.categories, analyzer)
+        done = 0
+
+        def batches() -> Iterator[Batch]:
+            nonlocal done
+            for rows in self._reader.pages(self._to_index, self._after, self._change):
+                self._progress("Indexing", done, len(self._to_index))
+                yield prepare(rows, analyzer, fields, categorize)
+                done += len(rows)
+
+        self._writer.append(batches())
+        return done
+
+    def _next_merge(self) -> list[SegmentReader]:
+        readers, options = self._writer.readers, self._options
+        if options.merge and len(readers) > 1:
+            return readers
+        return next_merge(readers, 0 if options.merge or options.purge else MAX_DELETED)

@@ -2,22 +2,23 @@
 
 from indexer.errors import SearchbotError
 from searchbot.cli.options import Invocation, subcommand
-from searchbot.console import explain
+from searchbot.collection.shard import Shard
+from searchbot.console import Console, explain
 
 
-def _store(run: Invocation) -> str | None:
+def _store(shard: Shard, console: Console) -> str | None:
     from indexer.store.checker import verify_store
     from indexer.store.database import FILE_NAME
 
-    if not (run.folder / FILE_NAME).exists():  # the index alone may have been copied here
+    if not (shard.folder / FILE_NAME).exists():  # the index alone may have been copied here
         return None
-    return f"The page store is sound: pages {verify_store(run.folder, run.console.progress):,}."
+    return f"The page store is sound: pages {verify_store(shard.folder, console.progress):,}."
 
 
-def _index(run: Invocation) -> str | None:
+def _index(shard: Shard, console: Console) -> str | None:
     from indexer.index.checker import verify_index
 
-    verified = verify_index(run.folder, run.console.progress)
+    verified = verify_index(shard.folder, console.progress)
     return f"The index is sound: pages {verified.pages:,}, files {verified.files}." if verified else None
 
 
@@ -28,18 +29,22 @@ def command(run: Invocation) -> int:
     If anything is damaged, it names the file and exits 1. It changes nothing, and can run during a crawl or an
     index run.
     """
+    return run.collection().run(_check, run.console)
+
+
+def _check(shard: Shard, console: Console) -> int:
     status = absent = 0
     for name, verify in ("page store", _store), ("index", _index):
         try:
-            verdict = verify(run)
-        except Exception as error:  # go on, so that the state of both is known before either is mended
+            verdict = verify(shard, console)
+        except Exception as error:  # go on, so that the state of both is known before either is repaired
             if (explained := explain(error)) is None:
                 raise
-            run.console.error(explained[0])
+            console.error(explained[0])
             status = 1
             continue
         absent += verdict is None
-        run.console.note(verdict or f"There is no {name}.")
+        console.note(verdict or f"There is no {name}.")
     if absent == 2:
-        raise SearchbotError(f"There is nothing to check in {run.folder}. Pass the data folder with --data DIR.")
+        raise SearchbotError(f"There is nothing to check in {shard.folder}. Pass the data folder with --data DIR.")
     return status

@@ -5,7 +5,6 @@ from typing import Any, get_args
 
 import click
 
-from indexer.shards import is_sharded
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.frontier.options import CrawlOptions, Order, ScopeKind
 
@@ -41,16 +40,8 @@ def command(
     An unfinished crawl is resumed; after a finished one, every page is revisited. A seed is remembered with the
     options from --order to --render, and keeps those that are not given again.
     """
-    from searchbot.crawling.launch import crawl
     from searchbot.frontier.seedlist import parse_seed, read_seeds
 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     options = CrawlOptions.of(seeds=(*map(parse_seed, urls), *(read_seeds(seeds) if seeds else ())), **given)
-    if shards or cluster or is_sharded(run.folder):
-        from searchbot.cluster.crawl import crawl_shards
-        from searchbot.cluster.executor import workers
-        from searchbot.cluster.layout import plan_layout
-
-        connection = workers(run.folder, run.config, plan_layout(run.folder, shards, cluster, bool(options.seeds)))
-        return crawl_shards(run.folder, connection, options, run.console.progress).report(run.console)
-    return crawl(run.folder, run.config, options, run.console.progress).report(run.console)
+    return run.collection(shards, cluster).crawl(options, run.console.progress).report(run.console)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.cli.status import folder_status
 from searchbot.config import Config, load_config
 from searchbot.console import Console
 
@@ -50,7 +51,7 @@ def _build(url: str, folder: Path, config: Config, console: Console) -> bool:
     if outcome.errors:
         outcome.report(console)
         return False
-    console.note(f"Indexed {update_index(folder, config, progress=console.progress).pages} pages.")
+    console.note(f"Indexed {update_index(folder, config, console.progress).pages} pages.")
     return True
 
 
@@ -66,7 +67,6 @@ def _show_searches(folder: Path) -> None:
 
 def _serve(folder: Path, config: Config, port: int, console: Console) -> None:
     from indexer import Searcher
-    from searchbot.cluster.status import folder_status
     from searchbot.web.server import listen, serve
 
     searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler

@@ -2,13 +2,16 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from itertools import chain
 
 import click
 
+from indexer.store.database import begin_snapshot
 from indexer.store.page import Entry
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.collection.shard import UNSHARDED, Shard
+from searchbot.console import Console
 
 
 @subcommand("export", "> pages.jsonl", "--format warc | gzip > pages.warc.gz")
@@ -25,26 +28,34 @@ def command(run: Invocation, form: str) -> None:
 
     Duplicates are included. Pages that are gone or removed are not.
     """
-    from indexer.store.database import begin_snapshot, connect
-    from indexer.store.store import PageStore
+    for folder, shard_id in run.collection().shards_to_export().items():
+        with ExitStack() as stack:
+            _export(Shard(folder, shard_id, run.config, stack), form, run.console)
+    sys.stdout.buffer.flush()
+
+
+def _export(shard: Shard, form: str, console: Console) -> None:
+    from searchbot.archives.records import Redirect
     from searchbot.archives.sources import exported, redirects
+    from searchbot.frontier.crawldb import crawled_redirects
 
-    with closing(connect(run.folder)) as db:
-        begin_snapshot(db)  # a crawl may go on meanwhile
-        store = PageStore(db)
+    store = shard.store
+    begin_snapshot(store.db)  # a crawl may go on meanwhile
 
-        def entries() -> Iterator[Entry]:
-            for done, entry in enumerate(exported(store, with_raw=form == "warc")):
-                if not done % 64 and not sys.stdout.isatty():
-                    run.console.progress("Exporting", done, None)
-                yield entry
+    def entries() -> Iterator[Entry]:
+        for done, entry in enumerate(exported(store, with_raw=form == "warc")):
+            if not done % 64 and not sys.stdout.isatty():
+                console.progress("Exporting", done, None)
+            yield entry
 
-        if form == "warc":
-            from searchbot.archives.warc import write_warc
+    if form == "jsonl":
+        from searchbot.archives.jsonl import write_jsonl
 
-            write_warc(chain(entries(), redirects(store)), sys.stdout.buffer)
-        else:
-            from searchbot.archives.jsonl import write_jsonl
+        write_jsonl(store, entries(), sys.stdout.buffer)
+        return
+    from searchbot.archives.warc import write_warc
 
-            write_jsonl(store, entries(), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+    write_warc(chain(entries(), redirects(store)), sys.stdout.buffer)
+    if shard.id != UNSHARDED:  # `redirects` has only those whose targets are in this store
+        crossing = (Redirect(url, target) for url, target in crawled_redirects(store) if not shard.id.owns(target))
+        write_warc(crossing, sys.stdout.buffer)

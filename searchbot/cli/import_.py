@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from indexer.errors import UsageError
+from indexer.shards import is_sharded
 from searchbot.cli.options import Invocation, subcommand
 
 
@@ -27,6 +28,8 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
     from searchbot.archives.sources import check_path, read_path
     from searchbot.frontier.schema import create_store
 
+    if is_sharded(run.folder):
+        raise UsageError(f"{run.folder} is in shards, which only a crawl can fill. Import into another --data DIR.")
     base = address_of(base_url) if base_url is not None else None
     if base_url is not None and (base is None or "?" in base):
         raise UsageError(f"--base-url {base_url} is not the URL of a folder. Write it like https://example.com/docs/.")

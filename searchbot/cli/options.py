@@ -3,9 +3,8 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,7 +12,8 @@ from indexer.shards import is_sharded
 from searchbot.config import Config, load_config
 from searchbot.console import Console
 
-_OTHERWISE_ON_SHARDS = ("check", "export", "import", "inspect", "remove", "reprocess", "seeds")
+if TYPE_CHECKING:
+    from searchbot.collection.base import Collection
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,15 @@ class Invocation:
     config: Config
     console: Console
 
+    def collection(self, shards: int | None = None, cluster: str | None = None) -> "Collection":
+        if shards or cluster or is_sharded(self.folder):
+            from searchbot.cluster.collection import ShardedCollection
+
+            return ShardedCollection(self.folder, self.config, shards, cluster)
+        from searchbot.collection.folder import FolderCollection
+
+        return FolderCollection(self.folder, self.config)
+
 
 def subcommand(name: str, *examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
     """Make a command of a function that takes an Invocation, then its own options, and may return an exit status."""
@@ -29,11 +38,8 @@ def subcommand(name: str, *examples: str) -> Callable[[Callable[..., int | None]
     def decorate(function: Callable[..., int | None]) -> click.Command:
         @functools.wraps(function)
         def run(data: Path, quiet: bool, **options: Any) -> None:
-            variant = function
-            if name in _OTHERWISE_ON_SHARDS and is_sharded(data):
-                variant = getattr(import_module("searchbot.cli.sharded"), "import_" if name == "import" else name)
             with Console(quiet) as console:
-                status = variant(Invocation(data, load_config(data), console), **options)
+                status = function(Invocation(data, load_config(data), console), **options)
             click.get_current_context().exit(status or 0)
 
         epilog = "\n".join(["\b", "Example:", *(f"  searchbot {name} {example}".rstrip() for example in examples)])

@@ -1,8 +1,8 @@
 """`searchbot reprocess`."""
 
-from contextlib import closing
-
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.collection.shard import Shard
+from searchbot.console import Console
 
 
 @subcommand("reprocess", "")
@@ -11,26 +11,29 @@ def command(run: Invocation) -> int:
 
     Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
     """
+    return run.collection().run(_reprocess, run.console, writes=True)
+
+
+def _reprocess(shard: Shard, console: Console) -> int:
     from indexer.analysis.analyzer import load_analyzer
     from indexer.store.analysis import begin_reprocessing, record_analyzer
-    from indexer.store.database import connect, writer_lock
-    from indexer.store.store import PageStore
+    from indexer.store.database import writer_lock
     from searchbot.archives.batches import store_records
     from searchbot.archives.sources import reparsed_records
 
-    with closing(connect(run.folder)) as db, writer_lock(run.folder):
-        store = PageStore(db)
-        analyzer = load_analyzer(run.config.words)
+    store = shard.store
+    with writer_lock(shard.folder):
+        analyzer = load_analyzer(shard.config.words)
         total = store.count()
         begin_reprocessing(store)
         tally = store_records(
             store,
-            reparsed_records(store, run.config.extraction),
+            reparsed_records(store, shard.config.extraction),
             analyzer,
-            run.config.dedup,
-            lambda fault: run.console.error(f"{fault.location} keeps its earlier text, because {fault.reason}."),
-            lambda done: run.console.progress("Reprocessing", done, total),
+            shard.config.dedup,
+            lambda fault: console.error(f"{fault.location} keeps its earlier text, because {fault.reason}."),
+            lambda done: console.progress("Reprocessing", done, total),
         )
         record_analyzer(store, analyzer)
-    run.console.note(f"Reprocessed {tally}. Run `searchbot index` to bring search up to date.")
+    console.note(f"Reprocessed {tally}. Run `searchbot index` to bring search up to date.")
     return 1 if tally.faults else 0

@@ -1,33 +1,41 @@
 """`searchbot seeds`."""
 
-from contextlib import closing
+from functools import partial
 
 import click
 
 from indexer.printable import printable
+from indexer.store.database import writer_lock
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.collection.shard import Shard
+from searchbot.console import Console
 from searchbot.frontier.options import SeedOptions
 
 
 @subcommand("seeds", "", "--forget https://example.com/")
 @click.option("--forget", "urls", metavar="URL", multiple=True, help="Drop a seed, with the pages only it leads to.")
-def command(run: Invocation, urls: tuple[str, ...]) -> None:
+def command(run: Invocation, urls: tuple[str, ...]) -> int:
     """List the remembered seeds and their options."""
-    from indexer.store.database import connect, writer_lock
-    from indexer.store.store import PageStore
-    from searchbot.frontier.seedlist import parse_seed
-    from searchbot.frontier.seeds import forget, list_seeds
-
-    with closing(connect(run.folder)) as db:
-        if not urls:
-            print_seeds(list_seeds(db))
-            return
-        with writer_lock(run.folder):
-            retired = forget(PageStore(db), [parse_seed(url).url for url in urls], run.config.crawl)
-    advice = " Run `searchbot index` to take them out of search." * bool(retired)
-    run.console.note(f"Forgotten, with {retired:,} page{'s' * (retired != 1)}.{advice}")
-
-
-def print_seeds(seeds: dict[str, SeedOptions]) -> None:
-    for url, options in seeds.items():
+    if urls:
+        return run.collection().run(partial(_forget, urls), run.console, writes=True)
+    for url, options in run.collection().each(_seeds)[0].items():  # every shard has them all
         print(printable(f"{url} {options.as_flags()}"))
+    return 0
+
+
+def _seeds(shard: Shard) -> dict[str, SeedOptions]:
+    from searchbot.frontier.seeds import list_seeds
+
+    return list_seeds(shard.store.db)
+
+
+def _forget(urls: tuple[str, ...], shard: Shard, console: Console) -> int:
+    from searchbot.frontier.seedlist import parse_seed
+    from searchbot.frontier.seeds import forget
+
+    store = shard.store
+    with writer_lock(shard.folder):
+        retired = forget(store, [parse_seed(url).url for url in urls], shard.config.crawl)
+    advice = " Run `searchbot index` to take them out of search." * bool(retired)
+    console.note(f"Forgotten, with {retired:,} page{'s' * (retired != 1)}.{advice}")
+    return 0

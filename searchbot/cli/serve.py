@@ -8,6 +8,7 @@ import click
 
 from indexer.errors import UsageError
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.cli.status import folder_status
 
 
 @subcommand("serve", "", "--host 0.0.0.0 --port 8080", "--public-url https://example.com/search/")
@@ -22,7 +23,6 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
 
     New commits of the index show up by themselves. The flags override [serve] in searchbot.toml.
     """
-    from searchbot.cluster.status import folder_status
     from searchbot.peers.opening import open_searcher, shard_routes
     from searchbot.web.proxy import is_loopback
     from searchbot.web.server import listen, serve

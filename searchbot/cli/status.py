@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +11,8 @@ import click
 from indexer.errors import SearchbotError, UsageError
 from indexer.printable import printable
 from searchbot.cli.options import Invocation, subcommand
+from searchbot.config import load_config
+from searchbot.console import Console
 
 if TYPE_CHECKING:
     from searchbot.reports.status import Status
@@ -23,12 +26,11 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
     With --max-age and --quiet, nothing is printed while all is well.
     """
-    from searchbot.cluster.status import folder_status
     from searchbot.reports.status import staleness
 
     if max_age is not None and not max_age >= 0:
         raise UsageError("The option max-age must be a number of hours, 0 or more.")
-    status = folder_status(run.folder)
+    status = run.collection().status()
     faults = [] if max_age is None else staleness(status, max_age)
     if as_json:
         print(json.dumps(asdict(status), indent=2))
@@ -37,6 +39,11 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
     for fault in faults:
         run.console.error(fault)
     return 1 if faults else 0
+
+
+def folder_status(folder: Path) -> "Status":
+    """For the status page. The configuration is read each time, since a server outlives changes to it."""
+    return Invocation(folder, load_config(folder), Console()).collection().status()
 
 
 def _print_report(run: Invocation, status: "Status") -> None:

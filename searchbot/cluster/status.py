@@ -3,12 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from indexer.shards import is_sharded
-from searchbot.cluster.executor import nearest_executor, on_each
 from searchbot.collection.shard import Shard
-from searchbot.config import load_config
 from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
 
 _COUNTS = ("pages", "duplicates", "removed", "queued", "failed", "indexed", "segments", "index_bytes", "unindexed")
@@ -16,20 +12,11 @@ _RUN_COUNTS = ("fetched", "stored", "unchanged", "failed", "retired")
 _OUTCOMES = ("running", "interrupted", "failed", "stopped", "finished")  # a run's is the first that any shard's has
 
 
-def folder_status(folder: Path) -> Status:
-    """Of any data folder. One that holds some shards of a cluster that is run from elsewhere gives just theirs."""
-    config = load_config(folder)  # each time, since a server outlives changes to it
-    if not is_sharded(folder):
-        return read_status(folder, config.words)
-    with nearest_executor(folder, config) as executor:
-        return _together(on_each(executor, _status_of))
-
-
-def _status_of(shard: Shard) -> Status:
+def shard_status(shard: Shard) -> Status:
     return read_status(shard.folder, shard.config.words)
 
 
-def _together(each: Sequence[Status]) -> Status:
+def merge_statuses(each: Sequence[Status]) -> Status:
     hosts = [host for status in each for host in status.hosts]
     return replace(
         each[0],

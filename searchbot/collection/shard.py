@@ -5,12 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from indexer.errors import SearchbotError
 from indexer.shards import ShardId
 from indexer.store.database import connect
-from indexer.store.store import PageStore
 from searchbot.config import Config
+
+if TYPE_CHECKING:
+    from indexer.store.store import PageStore
+
+UNSHARDED = ShardId("", 0, 1)  # a plain folder's
 
 
 @dataclass
@@ -27,5 +32,7 @@ class Shard:
             raise SearchbotError("The command has gone.")
 
     @cached_property
-    def store(self) -> PageStore:
+    def store(self) -> "PageStore":
+        from indexer.store.store import PageStore  # it loads numpy, which `--help` should not wait for
+
         return PageStore(self.stack.enter_context(closing(connect(self.folder))))

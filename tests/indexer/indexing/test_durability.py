@@ -18,7 +18,8 @@ from indexer import NoIndexError, Searcher
 from indexer.config import IndexConfig
 from indexer.errors import BusyError
 from indexer.index.checker import verify_index
-from indexer.indexing.update import updating
+from indexer.indexing.shard_update import IndexOptions, updating
+from indexer.progress import silent
 from indexer.store.page import Page
 from tests.corpus import debris_in, files_of, index, put, random_page
 
@@ -130,7 +131,7 @@ def test_a_write_that_stops_halfway_changes_nothing(tmp_path, most_bytes):
 
 def test_a_second_indexer_is_refused_and_sweeps_nothing(tmp_path):
     index(tmp_path, [Page("1", text="one")])
-    with updating(tmp_path, IndexConfig()):
+    with updating(tmp_path, IndexConfig(), IndexOptions(), silent):
         unfinished = tmp_path / "index" / "000002-00000000.postings"
         unfinished.touch()
         with pytest.raises(BusyError):

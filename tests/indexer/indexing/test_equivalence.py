@@ -106,7 +106,7 @@ class GrowingIndex(RuleBasedStateMachine):
 @pytest.mark.parametrize("max_deleted", [0.2, 0.9])
 def test_any_sequence_of_changes_and_merges_equals_a_rebuild(tmp_path, monkeypatch, seed, max_deleted):
     monkeypatch.setattr(merging, "SEGMENTS_PER_TIER", 4)
-    monkeypatch.setattr("indexer.indexing.update.MAX_DELETED", max_deleted)
+    monkeypatch.setattr("indexer.indexing.shard_update.MAX_DELETED", max_deleted)
     quick = settings(
         max_examples=8,
         stateful_step_count=15,

@@ -4,9 +4,8 @@ import networkx
 import numpy as np
 import pytest
 
-from indexer.indexing import update
 from indexer.indexing.graph import NodeTable
-from indexer.indexing.pagerank import flow_along
+from indexer.indexing.pagerank import RankBlock
 from indexer.store.page import Link, Page
 from tests.corpus import index, put, ranks_of, store_in
 
@@ -47,23 +46,13 @@ def test_only_distinct_followed_links_to_other_indexed_pages_count(tmp_path):
 
 
 def test_a_run_starts_from_the_last_vector_and_ends_at_the_same_answer(tmp_path, monkeypatch):
-    steps = []
-
-    def counting(*graph):
-        flow = flow_along(*graph)
-        steps.append(0)
-
-        def counted(ranks):
-            steps[-1] += 1
-            return flow(ranks)
-
-        return counted
-
-    monkeypatch.setattr(update, "flow_along", counting)
+    steps, iterate = [], RankBlock.iterate
+    monkeypatch.setattr(RankBlock, "iterate", lambda *arguments: steps.append(1) or iterate(*arguments))
     graph = GRAPHS["random"].copy()
     index(tmp_path, pages_for(graph))
+    first = len(steps)
     index(tmp_path, [Page("0", text="same links", links=pages_for(graph)[0].links)])
-    assert steps[1] == 1 < steps[0]
+    assert len(steps) - first == 1 < first
     graph.add_edges_from([(200, 3), (7, 200)])
     index(tmp_path, pages_for(graph))
     assert ranks_of(tmp_path) == expected(graph)

@@ -5,7 +5,7 @@ import pytest
 
 from indexer.index.snapshot import open_snapshot
 from indexer.indexing.merging import SEGMENTS_PER_TIER
-from indexer.indexing.update import Update
+from indexer.indexing.shard_update import ShardUpdate
 from indexer.store.page import Link, Page
 from indexer.store.removals import remove
 from tests.corpus import files_of, index, pages_of, postings_of, put, store_in
@@ -90,11 +90,11 @@ def test_another_store_is_indexed_afresh(tmp_path):
     assert pages_of(tmp_path).keys() == {"p2", "p3"}
 
 
-@pytest.mark.parametrize("step", ["read_changes", "anchors_needed"])
+@pytest.mark.parametrize("step", ["read_changes", "_anchors_to_index"])
 def test_what_a_crawl_changes_during_a_run_is_caught_up_by_the_next(tmp_path, monkeypatch, step):
     linking = Page("p0", text="word", links=(Link("p1", "first name"),))
     put(tmp_path, [linking, *pages(1, 2)])
-    original = getattr(Update, step)
+    original = getattr(ShardUpdate, step)
 
     def interrupted(*arguments):
         result = original(*arguments)
@@ -104,7 +104,7 @@ def test_what_a_crawl_changes_during_a_run_is_caught_up_by_the_next(tmp_path, mo
         return result
 
     with monkeypatch.context() as patch:
-        patch.setattr(Update, step, interrupted)
+        patch.setattr(ShardUpdate, step, interrupted)
         index(tmp_path)
     index(tmp_path)
     grown = pages_of(tmp_path), postings_of(tmp_path)

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from indexer.indexing.update import Update
+from indexer.indexing.index_writer import IndexWriter
+from indexer.indexing.shard_update import ShardUpdate
 from indexer.store.page import Page
 from tests.clusters import Twins, folder_at, spread_url, without_dask
 from tests.corpus import store_in
@@ -74,7 +75,7 @@ def in_index_files(folder, url):
 
 @pytest.mark.parametrize("flags", [[], ["--purge"]])
 def test_a_page_removed_during_the_first_index_run_is_never_searchable(unindexed, monkeypatch, flags):
-    (folder, owner), url, invert, removers = unindexed, spread_url(0), Update.invert, []
+    (folder, owner), url, invert, removers = unindexed, spread_url(0), ShardUpdate._invert, []
 
     def is_removed():
         with store_in(owner) as store:
@@ -89,7 +90,7 @@ def test_a_page_removed_during_the_first_index_run_is_never_searchable(unindexed
         return indexed
 
     with ExitStack() as stack:
-        monkeypatch.setattr(Update, "invert", invert_then_remove)
+        monkeypatch.setattr(ShardUpdate, "_invert", invert_then_remove)
         folder.run("index")
         assert [total(folder, word) for word in ("secret0", "word")] == [0, 29]
         removers[0].send_signal(signal.SIGCONT)
@@ -101,9 +102,8 @@ def test_a_page_removed_during_the_first_index_run_is_never_searchable(unindexed
 def test_a_purge_erases_what_a_killed_first_index_run_left(unindexed, monkeypatch):
     (folder, _), url = unindexed, spread_url(0)
     with monkeypatch.context() as killed:
-        killed.setattr(Update, "seal", lambda *_: sys.exit(9))
-        for module in "update", "shard_update":
-            killed.setattr(f"indexer.indexing.{module}.delete_unused_files", lambda *_: None)
+        killed.setattr(IndexWriter, "finish", lambda *_, **__: sys.exit(9))
+        killed.setattr("indexer.indexing.shard_update.delete_unused_files", lambda *_: None)
         folder.run("index", expect=9)
     assert in_index_files(folder, url)
     folder.run("remove", url, "--purge")

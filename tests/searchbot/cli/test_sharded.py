@@ -69,6 +69,19 @@ def test_what_cannot_be_done_is_refused(twins):
     assert "cluster.json is damaged" in sharded.run("index", expect=1).err
 
 
+@pytest.mark.parametrize("arguments", [["status"], ["index"], ["seeds"], ["remove", "http://a/"]])
+def test_a_plain_folder_loads_nothing_of_the_cluster(twins, arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "searchbot", *arguments, "--data", twins.alone]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "searchbot.collection.folder" in loaded
+    assert "distributed" not in loaded and "searchbot.cluster.collection" not in loaded
+
+
+def test_the_advice_for_a_missing_extra_installs_from_the_clone(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "searchbot.cluster.scheduler", None)
+    assert "pip install '.[cluster]'" in folder_at(tmp_path).crawl("http://127.0.0.1:1/", "--shards", 2, expect=1).err
+
+
 def test_a_search_of_local_shards_loads_nothing_heavy(twins):
     command = [sys.executable, "-X", "importtime", "-m", "searchbot", "search", "word", "--data", twins.sharded]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -6,7 +6,7 @@ from indexer import NoIndexError, Searcher
 from indexer.indexing.shard_update import ShardUpdate
 from indexer.search.plan import MODELS
 from indexer.store.page import Link, Page
-from searchbot.cluster import index as cluster_index
+from searchbot.cluster import collection
 from tests.clusters import QUERIES, Twins, assert_same_results, spread_page, spread_url
 from tests.corpus import debris_in, ranks_of
 
@@ -47,9 +47,9 @@ def test_anchor_text_reaches_a_shard_whose_own_pages_did_not_change(tmp_path):
     ("owner", "step", "passes", "published"),
     [
         (ShardUpdate, "prepare", 2, False),
-        (cluster_index, "write_record", 0, False),
-        (ShardUpdate, "promote", 0, True),
-        (ShardUpdate, "promote", 1, True),
+        (collection, "write_record", 0, False),
+        (ShardUpdate, "commit", 0, True),
+        (ShardUpdate, "commit", 1, True),
     ],
 )
 def test_a_run_that_dies_shows_every_shard_old_or_every_shard_new(
@@ -71,7 +71,7 @@ def test_a_run_that_dies_shows_every_shard_old_or_every_shard_new(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(owner, step, dying)
-        twins.index()
+        twins.index_shards()
     for searcher in following, Searcher(twins.sharded, compiled=False):
         assert (searcher.search("old").total, searcher.search("new").total) == ((0, 6) if published else (6, 0))
     assert twins.index().committed is not published

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from benchmarks.cluster.machines import Machines
-from searchbot.cluster import index
+from searchbot.cluster import collection
 from searchbot.console import Console
 from tests.clusters import COUNT, QUERIES, assert_same_results, folder_at, serving_shards, sites_on, weave
 from tests.corpus import ranks_of
@@ -117,8 +117,8 @@ def test_a_worker_killed_while_crawling_or_indexing_loses_nothing(dask, web, tmp
     assert "worker of shard 1" in folder.run("index", expect=1).err
     restart()
     with monkeypatch.context() as publishing:
-        publish = index.write_record
-        publishing.setattr(index, "write_record", lambda *record: (publish(*record), dask.kill(dask.holder(1))))
+        publish = collection.write_record
+        publishing.setattr(collection, "write_record", lambda *record: (publish(*record), dask.kill(dask.holder(1))))
         assert "worker of shard 1" in folder.run("index", expect=1).err
     restart()
     assert "Nothing to do" in folder.run("index").err

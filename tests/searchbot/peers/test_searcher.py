@@ -145,15 +145,15 @@ def test_peers_agree_on_an_edition_while_a_commit_is_half_done(tmp_path, monkeyp
     twins.put([Page(spread_url(number), text="old") for number in range(6)])
     twins.index()
     twins.put([Page(spread_url(number), text="new") for number in range(6)])
-    promote, seen = ShardUpdate.promote, []
+    promote, seen = ShardUpdate.commit, []
 
     def look_first(update):
         seen.append(searcher.search("old"))
         return promote(update)
 
-    monkeypatch.setattr(ShardUpdate, "promote", look_first)
+    monkeypatch.setattr(ShardUpdate, "commit", look_first)
     with serving_shards(twins.shards) as urls, asking(urls) as searcher:
-        twins.index()
+        twins.index_shards()
         assert len(seen) == 3 and all(each.total in (0, 6) and not each.incomplete for each in seen)
         wait_until(lambda: searcher.search("new").total == 6)
 

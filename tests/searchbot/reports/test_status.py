@@ -6,7 +6,7 @@ import pytest
 
 from indexer.errors import SearchbotError
 from indexer.store.database import writer_lock
-from searchbot.cluster.status import folder_status
+from searchbot.cli.status import folder_status
 from searchbot.frontier.runs import RunLog
 from searchbot.frontier.schema import create_store
 from tests.crawls import Folder, wait_until

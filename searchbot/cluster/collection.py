@@ -1,0 +1,137 @@
+"""A collection in shards, which may be on other machines."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexer.errors import SearchbotError
+from indexer.locks import hold
+from indexer.progress import Progress
+from indexer.shards import GENERATION, LAYOUT, Generation, Layout, ShardId, read_record, shards_in
+from indexer.store.database import writer_lock
+from searchbot.cluster import NEEDS_EXTRA
+from searchbot.cluster.executor import LocalExecutor, ShardExecutor
+from searchbot.cluster.layout import plan_layout, read_layout, write_record
+from searchbot.cluster.reposts import mark_reposts
+from searchbot.cluster.status import merge_statuses, shard_status
+from searchbot.collection.base import Collection, Result
+from searchbot.collection.shard import Shard
+from searchbot.config import Config
+from searchbot.console import Console, explain
+
+if TYPE_CHECKING:
+    from indexer.indexing.shard_update import IndexOptions, ShardUpdate, UpdateResult
+    from searchbot.crawling.result import CrawlResult
+    from searchbot.frontier.options import CrawlOptions
+    from searchbot.reports.status import Status
+
+
+@dataclass(frozen=True)
+class ShardedCollection(Collection):
+    """A folder that holds some shards of a cluster that is run from elsewhere stands for just those."""
+
+    shards: int | None = None  # as given by --shards and --cluster
+    cluster: str | None = None
+
+    def each(self, task: Callable[[Shard], Result]) -> list[Result]:
+        with self._nearest_executor() as executor, executor.start(_itself) as jobs:
+            return jobs.each(task)
+
+    def run(self, task: Callable[[Shard, Console], int], console: Console, *, writes: bool = False) -> int:
+        if writes:
+            self.require_all_shards(writes=True)
+        with writer_lock(self.folder) if writes else nullcontext():
+            results = self.each(partial(_run_recorded, task, console.quiet))
+        for line in (line for _, lines in results for line in lines):
+            console.error(line)
+        return max(status for status, _ in results)
+
+    def require_all_shards(self, *, writes: bool = False) -> None:
+        if writes or not self._has_all_shards():
+            read_layout(self.folder)
+
+    def shards_to_export(self) -> dict[Path, ShardId]:
+        if self._has_remote_shards():
+            remedy = "Run `searchbot export --data DIR/shards/K` for each shard, on its machine"
+            raise SearchbotError(f"Some shards of {self.folder} are on other machines. {remedy}.")
+        return shards_in(self.folder)
+
+    def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult":
+        from searchbot.cluster.crawl import crawl_shards
+
+        layout = plan_layout(self.folder, self.shards, self.cluster, bool(options.seeds))
+        return crawl_shards(self.folder, workers(self.folder, self.config, layout), options, progress)
+
+    def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
+        from indexer.indexing.update import run_update
+
+        layout, record = read_layout(self.folder, self.cluster), self.folder / GENERATION
+        connection = self._nearest_executor() if small else workers(self.folder, self.config, layout)
+        with hold(self.folder / "index.lock", "index run", wait=options.wait), connection as executor:
+            progress("Finding reposts", 0, None)
+            mark_reposts(self.folder, executor)
+            published = read_record(record, Generation) or Generation()
+            with executor.start(partial(_begin_update, options, published.number)) as updates:
+                return run_update(updates, progress, lambda number: write_record(record, Generation(number)))
+
+    def status(self) -> "Status":
+        return merge_statuses(self.each(shard_status))
+
+    def _has_all_shards(self) -> bool:
+        here = shards_in(self.folder).values()
+        return any(shard.count == len(here) for shard in here)
+
+    def _has_remote_shards(self) -> bool:
+        return (self.folder / LAYOUT).exists() and not self._has_all_shards()
+
+    def _nearest_executor(self) -> AbstractContextManager[ShardExecutor]:
+        """For light work, which needs Dask only to reach shards that are elsewhere."""
+        if self._has_remote_shards():
+            return workers(self.folder, self.config, read_layout(self.folder))
+        return nullcontext(LocalExecutor(self.folder, self.config))
+
+
+def workers(folder: Path, config: Config, layout: Layout) -> AbstractContextManager[ShardExecutor]:
+    try:
+        from searchbot.cluster.scheduler import connect
+    except ModuleNotFoundError:
+        raise SearchbotError(NEEDS_EXTRA) from None
+    return connect(folder, config, layout)
+
+
+def _itself(shard: Shard) -> Shard:
+    return shard
+
+
+def _begin_update(options: "IndexOptions", published: int, shard: Shard) -> "ShardUpdate":
+    from indexer.indexing.shard_update import updating
+
+    return shard.stack.enter_context(updating(shard.folder, shard.config, options, shard.check_cancelled, published))
+
+
+class _RecordingConsole(Console):
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(quiet)
+        self.lines: list[str] = []
+
+    def error(self, message: str) -> None:
+        self.lines.append(message)
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        """A worker has no terminal."""
+
+
+def _run_recorded(task: Callable[[Shard, Console], int], quiet: bool, shard: Shard) -> tuple[int, list[str]]:
+    """The exit status and the messages. One shard's failure does not stop the others."""
+    console = _RecordingConsole(quiet)
+    try:
+        status = task(shard, console)
+    except Exception as error:
+        if (explained := explain(error)) is None:
+            raise
+        message, status = explained
+        console.error(message)
+    return status, [f"Shard {shard.id.number}: {line}" for line in console.lines]

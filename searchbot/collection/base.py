@@ -1,0 +1,55 @@
+"""The interface through which every command reaches its data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from indexer.progress import Progress
+from indexer.shards import ShardId
+from searchbot.collection.shard import Shard
+from searchbot.config import Config
+from searchbot.console import Console
+
+if TYPE_CHECKING:  # each is slow to load, and most commands need none
+    from indexer.indexing.shard_update import IndexOptions, UpdateResult
+    from searchbot.crawling.result import CrawlResult
+    from searchbot.frontier.options import CrawlOptions
+    from searchbot.reports.status import Status
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Collection(ABC):
+    """A task may be pickled and sent to a worker: make it a module's function, or a `partial` of one."""
+
+    folder: Path
+    config: Config
+
+    @abstractmethod
+    def each(self, task: Callable[[Shard], Result]) -> list[Result]:
+        """The task's result on every shard, in order."""
+
+    @abstractmethod
+    def run(self, task: Callable[[Shard, Console], int], console: Console, *, writes: bool = False) -> int:
+        """Like `each`, for a task that prints messages. Returns the worst exit status."""
+
+    @abstractmethod
+    def require_all_shards(self, *, writes: bool = False) -> None:
+        """Refuse if this is only part of a cluster; for writing, unless the cluster is run from here."""
+
+    @abstractmethod
+    def shards_to_export(self) -> dict[Path, ShardId]:
+        """Those on this disk: pages do not travel between machines."""
+
+    @abstractmethod
+    def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult": ...
+
+    @abstractmethod
+    def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
+        """A `small` run is not worth starting workers for."""
+
+    @abstractmethod
+    def status(self) -> "Status": ...
