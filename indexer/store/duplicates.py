@@ -24,7 +24,7 @@ _SIGN = 1 << 63
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class BucketEntry:
     precedence: bytes
     host: str
     fingerprint: Fingerprint
@@ -42,11 +42,11 @@ def bands(fingerprint: Fingerprint) -> list[int]:
     signature = fingerprint.signature
     starts = range(0, len(signature), _BAND_BYTES)
     # The last is shared by exact copies alone, which so meet however crowded a template makes the others.
-    parts = [*(signature[start : start + _BAND_BYTES] for start in starts), signature + fingerprint.subject]
+    parts = [*(signature[start : start + _BAND_BYTES] for start in starts), signature + fingerprint.title_in_text]
     return [int.from_bytes(md5(part, usedforsecurity=False).digest()[:6], signed=True) for part in parts]
 
 
-def is_copy(later: Member, earlier: Member) -> bool:
+def is_copy(later: BucketEntry, earlier: BucketEntry) -> bool:
     ours, theirs = later.fingerprint, earlier.fingerprint
     if len(ours.signature) != len(theirs.signature):  # made by different methods
         return False
@@ -58,16 +58,18 @@ def is_copy(later: Member, earlier: Member) -> bool:
     if ours.title == theirs.title:
         return True
     # Two fillings of one template are told by what their titles name.
-    foreign = _names_more(ours, theirs) + _names_more(theirs, ours)
+    extra_words = _has_extra_title_word(ours, theirs) + _has_extra_title_word(theirs, ours)
     if same_host:
-        return ours.aside == theirs.aside and (ours.subject == theirs.subject or (similarity == 1 and not foreign))
+        return ours.title_in_other == theirs.title_in_other and (
+            ours.title_in_text == theirs.title_in_text or (similarity == 1 and not extra_words)
+        )
     # A repost may be retitled freely, and an edit may have cost it a word of the old title.
-    return not foreign or (foreign == 1 and similarity >= ours.host_similarity)
+    return not extra_words or (extra_words == 1 and similarity >= ours.host_similarity)
 
 
-def _names_more(one: Fingerprint, other: Fingerprint) -> bool:
-    subject, words = np.frombuffer(one.subject, "<u2"), np.frombuffer(other.words, "<u2")
-    return bool((words.take(words.searchsorted(subject), mode="clip") != subject).any())
+def _has_extra_title_word(one: Fingerprint, other: Fingerprint) -> bool:
+    title_in_text, words = np.frombuffer(one.title_in_text, "<u2"), np.frombuffer(other.words, "<u2")
+    return bool((words.take(words.searchsorted(title_in_text), mode="clip") != title_in_text).any())
 
 
 def id_in(order: bytes) -> int:
@@ -89,67 +91,67 @@ class Duplicates:
 
     def update(self, page: Page, fingerprint: Fingerprint | None, removed: bool) -> None:
         key = page_id(page.url)
-        member = fingerprint and Member(precedence(page), host_of(page.url), fingerprint)
-        if member == self._member(key):
+        entry = fingerprint and BucketEntry(precedence(page), host_of(page.url), fingerprint)
+        if entry == self._entry(key):
             return
         self.forget(key)
-        if member:
-            row = (key, member.precedence, member.host, *astuple(member.fingerprint))
+        if entry:
+            row = (key, entry.precedence, entry.host, *astuple(entry.fingerprint))
             self._db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             if not removed:
-                self.enter(key)
+                self.add_to_buckets(key)
 
     def forget(self, key: int) -> None:
-        self.leave(key)
+        self.remove_from_buckets(key)
         self._db.execute("DELETE FROM fingerprints WHERE id = ?", (key,))
 
-    def enter(self, key: int) -> None:
+    def add_to_buckets(self, key: int) -> None:
         """Let a page have copies, and be one."""
-        if member := self._member(key):
-            rows = [(band, member.precedence) for band in bands(member.fingerprint)]
+        if entry := self._entry(key):
+            rows = [(band, entry.precedence) for band in bands(entry.fingerprint)]
             self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", rows)
-            self._judge(member)
-            for follower in self._neighbours(member, later=True):
+            self._update_mark(entry)
+            for follower in self._neighbours(entry, later=True):
                 # A marked page may just have lost sight of its original.
-                if is_copy(follower, member) or self._is_marked(follower):
-                    self._judge(follower)
+                if is_copy(follower, entry) or self._is_marked(follower):
+                    self._update_mark(follower)
 
-    def leave(self, key: int) -> None:
+    def remove_from_buckets(self, key: int) -> None:
         """Take a page out of all comparisons. Its copies find another original, or take its place."""
-        if member := self._member(key):
-            rows = [(band, member.precedence) for band in bands(member.fingerprint)]
+        if entry := self._entry(key):
+            rows = [(band, entry.precedence) for band in bands(entry.fingerprint)]
             if self._db.executemany("DELETE FROM bands WHERE band = ? AND precedence = ?", rows).rowcount:
                 self._mark(key, None)
-                for follower in self._neighbours(member, later=True):
-                    self._judge(follower)
+                for follower in self._neighbours(entry, later=True):
+                    self._update_mark(follower)
 
-    def _judge(self, member: Member) -> None:
-        earlier = (self._stored(order) for order in self._around(member, later=False))
-        original = next((other for other in earlier if is_copy(member, other)), None)
-        self._mark(id_in(member.precedence), id_in(original.precedence) if original else None)
+    def _update_mark(self, entry: BucketEntry) -> None:
+        earlier = (self._stored(order) for order in self._adjacent(entry, later=False))
+        original = next((other for other in earlier if is_copy(entry, other)), None)
+        self._mark(id_in(entry.precedence), id_in(original.precedence) if original else None)
 
-    def _mark(self, key: int, behind: int | None) -> None:
+    def _mark(self, key: int, alias_of: int | None) -> None:
         update = f"UPDATE pages SET behind = ?2, change = {NEXT_CHANGE} WHERE id = ?1 AND behind IS NOT ?2"
-        self._db.execute(update, (key, behind))
+        self._db.execute(update, (key, alias_of))
 
-    def _is_marked(self, member: Member) -> bool:
+    def _is_marked(self, entry: BucketEntry) -> bool:
         query = "SELECT 1 FROM pages WHERE id = ? AND behind IS NOT NULL"
-        return self._db.execute(query, (id_in(member.precedence),)).fetchone() is not None
+        return self._db.execute(query, (id_in(entry.precedence),)).fetchone() is not None
 
-    def _around(self, member: Member, later: bool) -> list[bytes]:
-        keys = bands(member.fingerprint)
-        rows = self._db.execute(_neighbours_query(len(keys), later), (member.precedence, *keys))
+    def _adjacent(self, entry: BucketEntry, later: bool) -> list[bytes]:
+        keys = bands(entry.fingerprint)
+        rows = self._db.execute(_neighbours_query(len(keys), later), (entry.precedence, *keys))
         return sorted({order for (order,) in rows})
 
-    def _neighbours(self, member: Member, later: bool) -> list[Member]:
-        return [self._stored(order) for order in self._around(member, later)]
+    def _neighbours(self, entry: BucketEntry, later: bool) -> list[BucketEntry]:
+        return [self._stored(order) for order in self._adjacent(entry, later)]
 
-    def _stored(self, order: bytes) -> Member:
-        member = self._member(id_in(order))
-        if member is None:
+    def _stored(self, order: bytes) -> BucketEntry:
+        entry = self._entry(id_in(order))
+        if entry is None:
             raise sqlite3.DatabaseError("a band has no fingerprint")
-        return member
+        return entry
 
-    def _member(self, key: int) -> Member | None:
+    def _entry(self, key: int) -> BucketEntry | None:
         row = self._db.execute("SELECT * FROM fingerprints WHERE id = ?", (key,)).fetchone()
-        return Member(row[1], row[2], Fingerprint(*row[3:])) if row else None
+        return BucketEntry(row[1], row[2], Fingerprint(*row[3:])) if row else None

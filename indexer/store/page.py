@@ -45,7 +45,7 @@ class Raw:
     headers: tuple[tuple[str, str], ...]
     fetched: float  # Unix time
     status: int = 200
-    stated: str = ""  # a JSON object: what an imported record said beside its markup, which extraction must not undo
+    overrides: str = ""  # a JSON object: what an imported record said beside its markup, which extraction must not undo
 
     def header(self, name: str) -> list[str]:
         """Every value of the header with this lower-case name."""
@@ -58,8 +58,8 @@ class Fingerprint:
 
     signature: bytes  # 32-bit hashes; the share that two pages have in common is their similarity
     title: int  # a hash of the title's words
-    subject: bytes  # 16-bit hashes of the title's words that the text takes up
-    aside: bytes  # and of those that only its other text does
+    title_in_text: bytes  # 16-bit hashes of the title's words that the text takes up
+    title_in_other: bytes  # and of those that only its other text does
     words: bytes  # 16-bit hashes of all the words, sorted
     similarity: float  # the least that makes this page a copy of one on another host
     host_similarity: float  # and of one on its own

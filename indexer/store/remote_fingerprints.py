@@ -37,27 +37,27 @@ class RemoteFingerprints:
         query = "SELECT band, precedence FROM bands WHERE band >= ? AND band < ?"
         return np.unique(np.array([band for band, _ in self._own(query, among.start, among.stop)], np.int64))
 
-    def seats(self, bands: Array) -> list[BandRow]:
+    def band_rows(self, bands: Array) -> list[BandRow]:
         query = "SELECT band, precedence FROM bands WHERE band IN (SELECT value FROM json_each(?))"
         return self._own(query, orjson.dumps(bands.tolist()).decode())
 
     def _own(self, query: str, *values: object) -> list[BandRow]:
-        guests = "SELECT precedence FROM guests CROSS JOIN fingerprints USING (id)"
-        return self._db.execute(f"{query} AND +precedence NOT IN ({guests})", values).fetchall()
+        remote = "SELECT precedence FROM guests CROSS JOIN fingerprints USING (id)"
+        return self._db.execute(f"{query} AND +precedence NOT IN ({remote})", values).fetchall()
 
-    def introduce(self, ids: Iterable[int]) -> list[tuple[Row, str]]:
+    def send(self, ids: Iterable[int]) -> list[tuple[Row, str]]:
         """The fingerprint and URL of each of these pages that still has one."""
         query = "SELECT fingerprints.*, url FROM fingerprints JOIN pages USING (id) WHERE id = ?"
         return [(row[:-1], row[-1]) for key in ids for row in self._db.execute(query, (key,))]
 
-    def receive(self, guests: Iterable[tuple[Row, str]]) -> None:
+    def receive(self, copies: Iterable[tuple[Row, str]]) -> None:
         with transaction(self._db):
-            for row, url in guests:
+            for row, url in copies:
                 if self._db.execute("SELECT * FROM fingerprints WHERE id = ?", row[:1]).fetchone() != row:
                     self._store.duplicates.forget(row[0])
                     self._db.execute(f"INSERT INTO fingerprints VALUES ({', '.join('?' * len(row))})", row)
                     self._db.execute("REPLACE INTO guests VALUES (?, ?)", (row[0], url))
-                    self._store.duplicates.enter(row[0])
+                    self._store.duplicates.add_to_buckets(row[0])
 
     def keep_only(self, ids: Collection[int]) -> None:
         for (key,) in self._db.execute("SELECT id FROM guests").fetchall():
@@ -72,7 +72,7 @@ class RemoteFingerprints:
         found = [row for key in ids for row in self._db.execute("SELECT id, url FROM pages WHERE id = ?", (key,))]
         return {key: self._store.original(url, known) or url for key, url in found}
 
-    def learn(self, originals: Mapping[int, str]) -> bool:
+    def set_originals(self, originals: Mapping[int, str]) -> bool:
         """Returns whether any was news."""
         with transaction(self._db):
             update = "UPDATE guests SET shown = ?2 WHERE id = ?1 AND shown != ?2"
@@ -85,13 +85,13 @@ def shared_bands(bands: Sequence[Array]) -> list[Array]:
     return [np.intersect1d(each, distinct[counts > 1], assume_unique=True) for each in bands]
 
 
-def needed_fingerprints(seats: Sequence[Sequence[BandRow]]) -> Iterable[tuple[int, int, int]]:
+def needed_fingerprints(band_rows: Sequence[Sequence[BandRow]]) -> Iterable[tuple[int, int, int]]:
     """From each shard's seats in the shared buckets: a shard, the id of a guest that it needs, and its home."""
     buckets: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
-    for shard, rows in enumerate(seats):
+    for shard, rows in enumerate(band_rows):
         for band, precedence in rows:
             buckets[band].append((precedence, shard))
     for bucket in map(sorted, buckets.values()):
         for at, (_, shard) in enumerate(bucket):
             before = bucket[max(at - NEIGHBOURS, 0) : at]
-            yield from ((shard, id_in(precedence), home) for precedence, home in before if home != shard)
+            yield from ((shard, id_in(precedence), owner) for precedence, owner in before if owner != shard)

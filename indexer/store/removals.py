@@ -22,7 +22,7 @@ def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False
             if live and purge:
                 store.retire(address)
             elif not removed:
-                store.duplicates.leave(page_id(address))
+                store.duplicates.remove_from_buckets(page_id(address))
                 _flag(store, address, removed=True)
     return sum(live for _, live, _ in covered)
 
@@ -39,7 +39,7 @@ def restore(store: PageStore, url: str, prefix: bool = False) -> int:
         for address, live, removed in _covered(store, url, prefix):
             if removed and not store.is_removed(address):
                 _flag(store, address, removed=False)
-                store.duplicates.enter(page_id(address))
+                store.duplicates.add_to_buckets(page_id(address))
                 count += live
     return count
 

@@ -49,9 +49,9 @@ class PageStore:
         """Store live pages, in order. Returns how many say something new."""
         changed = 0
         with transaction(self.db):
-            ruled = self.has_removals()
+            has_rules = self.has_removals()
             for entry, fingerprint in batch:
-                purge = self._purges(entry.page.url) if ruled else None
+                purge = self._purges(entry.page.url) if has_rules else None
                 if not purge:
                     changed += self._put(entry, fingerprint, removed=purge is not None)
         return changed
@@ -85,7 +85,7 @@ class PageStore:
         if changed and texts:
             db.execute("INSERT INTO links VALUES (?, ?, ?)", (key, edges, texts))
         if raw:
-            response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.stated)
+            response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.overrides)
             db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, compress(raw.body)))
         if known or fingerprint:
             self.duplicates.update(page, None if no_dedup else fingerprint, removed)
@@ -107,7 +107,7 @@ class PageStore:
             self.db.execute("DELETE FROM links WHERE id = ?", (key,))
             self.db.execute("DELETE FROM raw WHERE id = ?", (key,))
 
-    def place(self, url: str, depth: int, category: str | None) -> None:
+    def set_depth_and_category(self, url: str, depth: int, category: str | None) -> None:
         """Record where the crawl now finds a page whose content is as it was."""
         self.db.execute(
             f"UPDATE pages SET depth = :depth, category = :category, "
@@ -142,13 +142,15 @@ class PageStore:
         """The page shown in a duplicate's place. `known` remembers the chains walked, for a caller who asks often."""
         known = {} if known is None else known
         query = "SELECT behind, url FROM pages WHERE id = ? AND state = 'live'"
-        behind, shown = self.db.execute(query, (page_id(url),)).fetchone() or (None, url)
+        alias_of, shown = self.db.execute(query, (page_id(url),)).fetchone() or (None, url)
         chain = []
-        while behind is not None and behind not in known:
-            chain.append(behind)
-            row = self.db.execute(query, (behind,)).fetchone()
-            behind, shown = row or self.db.execute("SELECT NULL, shown FROM guests WHERE id = ?", (behind,)).fetchone()
-        shown = shown if behind is None else known[behind]
+        while alias_of is not None and alias_of not in known:
+            chain.append(alias_of)
+            row = self.db.execute(query, (alias_of,)).fetchone()
+            alias_of, shown = (
+                row or self.db.execute("SELECT NULL, shown FROM guests WHERE id = ?", (alias_of,)).fetchone()
+            )
+        shown = shown if alias_of is None else known[alias_of]
         known.update(dict.fromkeys(chain, shown))
         return None if shown == url else str(shown)
 
@@ -223,5 +225,5 @@ class PageStore:
         row = self.db.execute(query, (page_id(url),)).fetchone()
         if row is None:
             return None
-        body, headers, fetched, status, stated = row
-        return Raw(decompress(body), tuple(map(tuple, orjson.loads(headers))), fetched, status, stated)
+        body, headers, fetched, status, overrides = row
+        return Raw(decompress(body), tuple(map(tuple, orjson.loads(headers))), fetched, status, overrides)

@@ -60,16 +60,18 @@ def from_object(record: object, no_dedup: bool, now: float) -> Entry:
     title, text = one_line(_string(record, "title")) if "title" in record else "", _string(record, "text")
     if record.keys() <= _BARE:
         return Entry(Page(url, title, text=text, language=language_of(text or title)), no_dedup=no_dedup)
-    stated = _stated(record, url)
+    overrides = _optional_fields(record, url)
     category, depth = one_line(_string(record, "category")) or None, depth_in(record)
     no_dedup = no_dedup or record.get("no_dedup") is True
     if not text and (html := _string(record, "html")):
-        stated |= {"title": title} if title else {}
-        raw = Raw(html.encode(), _HTML, now, stated=orjson.dumps(stated, default=tuple).decode() if stated else "")
+        overrides |= {"title": title} if title else {}
+        raw = Raw(
+            html.encode(), _HTML, now, overrides=orjson.dumps(overrides, default=tuple).decode() if overrides else ""
+        )
         return Entry(Page(url, category=category), raw, depth, no_dedup)
     if record.get("language") is None:
-        stated["language"] = language_of(text or title)
-    return Entry(Page(url, title, text=text, category=category, **stated), None, depth, no_dedup)
+        overrides["language"] = language_of(text or title)
+    return Entry(Page(url, title, text=text, category=category, **overrides), None, depth, no_dedup)
 
 
 def depth_in(record: dict[str, Any]) -> int | None:
@@ -101,10 +103,10 @@ def address_of(text: str) -> str | None:
     return canonical(f"https://{text}" if _SCHEMELESS.match(text) else text)
 
 
-def _stated(record: dict[str, Any], url: str) -> dict[str, Any]:
+def _optional_fields(record: dict[str, Any], url: str) -> dict[str, Any]:
     """The optional fields of Page that the record gives."""
     date = _string(record, "date").strip()
-    stated: dict[str, Any] = {
+    overrides: dict[str, Any] = {
         "summary": _string(record, "summary"),
         "date": parse_date(date[:100]),
         "language": primary_subtag(_string(record, "language")),
@@ -112,9 +114,9 @@ def _stated(record: dict[str, Any], url: str) -> dict[str, Any]:
         "canonical": canonical(_string(record, "canonical")) if record.get("canonical") else None,
         "links": _links(record, url),
     }
-    if date and not stated["date"]:
+    if date and not overrides["date"]:
         raise RecordError(f'its "date", {date[:40]!r}, is no date or an ambiguous one; write it as YYYY-MM-DD')
-    return {key: value for key, value in stated.items() if value}
+    return {key: value for key, value in overrides.items() if value}
 
 
 def _links(record: dict[str, Any], url: str) -> tuple[Link, ...]:
@@ -127,8 +129,8 @@ def _links(record: dict[str, Any], url: str) -> tuple[Link, ...]:
             return canonical(name)
         return canonical(name, url) if host and _REFERENCE.match(name) else name  # else another record's _id
 
-    unvouched = set(_names(record, "nofollow"))
-    links = ((target(name), name not in unvouched) for name in _names(record, "links"))
+    nofollow = set(_names(record, "nofollow"))
+    links = ((target(name), name not in nofollow) for name in _names(record, "links"))
     return tuple(dict.fromkeys(Link(name, "", follow) for name, follow in links if name))
 
 

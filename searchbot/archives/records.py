@@ -64,14 +64,14 @@ def from_raw(location: str, entry: Entry, config: Extraction) -> Entry | Skipped
         return BadRecord(location, str(error))
     if parsed.noindex:
         return Skipped("marked noindex")
-    return replace(entry, page=_as_stated(replace(parsed.page, category=entry.page.category), entry.raw))
+    return replace(entry, page=_with_overrides(replace(parsed.page, category=entry.page.category), entry.raw))
 
 
-def _as_stated(page: Page, raw: Raw) -> Page:
-    if not raw.stated:
+def _with_overrides(page: Page, raw: Raw) -> Page:
+    if not raw.overrides:
         return page
-    stated = orjson.loads(raw.stated)
-    links = {link.url: link for link in map(Link._make, stated.pop("links", ()))}
+    overrides = orjson.loads(raw.overrides)
+    links = {link.url: link for link in map(Link._make, overrides.pop("links", ()))}
     for link in page.links:
         links.pop(link.url, None)
-    return replace(page, **stated, links=(*page.links, *links.values()))
+    return replace(page, **overrides, links=(*page.links, *links.values()))

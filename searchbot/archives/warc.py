@@ -102,7 +102,9 @@ def _read(record: Any, no_dedup: bool) -> ArchiveRecord | None:
     described = _json(own)
     entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, no_dedup, 0)
     assert entry.raw
-    raw = Raw(body, headers, fetched, int(status) if status.isdecimal() and len(status) == 3 else 200, entry.raw.stated)
+    raw = Raw(
+        body, headers, fetched, int(status) if status.isdecimal() and len(status) == 3 else 200, entry.raw.overrides
+    )
     return Entry(entry.page, raw, entry.depth, entry.no_dedup)
 
 
@@ -138,18 +140,21 @@ def write_warc(records: Iterator[Entry | Redirect], out: BinaryIO) -> None:
         described = to_object(record, None)
         uri = f"urn:searchbot:{quote(record.page.url)}" if "_id" in described else record.page.url
         if record.raw:
-            writer.write_record(_response(writer, uri, record.raw, {_FIELD: _beside(record.raw, described)}))
+            writer.write_record(_response(writer, uri, record.raw, {_FIELD: _extension_field(record.raw, described)}))
         else:
             body = orjson.dumps(described | {"summary": record.page.summary})
             writer.write_record(writer.create_warc_record(uri, "resource", io.BytesIO(body), len(body), _TEXT_RECORD))
 
 
-def _beside(raw: Raw, described: dict[str, object]) -> str:
-    stated = orjson.loads(raw.stated or "{}")
-    links = stated.pop("links", [])
+def _extension_field(raw: Raw, described: dict[str, object]) -> str:
+    overrides = orjson.loads(raw.overrides or "{}")
+    links = overrides.pop("links", [])
     if links:
-        stated |= {"links": [url for url, _, _ in links], "nofollow": [url for url, _, follow in links if not follow]}
-    return json.dumps({key: described[key] for key in _DESCRIBED if described.get(key) is not None} | stated)
+        overrides |= {
+            "links": [url for url, _, _ in links],
+            "nofollow": [url for url, _, follow in links if not follow],
+        }
+    return json.dumps({key: described[key] for key in _DESCRIBED if described.get(key) is not None} | overrides)
 
 
 def _response(writer: Any, uri: str, raw: Raw, fields: dict[str, str]) -> Any:

@@ -24,8 +24,12 @@ from searchbot.frontier.seeds import options_of
 
 _PAUSE = 0.25  # seconds between exchanges, over which links gather into a batch
 _SHORT_PAUSE = 0.02  # when a shard is waiting for the links that were just found
-_MOST_GRANTED = 200  # or a slow shard would sit on pages that the others could fetch
-_ENDINGS: tuple[RunStatus, ...] = ("failed", "stopped", "finished")  # the crawl's is the first that any shard has
+_MAX_GRANT = 200  # or a slow shard would sit on pages that the others could fetch
+_FINISH_REASONS: tuple[RunStatus, ...] = (
+    "failed",
+    "stopped",
+    "finished",
+)  # the crawl's is the first that any shard has
 
 
 def crawl_shards(
@@ -36,14 +40,14 @@ def crawl_shards(
             seeds = _with_new_seeds(jobs.each(ShardCrawl.seeds)[0], options)
             if not seeds:
                 raise SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
-            jobs.each(ShardCrawl.align, _alignment(jobs.each(ShardCrawl.agree, seeds)))
+            jobs.each(ShardCrawl.align, _alignment(jobs.each(ShardCrawl.sync_seeds, seeds)))
             jobs.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
             _exchange_until_done(jobs, options, progress)
             jobs.each(ShardCrawl.stop, "stopped")
-            outcomes = jobs.each(ShardCrawl.end, _judge(jobs))
+            outcomes = jobs.each(ShardCrawl.end, _finished_groups(jobs))
         mark_reposts(folder, executor)
     return CrawlResult(
-        min((outcome.finish_reason for outcome in outcomes), key=_ENDINGS.index),
+        min((outcome.finish_reason for outcome in outcomes), key=_FINISH_REASONS.index),
         CrawlStats(*map(sum, zip(*(astuple(outcome.stats) for outcome in outcomes), strict=True))),
         sum(outcome.queued for outcome in outcomes),
         tuple(dict.fromkeys(error for outcome in outcomes for error in outcome.errors)),
@@ -75,13 +79,13 @@ def _exchange_until_done(jobs: ShardJobs[ShardCrawl], options: CrawlOptions, pro
     deadline = time.monotonic() + (options.max_time or math.inf)
     while True:
         reports = jobs.each(ShardCrawl.collect)
-        mailed = _forward(jobs, reports, _grants(reports, options.max_pages))
+        forwarded = _forward(jobs, reports, _grants(reports, options.max_pages))
         fetched = sum(report.fetched for report in reports)
         progress("Crawling", fetched, fetched + sum(report.queued for report in reports))
         enough = sum(report.pages for report in reports) >= (options.max_pages or math.inf)
-        if enough or time.monotonic() > deadline or (not mailed and all(report.idle for report in reports)):
+        if enough or time.monotonic() > deadline or (not forwarded and all(report.idle for report in reports)):
             return
-        time.sleep(_SHORT_PAUSE if mailed and any(report.idle for report in reports) else _PAUSE)
+        time.sleep(_SHORT_PAUSE if forwarded and any(report.idle for report in reports) else _PAUSE)
 
 
 def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
@@ -89,7 +93,7 @@ def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
     free = limit - sum(report.allowance for report in reports) if limit else 0
     busy, grants = sum(not report.idle for report in reports), []
     for report in reports:
-        room = _MOST_GRANTED - (report.allowance - report.pages)
+        room = _MAX_GRANT - (report.allowance - report.pages)
         grants.append(0 if report.idle else min(math.ceil(free / busy), room))
         free, busy = free - grants[-1], busy - (not report.idle)
     return grants
@@ -98,17 +102,18 @@ def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
 def _forward(jobs: ShardJobs[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
     """Returns whether there was any mail."""
     links: list[list[tuple[int, ForwardedLink]]] = [[] for _ in reports]
-    for name, link in (each for report in reports for each in report.mail.links):
+    for name, link in (each for report in reports for each in report.batch.links):
         links[owner(link.url, jobs.size)].append((name, link))
-    landings = [each for report in reports for each in report.mail.landings]
-    if (mailed := any(links) or bool(landings)) or any(grants):
+    seed_redirects = [each for report in reports for each in report.batch.seed_redirects]
+    if (forwarded := any(links) or bool(seed_redirects)) or any(grants):
         jobs.map(
-            ShardCrawl.deliver, [LinkBatch(some, landings, grant) for some, grant in zip(links, grants, strict=True)]
+            ShardCrawl.deliver,
+            [LinkBatch(some, seed_redirects, grant) for some, grant in zip(links, grants, strict=True)],
         )
-    return mailed
+    return forwarded
 
 
-def _judge(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
+def _finished_groups(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
     """The walks that have ended everywhere, each with the run since which all its URLs have answered."""
 
     def forward() -> bool:
@@ -117,7 +122,7 @@ def _judge(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
     while forward():
         pass
     names = sorted(set.intersection(*jobs.each(ShardCrawl.walked)))
-    jobs.each(ShardCrawl.recall, names)
+    jobs.each(ShardCrawl.replay, names)
     while forward():
-        jobs.each(ShardCrawl.recall, names)
-    return dict(zip(names, map(min, zip(*jobs.each(ShardCrawl.settled, names), strict=True)), strict=True))
+        jobs.each(ShardCrawl.replay, names)
+    return dict(zip(names, map(min, zip(*jobs.each(ShardCrawl.conclusive_run, names), strict=True)), strict=True))

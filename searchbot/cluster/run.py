@@ -25,13 +25,13 @@ class LinkBatch:
     """Each item comes with the name of its territory."""
 
     links: Sequence[tuple[int, ForwardedLink]]
-    landings: Sequence[tuple[int, SeedRedirect]]
+    seed_redirects: Sequence[tuple[int, SeedRedirect]]
     grant: int = 0  # of further pages, when the crawl has a limit
 
 
 @dataclass(frozen=True)
 class ShardProgress:
-    mail: LinkBatch
+    batch: LinkBatch
     idle: bool
     pages: int
     allowance: int
@@ -42,32 +42,32 @@ class ShardProgress:
 class ShardRun(Run):
     def __init__(self, store: PageStore, config: Config, options: CrawlOptions, shard_id: ShardId) -> None:
         self._shard_id = shard_id
-        self.walks: dict[int, ShardSeedGroup] = {}  # by name
+        self.groups_by_name: dict[int, ShardSeedGroup] = {}  # by name
         self.loop: asyncio.AbstractEventLoop | None = None
-        self.under_way = Event()
+        self.started = Event()
         self._limited, self._allowance = bool(options.max_pages), 0
         self._sent: Sequence[tuple[int, ForwardedLink]] = ()
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
 
     def _seed_group(self, key: int) -> ShardSeedGroup:
         group = ShardSeedGroup(self.db, key, self.config.crawl, self.addresses.blocked, self._shard_id)
-        self.walks[group.name] = group
+        self.groups_by_name[group.name] = group
         return group
 
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         self.loop = asyncio.get_running_loop()
-        self.under_way.set()
+        self.started.set()
         try:
             while not self.finish_reason:
                 async for visit in super().visits(limit):
                     while not (self._is_allowed() or self.finish_reason):
-                        await self._doze()
+                        await self._sleep()
                     if self.finish_reason:
                         self.release(visit)
                     else:
                         yield visit
                 if not self.finish_reason:
-                    await self._doze()
+                    await self._sleep()
         except Exception as error:  # Scrapy would only log it
             self.fail(error)
 
@@ -75,51 +75,55 @@ class ShardRun(Run):
         """Whether all the visits that have begun may turn out to be pages."""
         return not self._limited or self._pages + len(self.dispatcher.visits) <= self._allowance
 
-    async def _doze(self) -> None:
-        self._woken.clear()
-        await self._rest(_REST)
+    async def _sleep(self) -> None:
+        self._wakeup.clear()
+        await self._wait(_REST)
 
     def collect(self) -> ShardProgress:
         """The call itself says that the last report's mail has been delivered."""
         if self._sent:
             with transaction(self.db):
-                for name, group in self.walks.items():
+                for name, group in self.groups_by_name.items():
                     group.acknowledge(link for walk, link in self._sent if walk == name)
-        self._sent = [(name, link) for name, group in self.walks.items() for link in group.pending(_BATCH)]
-        landings = [(name, each) for name, group in self.walks.items() for each in group.untold_landings()]
+        self._sent = [(name, link) for name, group in self.groups_by_name.items() for link in group.pending(_BATCH)]
+        seed_redirects = [
+            (name, each) for name, group in self.groups_by_name.items() for each in group.unsent_redirects()
+        ]
         if idle := self.dispatcher.exhausted:
             self._allowance = self._pages  # the rest is for shards that have work
         fetched = self.log.stats.fetched
-        return ShardProgress(LinkBatch(self._sent, landings), idle, self._pages, self._allowance, fetched, self.queued)
+        return ShardProgress(
+            LinkBatch(self._sent, seed_redirects), idle, self._pages, self._allowance, fetched, self.queued
+        )
 
-    def deliver(self, mail: LinkBatch) -> None:
+    def deliver(self, batch: LinkBatch) -> None:
         # The senders will forget these links, so not even a power cut may lose them.
         with durable_transaction(self.db):
-            for name, landing in mail.landings:
-                self.walks[name].hear(landing)
-            for name, link in mail.links:
-                self.walks[name].take([link])
-        self._allowance += mail.grant
-        self._woken.set()
+            for name, redirect in batch.seed_redirects:
+                self.groups_by_name[name].receive_redirect(redirect)
+            for name, link in batch.links:
+                self.groups_by_name[name].take([link])
+        self._allowance += batch.grant
+        self._wakeup.set()
 
-    def recall(self, names: Sequence[int]) -> None:
+    def replay(self, names: Sequence[int]) -> None:
         """Go on with these walks over what the store holds, from the seeds that this run was not asked to crawl."""
         with transaction(self.db):
             for name in names:
-                self.walks[name].recall(self.walks[name].seeds())
+                self.groups_by_name[name].replay(self.groups_by_name[name].seeds())
 
-    def end(self, settled: Mapping[int, int]) -> CrawlResult:
+    def end(self, conclusive_run: Mapping[int, int]) -> CrawlResult:
         """`settled` has the walks that have ended on every shard."""
-        for name, run in settled.items():
-            self.walks[name].settled_everywhere = run
-        if self.finish_reason == "stopped" and len(settled) == len(self.walks):
+        for name, run in conclusive_run.items():
+            self.groups_by_name[name].settled_everywhere = run
+        if self.finish_reason == "stopped" and len(conclusive_run) == len(self.groups_by_name):
             self.finish_reason = None
         # A seed that redirects to another shard's host is that shard's to answer for.
-        landed = [
+        redirected = [
             Seed(url)
-            for group in self.walks.values()
-            for url, source in sorted(group.landings)
+            for group in self.groups_by_name.values()
+            for url, source in sorted(group.seed_redirects)
             if group.owns(url) and not group.owns(source)
         ]
-        self.options = replace(self.options, seeds=(*self.options.seeds, *landed))
+        self.options = replace(self.options, seeds=(*self.options.seeds, *redirected))
         return self.close()

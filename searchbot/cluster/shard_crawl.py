@@ -42,7 +42,7 @@ class ShardCrawl:
     def seeds(self) -> dict[str, SeedOptions]:
         return list_seeds(self._db)
 
-    def agree(self, seeds: Mapping[str, SeedOptions]) -> CrawlPosition:
+    def sync_seeds(self, seeds: Mapping[str, SeedOptions]) -> CrawlPosition:
         """Have just these seeds, as every shard must: any of them may lead here."""
         store, config = self._shard.store, self._shard.config.crawl
         known = self.seeds()
@@ -56,15 +56,15 @@ class ShardCrawl:
             find_chromium()  # before the option is remembered
         with transaction(self._db):
             self._retired = forget(store, [url for url in known if url not in seeds], config)
-            self._drop_old_handovers()
+            self._drop_stale_links()
             for options, some in changed.items():
                 self._retired += remember(store, some, asdict(options), config)[1]
-                self._drop_old_handovers()
+                self._drop_stale_links()
         rows = self._db.execute("SELECT id, round, since FROM territories").fetchall()
         (run,) = self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
-        return CrawlPosition(run, {name_of(self._db, key): (round_, since) for key, round_, since in rows})
+        return CrawlPosition(run, {name_of(self._db, key): (round_, start_run) for key, round_, start_run in rows})
 
-    def _drop_old_handovers(self) -> None:
+    def _drop_stale_links(self) -> None:
         """Before a new territory can take the id of one that has gone, and believe its links to be sent."""
         self._db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
 
@@ -76,17 +76,17 @@ class ShardCrawl:
             for (key,) in self._db.execute("SELECT id FROM territories").fetchall():
                 if stage := position.stages.get(name_of(self._db, key)):
                     group = SeedGroup(self._db, key, self._shard.config.crawl)
-                    group.round, since = stage
+                    group.round, start_run = stage
                     group.restart()
-                    group.set_since(since)
+                    group.set_start_run(start_run)
 
     def begin(self, options: CrawlOptions) -> None:
         shard = self._shard
         self._run = ShardRun(shard.store, shard.config, replace(options, changes={}), shard.id)
         self._run.log.stats.retired += self._retired
         self._scrapy = shard.stack.enter_context(ThreadPoolExecutor(1)).submit(self._fetch)
-        shard.stack.callback(self._abandon)
-        self._run.under_way.wait()
+        shard.stack.callback(self._abort)
+        self._run.started.wait()
 
     def _fetch(self) -> None:
         try:
@@ -99,9 +99,9 @@ class ShardCrawl:
                 self._run.close()  # raises the fault, if it knows of one
                 raise SearchbotError("Scrapy ended before the crawl did. Run the crawl again to go on.")
         finally:
-            self._run.under_way.set()
+            self._run.started.set()
 
-    def _between_pages(self, step: Callable[[], Result]) -> Result:
+    def _on_scrapy_thread(self, step: Callable[[], Result]) -> Result:
         """On Scrapy's thread while there is one, so that only one thread ever writes."""
         result: Future[Result] = Future()
 
@@ -122,28 +122,28 @@ class ShardCrawl:
         return step()
 
     def collect(self) -> ShardProgress:
-        return self._between_pages(self._run.collect)
+        return self._on_scrapy_thread(self._run.collect)
 
-    def deliver(self, mail: LinkBatch) -> None:
-        self._between_pages(lambda: self._run.deliver(mail))
+    def deliver(self, batch: LinkBatch) -> None:
+        self._on_scrapy_thread(lambda: self._run.deliver(batch))
 
     def stop(self, finish_reason: RunStatus) -> None:
-        self._between_pages(lambda: self._run.stop(finish_reason))
+        self._on_scrapy_thread(lambda: self._run.stop(finish_reason))
         self._scrapy.result()
 
     def walked(self) -> set[int]:
-        return {name for name, group in self._run.walks.items() if group.is_walked_here()}
+        return {name for name, group in self._run.groups_by_name.items() if group.is_walked_here()}
 
-    def recall(self, names: Sequence[int]) -> None:
-        self._run.recall(names)
+    def replay(self, names: Sequence[int]) -> None:
+        self._run.replay(names)
 
-    def settled(self, names: Sequence[int]) -> list[int]:
-        return [self._run.walks[name].settled_here() for name in names]
+    def conclusive_run(self, names: Sequence[int]) -> list[int]:
+        return [self._run.groups_by_name[name].settled_here() for name in names]
 
-    def end(self, settled: Mapping[int, int]) -> CrawlResult:
-        return self._run.end(settled)
+    def end(self, conclusive_run: Mapping[int, int]) -> CrawlResult:
+        return self._run.end(conclusive_run)
 
-    def _abandon(self) -> None:
+    def _abort(self) -> None:
         """The command has died, or has lost another shard."""
         if not self._scrapy.done():
             self.stop("interrupted")

@@ -15,7 +15,7 @@ from searchbot.content.roles import Role
 from searchbot.content.threads import may_be_thread, posts_of
 from searchbot.content.zones import zones_of
 
-_HELD = 0.8  # of a stretch, by the element that is taken for its container
+_CONTAINED = 0.8  # of a stretch, by the element that is taken for its container
 _DROP = 0.2  # of the threshold
 _NEAR = 20  # lines from the headline at which a stretch counts half
 _SENTENCE = 60
@@ -25,7 +25,7 @@ _PARTS = frozenset(["p", "pre", "blockquote", "ul", "ol", "li", "dl", "dd", "dt"
 
 
 @dataclass(frozen=True)
-class Division:
+class LineClasses:
     """Line numbers."""
 
     main: list[int]
@@ -34,22 +34,22 @@ class Division:
     bylines: list[int]  # where a date would be the page's own, likeliest first
 
 
-def divide(document: Document, url: str, title: str, config: Extraction) -> Division:
+def divide(document: Document, url: str, title: str, config: Extraction) -> LineClasses:
     lines, boxes = document.lines, document.boxes
     headline = _headline(document, title)
     zones = zones_of(document, headline)
     content = [number for number, line in enumerate(lines) if not zones[line.box]]
-    mass = [0 if zones[line.box] or line.is_link else line.weight - line.linked for line in lines]
-    region = _heaviest_stretch(content, mass, headline, config) or content
-    container = _widen(document, _holder(document, region, mass), mass, headline) if any(mass) else boxes[0]
+    weights = [0 if zones[line.box] or line.is_link else line.weight - line.linked for line in lines]
+    region = _heaviest_stretch(content, weights, headline, config) or content
+    container = _widen(document, _container(document, region, weights), weights, headline) if any(weights) else boxes[0]
     inside = [number for number in content if container.start <= number < container.end]
-    main = _prose(document, sorted(inside + _insets(document, zones, inside)))
-    start, end = _surroundings(document, container, main, headline)
+    main = _without_link_lists(document, sorted(inside + _inline_sidebars(document, zones, inside)))
+    start, end = _own_links_range(document, container, main, headline)
     listed = [number for number in content if start <= number < end]
     if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # the links are the point
         main = listed
     if may_be_thread(document, url) and (posts := posts_of(document, zones, headline or 0)):
-        opening = [number for number in main if (headline or 0) <= number < posts[0] and mass[number] > 40]
+        opening = [number for number in main if (headline or 0) <= number < posts[0] and weights[number] > 40]
         main = sorted({*opening, *posts, *([] if headline is None else [headline])})
     elif headline is not None:
         main = _below_headline(document, main, headline, title)
@@ -58,12 +58,12 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Divi
         number
         for number, line in enumerate(lines)
         if number not in taken
-        and zones[line.box] < Role.FURNITURE
+        and zones[line.box] < Role.BOILERPLATE
         and (number == headline or not line.is_link or (start <= number < end and not zones[line.box]))
     ]
     own = sorted(main + [number for number in other if number == headline or start <= number < end])
     headings = [number for number in own if boxes[lines[number].box].tag in _HEADS]
-    return Division(main, other, headings, _bylines(document, zones, main, headline))
+    return LineClasses(main, other, headings, _bylines(document, zones, main, headline))
 
 
 def _weight(document: Document, numbers: list[int]) -> int:
@@ -86,8 +86,8 @@ def _headline(document: Document, title: str) -> int | None:
     return min(ranked)[-1] if ranked else None
 
 
-def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None, config: Extraction) -> list[int]:
-    sums = [0, *accumulate(mass[number] for number in content)]
+def _heaviest_stretch(content: list[int], weights: list[int], headline: int | None, config: Extraction) -> list[int]:
+    sums = [0, *accumulate(weights[number] for number in content)]
     count = len(content)
     blocks = [sums[min(index + config.thickness, count)] - sums[index] for index in range(count)]
     top = sum(number < headline for number in content) if headline is not None else None
@@ -106,42 +106,42 @@ def _heaviest_stretch(content: list[int], mass: list[int], headline: int | None,
     return content[best[0] : best[1]]
 
 
-def _holder(document: Document, region: list[int], mass: list[int]) -> int:
+def _container(document: Document, region: list[int], weights: list[int]) -> int:
     """The smallest element that holds most of the region, and is more than a paragraph or a list."""
     first, last = region[0], region[-1] + 1
-    sums = [0, *accumulate([0] * first + mass[first:last] + [0] * (len(mass) - last))]
+    sums = [0, *accumulate([0] * first + weights[first:last] + [0] * (len(weights) - last))]
     boxes = document.boxes
-    least = _HELD * sums[-1]
-    holder = max([index for index, box in enumerate(boxes) if sums[box.end] - sums[box.start] >= least])
-    while holder and boxes[holder].role != Role.ARTICLE and _is_part(boxes[holder]):
-        holder = boxes[holder].parent
-    return holder
+    least = _CONTAINED * sums[-1]
+    container = max([index for index, box in enumerate(boxes) if sums[box.end] - sums[box.start] >= least])
+    while container and boxes[container].role != Role.ARTICLE and _is_paragraph_or_list(boxes[container]):
+        container = boxes[container].parent
+    return container
 
 
-def _is_part(box: Box) -> bool:
+def _is_paragraph_or_list(box: Box) -> bool:
     return box.tag in _PARTS or (box.end - box.start == 1 and box.tag != "td")
 
 
-def _widen(document: Document, holder: int, mass: list[int], headline: int | None) -> Box:
+def _widen(document: Document, container: int, weights: list[int], headline: int | None) -> Box:
     """Climb to each ancestor whose children include others like the one that holds the text."""
     boxes = document.boxes
-    sums = [0, *accumulate(mass)]
+    sums = [0, *accumulate(weights)]
     alike: Counter[tuple[int, str, str]] = Counter()
     for box in boxes[1:]:
         if sums[box.end] > sums[box.start]:
             alike[_shape(box)] += sums[box.end] - sums[box.start]
-    index = holder
+    index = container
     while index:
-        box, held = boxes[index], sums[boxes[holder].end] - sums[boxes[holder].start]
+        box, held = boxes[index], sums[boxes[container].end] - sums[boxes[container].start]
         own = sums[box.end] - sums[box.start]
         if headline is not None and box.start <= headline < box.end:
             # Most of a manual's page may lie outside its longest stretch, in parts of many shapes.
-            return box if own > 1.5 * held and _is_reference(document, box) else boxes[holder]
+            return box if own > 1.5 * held and _is_reference(document, box) else boxes[container]
         repeated = (box.classes or box.tag in _PARTS) and alike[_shape(box)] - own > 0.15 * held
         if repeated or _is_section(document, box):
-            holder = box.parent
+            container = box.parent
         index = box.parent
-    return boxes[holder]
+    return boxes[container]
 
 
 def _is_reference(document: Document, box: Box) -> bool:
@@ -161,7 +161,7 @@ def _shape(box: Box) -> tuple[int, str, str]:
     return box.parent, box.tag, box.classes.partition(" ")[0]
 
 
-def _insets(document: Document, zones: list[Role], inside: list[int]) -> list[int]:
+def _inline_sidebars(document: Document, zones: list[Role], inside: list[int]) -> list[int]:
     """A book sets notes in sidebars among its paragraphs. Those are main text, as a sidebar beside them is not."""
     lines, boxes = document.lines, document.boxes
     prose = {boxes[lines[number].box].parent for number in inside if lines[number].weight > _SENTENCE}
@@ -175,7 +175,7 @@ def _insets(document: Document, zones: list[Role], inside: list[int]) -> list[in
     ]
 
 
-def _prose(document: Document, numbers: list[int]) -> list[int]:
+def _without_link_lists(document: Document, numbers: list[int]) -> list[int]:
     """Drop lists of links. A lone link amid the text, or one in code or a definition, is part of it."""
     kept: list[int] = []
     run: list[int] = []
@@ -200,7 +200,7 @@ def _below_headline(document: Document, main: list[int], headline: int, title: s
     return below if 4 * _weight(document, above) < _weight(document, below) else main
 
 
-def _surroundings(document: Document, container: Box, main: list[int], headline: int | None) -> tuple[int, int]:
+def _own_links_range(document: Document, container: Box, main: list[int], headline: int | None) -> tuple[int, int]:
     """The lines among which a list of links is the page's own, such as its table of contents, and no menu."""
     box = container
     while box.parent and headline is not None and not box.start <= headline < box.end:

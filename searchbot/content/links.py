@@ -10,7 +10,7 @@ from searchbot.content.markup import Document, Element
 MAX_ANCHOR_TEXT = 200
 ROBOT_NAME = "searchbot"
 
-_UNVOUCHED = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
+_NOFOLLOW = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
 _SOON = re.compile(r"\s*0*(?:10|\d?)(?!\d)")  # seconds
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*\brel="?canonical\b""", re.IGNORECASE)
@@ -39,8 +39,8 @@ def links_of(document: Document, base: str, encoding: str, follow: bool) -> tupl
         if reference not in resolved:
             resolved[reference] = canonical(reference, base, encoding)
         if target := resolved[reference]:
-            vouched = follow and not ("rel" in anchor.attributes and _UNVOUCHED.search(anchor.attributes["rel"]))
-            links[Link(target, anchor.text[:MAX_ANCHOR_TEXT], vouched)] = None
+            followed = follow and not ("rel" in anchor.attributes and _NOFOLLOW.search(anchor.attributes["rel"]))
+            links[Link(target, anchor.text[:MAX_ANCHOR_TEXT], followed)] = None
     return tuple(links)
 
 

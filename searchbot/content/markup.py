@@ -17,13 +17,13 @@ MAX_DEPTH = 2048
 MAX_ELEMENTS = 1_000_000
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 
-_INLINE, _BLOCK, _ANCHOR, _BREAK, _SPACED, _MUTE, _DECLARATION = range(7)
+_INLINE, _BLOCK, _ANCHOR, _BREAK, _SPACED, _UNRENDERED, _DECLARATION = range(7)
 _TAGS = {
     _BLOCK: """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
         figure footer form h1 h2 h3 h4 h5 h6 header hgroup html legend li listing main menu nav noscript ol p plaintext
         pre search section summary table tbody td tfoot th thead tr ul xmp""",
-    _MUTE: """annotation audio button canvas datalist iframe noembed noframes rp rt script select style svg template
-        textarea title video""",
+    _UNRENDERED: """annotation audio button canvas datalist iframe noembed noframes rp rt script select style svg
+        template textarea title video""",
     _DECLARATION: "meta link base frame area time",
     _SPACED: "img input label",
     _BREAK: "br hr",
@@ -111,7 +111,7 @@ class _Builder:
         self._link_start: int | None = None
         self._link_end = -1
         self._anchors: list[tuple[Element, int]] = []
-        self._muted: list[tuple[str, Mapping[str, str], int]] = []
+        self._unrendered: list[tuple[str, Mapping[str, str], int]] = []
         self._preformatted = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
@@ -123,19 +123,19 @@ class _Builder:
         attributes = attributes or _NO_ATTRIBUTES
         kind = _KINDS.get(tag, _INLINE)
         if kind == _INLINE:
-            if attributes and not self._muted and is_hidden(attributes):
-                kind = _MUTE if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
+            if attributes and not self._unrendered and is_hidden(attributes):
+                kind = _UNRENDERED if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
             else:
                 if tag == "sup":
                     self._link_end = len(self._parts)  # a link here is a footnote mark, not a word's ending
                 self._open.append(kind)
                 return
         if kind == _BLOCK:
-            kind = _INLINE if self._muted else self._open_box(tag, attributes)
+            kind = _INLINE if self._unrendered else self._open_box(tag, attributes)
         elif kind == _ANCHOR:
             kind = self._open_anchor(attributes)
-        elif kind == _MUTE:
-            self._muted.append((tag, attributes, len(self._parts)))
+        elif kind == _UNRENDERED:
+            self._unrendered.append((tag, attributes, len(self._parts)))
         elif kind == _BREAK:
             if self._preformatted:
                 self.data("\n")
@@ -170,8 +170,8 @@ class _Builder:
                 box.role = role_of(box.tag, attributes)
         elif kind == _ANCHOR:
             self._close_anchor()
-        elif kind == _MUTE:
-            self._close_muted()
+        elif kind == _UNRENDERED:
+            self._close_unrendered()
         elif kind == _SPACED:
             self.data(" ")
 
@@ -202,11 +202,11 @@ class _Builder:
             return _INLINE
         element = Element("a", attributes)
         self._document.anchors.append(element)
-        if self._muted:
+        if self._unrendered:
             return _INLINE
         if is_hidden(attributes):
-            self._muted.append(("a", attributes, len(self._parts)))
-            return _MUTE
+            self._unrendered.append(("a", attributes, len(self._parts)))
+            return _UNRENDERED
         if self._link_end == len(self._parts) and not self._preformatted:  # links side by side are spaced by style
             self.data(" ")
         if not self._anchors:
@@ -231,11 +231,11 @@ class _Builder:
     def _weight_from(self, start: int) -> int:
         return len("".join("".join(self._parts[start:]).split()).encode())
 
-    def _close_muted(self) -> None:
-        tag, attributes, start = self._muted.pop()
+    def _close_unrendered(self) -> None:
+        tag, attributes, start = self._unrendered.pop()
         if tag == "iframe":
             self._document.anchors.append(Element(tag, attributes))
-        elif (tag == "title" and not self._muted) or "ld+json" in attributes.get("type", ""):
+        elif (tag == "title" and not self._unrendered) or "ld+json" in attributes.get("type", ""):
             self._document.declarations.append(Element(tag, attributes, "".join(self._parts[start:])))
         del self._parts[start:]
         if tag in ("button", "select", "textarea", "svg", "iframe"):
@@ -243,7 +243,7 @@ class _Builder:
 
     def _end_line(self) -> None:
         parts = self._parts
-        if len(parts) == self._line_start or self._muted:
+        if len(parts) == self._line_start or self._unrendered:
             return
         source = "".join(parts[self._line_start :] if self._line_start else parts)
         if not source.isspace() and (text := preformatted(source) if self._preformatted else one_line(source)):

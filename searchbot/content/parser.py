@@ -46,7 +46,7 @@ class ParseResult:
 def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     """Raises UnreadableError with the reason when this page, alone, cannot be read."""
     with as_unreadable_error():
-        return _read(url, raw, config)
+        return _parse(url, raw, config)
 
 
 def filetype_of(content_type: str, body: bytes) -> str | None:
@@ -59,7 +59,7 @@ def filetype_of(content_type: str, body: bytes) -> str | None:
     return _FILETYPES.get(media)
 
 
-def _read(url: str, raw: Raw, config: Extraction) -> ParseResult:
+def _parse(url: str, raw: Raw, config: Extraction) -> ParseResult:
     content_type = next(reversed(raw.header("content-type")), "")
     filetype = filetype_of(content_type, raw.body)
     if filetype is None:
@@ -69,9 +69,9 @@ def _read(url: str, raw: Raw, config: Extraction) -> ParseResult:
     base = links.base_of(document, url)
     directives = links.robot_directives(document, raw)
     if filetype == "html":
-        page = _read_markup(url, document, raw, config)
+        page = _parse_html(url, document, raw, config)
     else:
-        page = _read_pdf(url, raw, config) if filetype == "pdf" else _read_plain(url, raw, content_type, config)
+        page = _parse_pdf(url, raw, config) if filetype == "pdf" else _parse_text(url, raw, content_type, config)
     nofollow = "nofollow" in directives
     page = replace(
         page,
@@ -85,43 +85,45 @@ def _read(url: str, raw: Raw, config: Extraction) -> ParseResult:
     )
 
 
-def _read_markup(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
+def _parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
     metas = metas_of(document)
     title = title_of(document, metas)
-    division = divide(document, url, title, config)
+    classes = divide(document, url, title, config)
     headings, text, other = (
-        _without(document.text(numbers), config) for numbers in (division.headings, division.main, division.other)
+        _drop_phrases(document.text(numbers), config) for numbers in (classes.headings, classes.main, classes.other)
     )
-    prose = next((number for number in division.main if document.lines[number].weight >= 60), None)
-    opening = text if prose is None else _without(document.text([n for n in division.main if n >= prose][:20]), config)
-    description = _without(metas.get("description") or metas.get("og:description", ""), config)
+    prose = next((number for number in classes.main if document.lines[number].weight >= 60), None)
+    opening = (
+        text if prose is None else _drop_phrases(document.text([n for n in classes.main if n >= prose][:20]), config)
+    )
+    description = _drop_phrases(metas.get("description") or metas.get("og:description", ""), config)
     root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
     declared = root.get("lang") or root.get("xml:lang") or metas.get("content-language") or metas.get("og:locale")
     return Page(
         url,
-        title=one_line(_without(title, config)),
+        title=one_line(_drop_phrases(title, config)),
         headings=headings,
         text=text,
         other=other,
         summary=summary_of(opening, description),
-        date=publication_date(document, metas, division.bylines, url),
+        date=publication_date(document, metas, classes.bylines, url),
         language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
     )
 
 
-def _read_plain(url: str, raw: Raw, content_type: str, config: Extraction) -> Page:
+def _parse_text(url: str, raw: Raw, content_type: str, config: Extraction) -> Page:
     declared = http_content_type_encoding(content_type)
     text = html_to_unicode(content_type, raw.body)[1] if declared else decode_plain(raw.body)
     if "\0" in text[:1024]:
         raise UnsupportedTypeError("it is labelled as text, but is binary")
-    return _unmarked(url, raw, "txt", _without(unwrapped(preformatted(text)), config))
+    return _text_page(url, raw, "txt", _drop_phrases(unwrapped(preformatted(text)), config))
 
 
-def _read_pdf(url: str, raw: Raw, config: Extraction) -> Page:
+def _parse_pdf(url: str, raw: Raw, config: Extraction) -> Page:
     from searchbot.content.pdf import read_pdf
 
     pdf = read_pdf(raw.body)
-    page = _unmarked(url, raw, "pdf", _without(unwrapped(preformatted(pdf.text)), config))
+    page = _text_page(url, raw, "pdf", _drop_phrases(unwrapped(preformatted(pdf.text)), config))
     title = one_line(pdf.title)[:MAX_TITLE]
     return replace(
         page,
@@ -131,7 +133,7 @@ def _read_pdf(url: str, raw: Raw, config: Extraction) -> Page:
     )
 
 
-def _unmarked(url: str, raw: Raw, filetype: str, text: str) -> Page:
+def _text_page(url: str, raw: Raw, filetype: str, text: str) -> Page:
     """A page of bare text goes by its first line, or by its file's name where that line is no title."""
     first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
     title = first if 0 < len(first) <= 120 else one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
@@ -139,7 +141,7 @@ def _unmarked(url: str, raw: Raw, filetype: str, text: str) -> Page:
     return Page(url, title, text=text, summary=summary_of(text), language=language, filetype=filetype)
 
 
-def _without(text: str, config: Extraction) -> str:
+def _drop_phrases(text: str, config: Extraction) -> str:
     """Drop the configured phrases, and the lines that they leave empty."""
     if not config.drop_phrases:
         return text

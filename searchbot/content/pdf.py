@@ -33,14 +33,14 @@ def read_pdf(body: bytes) -> Pdf:
                     if size > MAX_CHARACTERS:
                         raise UnreadableError(f"the PDF has more than {MAX_CHARACTERS:,} characters")
                     texts.append(text.get_text_range())
-            title, subject, created = (_stated(document, key) for key in ("Title", "Subject", "CreationDate"))
+            title, subject, created = (_metadata(document, key) for key in ("Title", "Subject", "CreationDate"))
             return Pdf(title, subject, created, "\n\n".join(texts))
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         raise UnreadableError(f"the PDF is {'encrypted' if locked else 'damaged'}") from None
 
 
-def _stated(document: pypdfium2.PdfDocument, key: str) -> str:
+def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
     try:
         return str(document.get_metadata_value(key))
     except UnicodeDecodeError:  # half a surrogate pair in the title does not spoil the text

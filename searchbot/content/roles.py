@@ -15,7 +15,7 @@ class Role(IntEnum):
     ASIDE = 2  # the page's own words, but not its main text
     COMMENTS = 3
     MENU = 4  # furniture, if it holds links
-    FURNITURE = 5  # navigation, advertising and footers
+    BOILERPLATE = 5  # navigation, advertising and footers
     HIDDEN = 6
 
 
@@ -26,20 +26,20 @@ def _roles(**names: str) -> dict[str, Role]:
 _TAGS = _roles(
     article="main article",
     aside="aside figcaption",
-    furniture="nav footer dialog",
+    boilerplate="nav footer dialog",
     hidden="noscript",
 )
 _ARIA = _roles(
     article="main article",
     aside="complementary",
-    furniture="navigation banner contentinfo menu menubar search toolbar dialog alertdialog",
+    boilerplate="navigation banner contentinfo menu menubar search toolbar dialog alertdialog",
 )
 _WORDS = _roles(
     aside="""sidebar aside related recommend recommended recommendations popular trending caption credit byline
         author bio meta tags signature userinfo profile dateline timestamp disclaimer gallery""",
     comments="comment comments commentlist disqus respond",
     menu="nav navigation menu toolbar share sharing social login skip",
-    furniture="""navbar navheader navfooter topnav subnav sidenav docnav submenu menubar topbar breadcrumb breadcrumbs
+    boilerplate="""navbar navheader navfooter topnav subnav sidenav docnav submenu menubar topbar breadcrumb breadcrumbs
         crumb crumbs pagination pager footer foot copyright ad ads adv advert advertising advertisement adsbygoogle
         sponsor sponsored promo newsletter subscribe signup cookie cookies consent gdpr popup modal""",
 )
@@ -50,7 +50,7 @@ _HIDING_CLASSES = _roles(
 _QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
 # The footer of one of these is not the site's.
 _PIECES = frozenset(["article", "post", "entry", "card", "panel", "figure", "table", "blockquote"])
-_TELLING = frozenset(["style", "hidden", "role", "itemprop", "id"])  # beside `class`
+_ROLE_ATTRIBUTES = frozenset(["style", "hidden", "role", "itemprop", "id"])  # beside `class`
 _UNNAMED = ("pre", "dt")  # their names are those of what they define
 _PLAIN = Role.PLAIN  # Python 3.11 is slow to look up a member
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -69,24 +69,24 @@ def is_hidden(attributes: Mapping[str, str]) -> bool:
 def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
     if not attributes or tag in ("html", "body"):
         return _TAGS.get(tag, _PLAIN)
-    if _TELLING.isdisjoint(attributes):
-        return _classed(tag, attributes.get("class", ""))
+    if _ROLE_ATTRIBUTES.isdisjoint(attributes):
+        return _role_of_classes(tag, attributes.get("class", ""))
     if is_hidden(attributes):
         return Role.HIDDEN
     if attributes.get("itemprop") == "articleBody":
         return Role.ARTICLE
-    role = _ARIA.get(attributes.get("role", "")) or _classed(tag, attributes.get("class", ""))
+    role = _ARIA.get(attributes.get("role", "")) or _role_of_classes(tag, attributes.get("class", ""))
     # A section's id is made from its heading, and so tells its topic.
     if not role and "id" in attributes and tag not in _UNNAMED and not _is_section(tag, attributes):
-        return _named(attributes["id"][:100])
+        return _role_of_names(attributes["id"][:100])
     return role
 
 
 @lru_cache(maxsize=4096)
-def _classed(tag: str, classes: str) -> Role:
+def _role_of_classes(tag: str, classes: str) -> Role:
     if _hides(classes):
         return Role.HIDDEN
-    return _TAGS.get(tag) or (_PLAIN if tag in _UNNAMED else _named(classes[:300]))
+    return _TAGS.get(tag) or (_PLAIN if tag in _UNNAMED else _role_of_names(classes[:300]))
 
 
 def _is_section(tag: str, attributes: Mapping[str, str]) -> bool:
@@ -97,16 +97,16 @@ def _hides(classes: str) -> bool:
     return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWING_CLASS.search(classes)
 
 
-def _named(names: str) -> Role:
+def _role_of_names(names: str) -> Role:
     role = _PLAIN
     for name in names.split():
-        if (found := _name(name)) > role:
+        if (found := _role_of_name(name)) > role:
             role = found
     return role
 
 
 @lru_cache(maxsize=16384)
-def _name(name: str) -> Role:
+def _role_of_name(name: str) -> Role:
     words = " ".join(_WORD.findall(name)).lower().split()
     if _WORDS.keys().isdisjoint(words):
         return _PLAIN

@@ -34,7 +34,7 @@ def posts_of(document: Document, zones: list[Role], start: int) -> list[int]:
     excluded = [False] * len(boxes)
     for index, box in enumerate(boxes):
         bodies[index] = index if box.classes and box.tag not in _TEXT_TAGS else bodies[box.parent]
-        excluded[index] = zones[index] >= Role.FURNITURE
+        excluded[index] = zones[index] >= Role.BOILERPLATE
     kinds = [box.classes.strip().partition(" ")[0] for box in boxes]
     repeats = Counter(line.text for line in lines[start:] if not excluded[line.box])
     weights: Counter[str] = Counter()

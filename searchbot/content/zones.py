@@ -6,7 +6,7 @@ from itertools import accumulate
 from searchbot.content.markup import Document
 from searchbot.content.roles import Role
 
-_SCARCE = 250  # less text than this may be a stray notice and not the page's content
+_MIN_CONTENT = 250  # less text than this may be a stray notice and not the page's content
 _PARAGRAPH = 150
 _TEASER_LINES = 8
 _TEASER_WEIGHT = 900
@@ -29,16 +29,16 @@ def zones_of(document: Document, headline: int | None) -> list[Role]:
         size = plain[box.end] - plain[box.start]
         if box.role == Role.MENU:  # a restaurant has one too
             sparse = size > _PARAGRAPH / 2 and size > 3 * (linked[box.end] - linked[box.start])
-            roles[index] = Role.ASIDE if sparse else Role.FURNITURE
+            roles[index] = Role.ASIDE if sparse else Role.BOILERPLATE
         # A wrapper is often named for one thing in it, as `content-sidebar-wrap` is.
         if headline is not None and box.start <= headline < box.end and box.role != Role.HIDDEN:
             following = plain[box.end] - plain[headline + 1]
             if following > min(2 * _PARAGRAPH, 0.3 * plain[-1]):
                 roles[index] = Role.PLAIN
-    return _rescue(document, roles, marked, plain)
+    return _unmark_main_text(document, roles, marked, plain)
 
 
-def _rescue(document: Document, roles: list[Role], marked: list[int], plain: list[int]) -> list[Role]:
+def _unmark_main_text(document: Document, roles: list[Role], marked: list[int], plain: list[int]) -> list[Role]:
     """Disbelieve the largest marked elements while they hold nearly all of the text."""
     boxes = document.boxes
     for _ in range(4):
@@ -49,7 +49,12 @@ def _rescue(document: Document, roles: list[Role], marked: list[int], plain: lis
         size, largest = max(sizes, default=(0, 0))
         # A short page's footer may well be longer than its one sentence.
         factor = 3 if roles[largest] == Role.ASIDE else 10
-        if size < 2 * _SCARCE or size < factor * content or content > 2 * _SCARCE or boxes[largest].tag in _CERTAIN:
+        if (
+            size < 2 * _MIN_CONTENT
+            or size < factor * content
+            or content > 2 * _MIN_CONTENT
+            or boxes[largest].tag in _CERTAIN
+        ):
             return zones
         roles[largest] = Role.PLAIN
     return _inherit(document, roles)

@@ -29,8 +29,8 @@ _OFFLINE = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
-_SETTLING = 10_000  # milliseconds to wait for a page that never stops asking
-_AS_SENT = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+_NETWORK_IDLE_TIMEOUT = 10_000  # milliseconds to wait for a page that never stops asking
+_TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
 class RenderError(Exception):
@@ -112,7 +112,7 @@ class Browser:
                 await page.wait_for_function("document.readyState == 'complete'", polling=50, timeout=0)
                 if len(destinations) == 1:
                     with suppress(Error):
-                        await page.wait_for_load_state("networkidle", timeout=_SETTLING)
+                        await page.wait_for_load_state("networkidle", timeout=_NETWORK_IDLE_TIMEOUT)
                 return Rendering(await page.content(), destinations[1] if len(destinations) > 1 else None)
             finally:
                 await context.close()
@@ -127,5 +127,5 @@ async def _fulfil(route: "playwright.Route", response: Response | None) -> None:
     pairs = response.headers.items()
     headers = {name.decode("latin-1").lower(): b",".join(values).decode("latin-1") for name, values in pairs}
     headers.setdefault("access-control-allow-origin", "none")  # or Playwright lets every origin read it
-    kept = {name: value for name, value in headers.items() if name not in _AS_SENT}
+    kept = {name: value for name, value in headers.items() if name not in _TRANSPORT_HEADERS}
     await route.fulfill(status=response.status, headers=kept, body=response.body)

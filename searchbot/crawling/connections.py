@@ -58,10 +58,10 @@ class GuardedDownloadHandler(BaseDownloadHandler):
         await asyncio.gather(self._open.close(), self._guarded.close())
 
     def _permitted_socket(self, target: AddrInfoType) -> socket.socket:
-        family, kind, protocol, _, address = target
+        pattern, kind, protocol, _, address = target
         if not self._run.addresses.permits(address[0]):
             raise OSError(_REFUSED, "refused")
-        return socket.socket(family, kind, protocol)
+        return socket.socket(pattern, kind, protocol)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -101,7 +101,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
                 raise StoppedError from None
             raise NetworkError(f"it took longer than {self._timeout:g} seconds") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
-            raise _explained(error) from None
+            raise _fetch_error(error) from None
 
     async def _download(self, session: aiohttp.ClientSession, request: Request, proxy: str | None) -> Response:
         started, meta = time.monotonic(), request.meta
@@ -132,7 +132,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
             return Response(request.url, response.status, list(response.raw_headers), bytes(body))
 
 
-def _explained(error: Exception) -> FetchError:
+def _fetch_error(error: Exception) -> FetchError:
     """In words of our own, because aiohttp's may hold a proxy's password."""
     match error:
         case aiohttp.ClientConnectorCertificateError():

@@ -26,7 +26,7 @@ class HostDownError(TransientError):
     """Nothing on this origin can be fetched in this run."""
 
 
-class HostRestingError(TransientError):
+class HostPausedError(TransientError):
     """The host has asked for a longer pause than a run waits."""
 
 

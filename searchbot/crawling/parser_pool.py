@@ -18,11 +18,11 @@ _PROGRAM = "from searchbot.crawling.parser_process import main; main()"
 class ParserPool:
     def __init__(self) -> None:
         # Two at least, so that one slow page does not hold up the rest. More than three outrun the store.
-        self._turns = asyncio.Semaphore(min(max(os.cpu_count() or 1, 2), 3))
+        self._slots = asyncio.Semaphore(min(max(os.cpu_count() or 1, 2), 3))
         self._idle: list[Process] = []
 
     async def read(self, job: ParseJob) -> tuple[FetchResult, Page | None]:
-        async with self._turns:
+        async with self._slots:
             process = self._idle.pop() if self._idle else await _start()
             assert process.stdin and process.stdout
             data = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)

@@ -55,8 +55,8 @@ def _parse_page(job: ParseJob) -> tuple[FetchResult, Page | None]:
     for target in filter(None, (page.canonical, parsed.refresh)):
         outlinks[target] = LINK
     outlinks.pop(job.url, None)
-    wording, gist = traps.hashes(page)
-    result = FetchResult("page", outlinks=outlinks, wording=wording, gist=gist)
+    text_hash, template_hash = traps.hashes(page)
+    result = FetchResult("page", outlinks=outlinks, text_hash=text_hash, template_hash=template_hash)
     if parsed.moved:
         return replace(result, state="redirect", redirect=parsed.refresh), None
     return (replace(result, state="noindex"), None) if parsed.noindex else (result, page)

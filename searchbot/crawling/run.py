@@ -68,11 +68,11 @@ class Run:
         self.finish_reason: RunStatus | None = None  # set when the run must stop short
         self._progress, self._started = progress, time.monotonic()
         self._error: BaseException | None = None
-        self._woken = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._deadlines: set[asyncio.Timeout] = set()
         self._pages = 0
         self._added: Counter[str] = Counter()
-        self._stalls: dict[str, tuple[str, bool]] = {}  # by host: why, and whether that fails the run
+        self._postponed: dict[str, tuple[str, bool]] = {}  # by host: why, and whether that fails the run
         self._unanswered: dict[str, str] = {}
         known = [*list_seeds(self.db), *(seed.url for seed in options.seeds)]
         self.addresses = AddressRules(config.crawl, known)
@@ -104,24 +104,24 @@ class Run:
         """Each URL as its turn comes, `limit` at once at most, until none is left or the run stops."""
         dispatcher, options = self.dispatcher, self.options
         while not self.finish_reason and not dispatcher.exhausted:
-            self._woken.clear()
+            self._wakeup.clear()
             step = dispatcher.step() if len(dispatcher.visits) < limit else _TICK
             if options.max_time and time.monotonic() - self._started > options.max_time:
                 self.stop("stopped")
             elif not isinstance(step, Visit):
-                await self._rest(0 if dispatcher.exhausted else min(step, _TICK))
+                await self._wait(0 if dispatcher.exhausted else min(step, _TICK))
             elif not options.max_pages or self._pages + len(dispatcher.visits) < options.max_pages:
                 dispatcher.begin(step)
                 yield step
             elif dispatcher.visits:  # they may turn out not to be pages
-                await self._rest(_TICK)
+                await self._wait(_TICK)
             else:
                 self.stop("stopped")
 
-    async def _rest(self, seconds: float) -> None:
+    async def _wait(self, seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._woken.wait()
+                await self._wakeup.wait()
 
     @asynccontextmanager
     async def deadline(self, seconds: float) -> AsyncIterator[None]:
@@ -135,7 +135,7 @@ class Run:
 
     def stop(self, finish_reason: RunStatus) -> None:
         self.finish_reason = self.finish_reason or finish_reason
-        self._woken.set()
+        self._wakeup.set()
         for timeout in self._deadlines:
             if not timeout.expired():
                 timeout.reschedule(min(timeout.when() or 0, asyncio.get_running_loop().time() + _GRACE))
@@ -145,27 +145,29 @@ class Run:
         self._error = self._error or error
         self.stop("failed")
 
-    def is_intact(self, visit: Visit) -> bool:
+    def has_last_body(self, visit: Visit) -> bool:
         """Whether all that the URL's last body gave is still held, so that the same body need not be read again."""
         record = visit.record
         if record.content == "page":
             return record.stored and self.store.is_live(record.url)
         return record.content in ("sitemap", "index")
 
-    def keep(self, visit: Visit, result: FetchResult, page: Page, raw: Raw, fingerprint: Fingerprint | None) -> Page:
+    def store_page(
+        self, visit: Visit, result: FetchResult, page: Page, raw: Raw, fingerprint: Fingerprint | None
+    ) -> Page:
         """Page stored, links queued and URL done are one transaction. Returns the page with its category."""
         record = visit.record
         with transaction(self.db):
-            depth, category = retirement.placement(self.db, record.id)
+            depth, category = retirement.depth_and_category(self.db, record.id)
             page = replace(page, category=category)
             changed = self.store.put(page, raw, depth, fingerprint)
             if not record.stored:
                 self.db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (record.id,))
                 self._added[record.host] += 1
-            self.conclude(visit, result, changed)
+            self.record_result(visit, result, changed)
         return page
 
-    def conclude(self, visit: Visit, result: FetchResult, changed: bool = False) -> None:
+    def record_result(self, visit: Visit, result: FetchResult, changed: bool = False) -> None:
         record, stats = visit.record, self.log.stats
         stats.fetched += 1
         stats.stored += changed
@@ -185,7 +187,7 @@ class Run:
         self.release(visit)
         self._progress("Crawling", stats.fetched, stats.fetched + self.queued)
 
-    def put_off(self, visit: Visit, result: FetchResult, down: bool) -> None:
+    def postpone(self, visit: Visit, result: FetchResult, down: bool) -> None:
         """The host is down, or wants a long rest.
 
         On a seed's own site the queue waits for the next run, or a site that always tires would never be crawled to
@@ -194,10 +196,10 @@ class Run:
         record, group = visit.record, visit.group
         alone = group.options.scope in ("host", "prefix")
         if origin_of(record.url) not in group.origins or (down and not alone):
-            self.conclude(visit, result)
+            self.record_result(visit, result)
             return
         self.dispatcher.stalled.add((record.host, group))
-        self._stalls[record.host] = (result.reason, down)
+        self._postponed[record.host] = (result.reason, down)
         if down:
             write_result(self.db, record, result, self.log.id, self.config.crawl)
             self.log.stats.failed += 1
@@ -205,7 +207,7 @@ class Run:
 
     def release(self, visit: Visit) -> None:
         self.dispatcher.end(visit)
-        self._woken.set()
+        self._wakeup.set()
 
     def close(self) -> CrawlResult:
         """Judge what has vanished, and log the run."""
@@ -224,7 +226,7 @@ class Run:
         # A resumed crawl does not fetch its seed, and must fail all the same if the site never answered.
         throttles = self.dispatcher.throttles
         silent = {host: (reason, True) for host, reason in self._unanswered.items() if not throttles[host].latency}
-        for host, (reason, down) in (silent | self._stalls).items():
+        for host, (reason, down) in (silent | self._postponed).items():
             if host not in named:
                 (errors if down else notes).append(f"The rest of {host} is left to the next crawl: {reason}.")
         with transaction(self.db):
@@ -239,13 +241,15 @@ class Run:
         return CrawlResult(finish_reason, self.log.stats, self.queued, tuple(errors), tuple(notes))
 
     def _retire(self) -> list[retirement.HeldRemoval]:
-        finished = [group for group in self.groups if group.is_walked()]
+        finished = [group for group in self.groups if group.is_exhausted()]
         for group in finished:
             retirement.finish(group)
         keys, complete = [group.id for group in self.groups], finished == self.groups
-        retired, holds = retirement.settle(self.store, keys, self._added, complete, self.options.confirm_removals)
+        retired, holds = retirement.retire_vanished(
+            self.store, keys, self._added, complete, self.options.confirm_removals
+        )
         self.log.stats.retired += retired
-        retirement.place_pages(self.store, keys)
+        retirement.update_depths(self.store, keys)
         if finished:
             retirement.collect_garbage(self.db)
         return holds

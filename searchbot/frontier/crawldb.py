@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal
 
 import orjson
@@ -47,14 +47,14 @@ class FetchResult:
     redirect: str | None = None
     version: Version | None = None
     outlinks: Outlinks | None = None
-    wording: int | None = None
-    gist: int | None = None
+    text_hash: int | None = None
+    template_hash: int | None = None
     traceback: str = ""  # of a bug in reading the body
 
 
 @dataclass(frozen=True, slots=True)
 class UrlRecord:
-    """A row of `urls`."""
+    """A row of `urls`, in the order of its columns. The schema says what each means."""
 
     id: int
     url: str
@@ -66,7 +66,7 @@ class UrlRecord:
     redirect: str | None
     stored: bool
     run: int
-    settled: int
+    conclusive_run: int
     failures: int
     checked: float | None
     changed: float | None
@@ -75,8 +75,8 @@ class UrlRecord:
     etag: str | None
     modified: str | None
     digest: int | None
-    wording: int | None
-    gist: int | None
+    text_hash: int | None
+    template_hash: int | None
 
     @property
     def due(self) -> float:
@@ -85,16 +85,13 @@ class UrlRecord:
         return self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
 
 
-_SELECT = f"SELECT {', '.join(column.name for column in fields(UrlRecord))} FROM urls WHERE id = ?"
-
-
 def url_id(url: str, sitemap: bool = False) -> int:
     """A sitemap has an id of its own, so that one which redirects to a page cannot take that page's place."""
     return page_id(f"sitemap {url}" if sitemap else url)
 
 
 def read_record(db: sqlite3.Connection, key: int) -> UrlRecord | None:
-    row = db.execute(_SELECT, (key,)).fetchone()
+    row = db.execute("SELECT * FROM urls WHERE id = ?", (key,)).fetchone()
     return UrlRecord(*row) if row else None
 
 
@@ -127,17 +124,17 @@ def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, ru
     if result.state == "failed":
         # A refusal or an oversized file that is still there next time is how the site is, and not an accident.
         lasting = not result.transient and (old.state, old.reason) == ("failed", result.reason)
-        row |= {"failures": old.failures + 1, "settled": run if lasting else old.settled}
+        row |= {"failures": old.failures + 1, "settled": run if lasting else old.conclusive_run}
     else:
         # A page whose body differs each time by a token or a clock has changed only if its text has.
-        rewritten = result.outlinks is not None and (result.wording is None or result.wording != old.wording)
+        rewritten = result.outlinks is not None and (result.text_hash is None or result.text_hash != old.text_hash)
         changed = rewritten or old.state not in (result.state, "failed")
         row |= {"failures": 0, "settled": run, "redirect": result.redirect, "changed": now if changed else old.changed}
         row["interval"] = next_interval(old.interval, now - (old.checked or now), changed, config)
     if version := result.version:
         row |= {"content": result.state, "digest": version.digest, "etag": version.etag, "modified": version.modified}
     if result.outlinks is not None:
-        row |= {"wording": result.wording, "gist": result.gist}
+        row |= {"wording": result.text_hash, "gist": result.template_hash}
         db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(result.outlinks), 1)))
     db.execute(f"UPDATE urls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), old.id))
 

@@ -18,7 +18,7 @@ from searchbot.frontier.throttle import Throttle
 class Visit:
     group: SeedGroup
     record: UrlRecord
-    since: int  # the run that began the crawl which this visit is part of
+    start_run: int  # the run that began the crawl which this visit is part of
 
 
 class Dispatcher:
@@ -31,7 +31,7 @@ class Dispatcher:
         self.throttles: dict[str, Throttle] = defaultdict(Throttle)
         self.visits: dict[int, Visit] = {}
         self.stalled: set[tuple[str, SeedGroup]] = set()  # lanes that are left to a later run
-        self._lanes: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each is worth a look
+        self._queues: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each is worth a look
         self._held = {hold.host for hold in held_removals(db)}  # all their pages are due: the site may be back
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.throttles[host].pause(until - time.time())
@@ -41,19 +41,19 @@ class Dispatcher:
                 self._open(host, group)
 
     def _open(self, host: str, group: SeedGroup) -> None:
-        self._lanes.setdefault((host, group), 0)
+        self._queues.setdefault((host, group), 0)
 
     @property
     def exhausted(self) -> bool:
-        return not self._lanes and not self.visits
+        return not self._queues and not self.visits
 
     def step(self) -> Visit | float:
         """The next URL to fetch, or else how long to wait. Zero says that a URL needed no fetch and was passed."""
         now, soonest = time.monotonic(), math.inf
-        for _ in range(len(self._lanes)):
-            lane, rests_until = next(iter(self._lanes.items()))
-            self._lanes.move_to_end(lane)
-            result = rests_until - now if rests_until > now else self._step(*lane)
+        for _ in range(len(self._queues)):
+            queue, ready_at = next(iter(self._queues.items()))
+            self._queues.move_to_end(queue)
+            result = ready_at - now if ready_at > now else self._step(*queue)
             if isinstance(result, Visit) or result == 0:
                 return result
             soonest = min(soonest, result)
@@ -65,30 +65,32 @@ class Dispatcher:
             return math.inf
         head = [] if (host, group) in self.stalled else group.head(host, throttle.active + 1)
         if not head:
-            del self._lanes[host, group]
+            del self._queues[host, group]
         key = next((key for key in head if key not in self.visits), None)
         if key is None or (record := read_record(self._db, key)) is None:
             return math.inf
-        visit = Visit(group, record, group.since or self._run)
+        visit = Visit(group, record, group.start_run or self._run)
         if not self._needs_fetch(visit):
             with transaction(self._db):
                 group.follow(key)
             return 0
         # Past `max_wait`, the visit goes ahead in order to be put off.
-        if (wait := throttle.wait(group.options)) > 0 and throttle.demanded() <= self._max_wait:
-            self._lanes[host, group] = time.monotonic() + min(wait, 1)
+        if (wait := throttle.wait(group.options)) > 0 and throttle.requested_wait() <= self._max_wait:
+            self._queues[host, group] = time.monotonic() + min(wait, 1)
             return wait
         return visit
 
     def _needs_fetch(self, visit: Visit) -> bool:
         record = visit.record
         if record.state == "failed":
-            return record.run < self._run and record.settled < visit.since
-        return record.run < visit.since and (not self._due or record.due <= time.time() or record.host in self._held)
+            return record.run < self._run and record.conclusive_run < visit.start_run
+        return record.run < visit.start_run and (
+            not self._due or record.due <= time.time() or record.host in self._held
+        )
 
     def save_pauses(self, hosts: Iterable[str] = ()) -> None:
         """Keep what these hosts, or all, have asked for, so that the next run honours it too."""
-        waits = [(host, self.throttles[host].demanded()) for host in hosts or self.throttles]
+        waits = [(host, self.throttles[host].requested_wait()) for host in hosts or self.throttles]
         pauses = [(host, time.time() + wait) for host, wait in waits if wait > 0]
         self._db.executemany("REPLACE INTO pauses VALUES (?, ?)", pauses)
 

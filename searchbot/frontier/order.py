@@ -9,16 +9,16 @@ LAST = float(1 << 53)
 
 
 class Ranker:
-    def __init__(self, order: Order, ticket: int = 0) -> None:
+    def __init__(self, order: Order, sequence: int = 0) -> None:
         self.order = order
-        self._ticket = ticket
+        self._sequence = sequence
 
     def ranks(self, weights: list[float], depth: int, old: list[float | None]) -> list[float]:
         """Ranks for the links of one page, in its order. `old` has the rank of each that is queued already."""
-        first, self._ticket = self._ticket + 1, self._ticket + len(weights)
+        first, self._sequence = self._sequence + 1, self._sequence + len(weights)
         match self.order:
             case "dfs":  # a stack with the first link on top, where a URL that is met again moves up
-                return [-float(ticket) for ticket in range(self._ticket, first - 1, -1)]
+                return [-float(sequence) for sequence in range(self._sequence, first - 1, -1)]
             case "bfs":
                 return [min(rank or LAST, depth * LEVEL + first + place) for place, rank in enumerate(old)]
             case "priority":  # each inlink adds its weight, and counts for more the nearer it is to a seed

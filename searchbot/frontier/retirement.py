@@ -10,7 +10,7 @@ from indexer.store.store import PageStore
 from searchbot.frontier.crawldb import VANISHED
 from searchbot.frontier.seed_group import SeedGroup
 
-MASS = 20  # more pages than this, and more than half of a host's, are held
+MASS_REMOVAL = 20  # more pages than this, and more than half of a host's, are held
 
 _CLAIMED = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND reached)"
 _LEAVING = f"stored AND (state IN {VANISHED} OR NOT {_CLAIMED})"
@@ -42,18 +42,18 @@ def finish(group: SeedGroup) -> None:
     were not due, does not: the link may have moved to a page that was not read.
     """
     db = group.db
-    group.recall(group.seeds())  # those that this run was not asked to crawl keep their pages
-    values = {"id": group.id, "round": group.round, "since": group.since}
+    group.replay(group.seeds())  # those that this run was not asked to crawl keep their pages
+    values = {"id": group.id, "round": group.round, "since": group.start_run}
     db.execute(
         "UPDATE reach SET missed = :since WHERE territory = :id AND reached NOT IN (0, :round) AND missed IS NULL",
         values,
     )
     release = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached AND missed <= ?"
-    db.execute(release, (group.id, group.settled()))
-    group.set_since(None)
+    db.execute(release, (group.id, group.conclusive_run()))
+    group.set_start_run(None)
 
 
-def settle(
+def retire_vanished(
     store: PageStore, groups: Collection[int], added: Mapping[str, int], complete: bool, confirmed: bool
 ) -> tuple[int, list[HeldRemoval]]:
     """Retire the vanished pages of these territories. Returns how many, and the hosts where that is held.
@@ -70,7 +70,7 @@ def settle(
     for host, keys in leaving.items():
         pages = max(before[host].pages if host in before else totals[host] - added.get(host, 0), len(keys))
         # A run that stopped early has not seen whether the rest of the held pages are back.
-        if not confirmed and (len(keys) > max(MASS, pages / 2) or (host in before and not complete)):
+        if not confirmed and (len(keys) > max(MASS_REMOVAL, pages / 2) or (host in before and not complete)):
             holds.append(HeldRemoval(host, len(keys), pages))
             db.execute("REPLACE INTO holds VALUES (?, ?, ?)", (host, len(keys), pages))
         else:
@@ -100,7 +100,7 @@ def _lift_holds(db: sqlite3.Connection) -> None:
     db.execute(f"DELETE FROM holds WHERE host NOT IN (SELECT host FROM urls WHERE {_LEAVING})")
 
 
-def placement(db: sqlite3.Connection, key: int) -> tuple[int, str | None]:
+def depth_and_category(db: sqlite3.Connection, key: int) -> tuple[int, str | None]:
     """A page's least depth from any seed, and the category of the nearest seed that has one."""
     rows = db.execute(
         "SELECT depth, json_extract(options, '$.category') FROM reach JOIN territories ON territories.id = territory "
@@ -110,11 +110,11 @@ def placement(db: sqlite3.Connection, key: int) -> tuple[int, str | None]:
     return rows[0][0], next((category for _, category in rows if category), None)
 
 
-def place_pages(store: PageStore, groups: Collection[int] | None = None) -> None:
+def update_depths(store: PageStore, groups: Collection[int] | None = None) -> None:
     """Give pages their final depth and category: the first path that led to one was seldom the shortest."""
     query = f"SELECT id, url FROM urls WHERE stored AND {_CLAIMED} AND (?1 = 'null' OR {_WITHIN})"
     for key, url in store.db.execute(query, (json.dumps(groups and list(groups)),)):
-        store.place(url, *placement(store.db, key))
+        store.set_depth_and_category(url, *depth_and_category(store.db, key))
 
 
 def collect_garbage(db: sqlite3.Connection) -> None:

@@ -23,9 +23,9 @@ class Robots:
     status: int
     body: bytes  # empty where the site has none
 
-    def serves(self, since: int) -> bool:
+    def is_fresh(self, start_run: int) -> bool:
         """Whether a crawl that began in run `since` may go by this copy. A new crawl always asks again."""
-        return self.run >= since and 0 <= time.time() - self.fetched < LIFETIME
+        return self.run >= start_run and 0 <= time.time() - self.fetched < LIFETIME
 
     def allows(self, url: str, user_agent: str) -> bool:
         return _parse(self.body).can_fetch(url, _product(user_agent))

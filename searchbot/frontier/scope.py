@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from indexer.analysis.urls import host_of
 from searchbot.frontier.options import ScopeKind, SeedOptions
 
-_NO_PAGE = re.compile(
+_IGNORED_EXTENSIONS = re.compile(
     r"[^?]*//[^?]*/[^?]*\.(?:7z|aac|apk|avi|avif|bin|bmp|bz2|css|deb|dmg|docx?|eot|epub|exe|flac|flv|gif|gz|ico|iso"
     r"|jar|jpe?g|m4[av]|mkv|mov|mp[34g]|msi|od[pst]|ogg|otf|png|pptx?|psd|rar|rpm|svgz?|swf|tar|tgz|tiff?|ttf|wav"
     r"|web[mp]|whl|wm[av]|woff2?|xlsx?|xz|zip|zst)",
@@ -15,17 +15,17 @@ _NO_PAGE = re.compile(
 )
 
 
-def root_of(url: str, extent: ScopeKind) -> str:
-    if extent == "prefix":
-        return _place(url).rpartition("/")[0] + "/"
-    return {"host": host_of(url), "domain": host_of(url).removeprefix("www."), "any": ""}[extent]
+def root_of(url: str, kind: ScopeKind) -> str:
+    if kind == "prefix":
+        return _host_and_path(url).rpartition("/")[0] + "/"
+    return {"host": host_of(url), "domain": host_of(url).removeprefix("www."), "any": ""}[kind]
 
 
 def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
-def _place(url: str) -> str:
+def _host_and_path(url: str) -> str:
     """Host and path."""
     return host_of(url) + url[url.index("/", 8) :].partition("?")[0]
 
@@ -34,7 +34,7 @@ class Scope:
     """The scope around some seeds and around the places that they redirect to."""
 
     def __init__(self, options: SeedOptions) -> None:
-        self._extent = options.scope
+        self._kind = options.scope
         self._allow = [re.compile(pattern) for pattern in options.allow]
         self._deny = [re.compile(pattern) for pattern in options.deny]
         self._root_at: dict[str, str] = {}
@@ -42,12 +42,12 @@ class Scope:
 
     def add(self, url: str, source: str | None = None) -> bool:
         """Take in a seed, or the URL that `source`, a seed, redirects to. Returns whether the scope grew."""
-        root = root_of(url, self._extent)
+        root = root_of(url, self._kind)
         grew = root not in self._roots
-        if _place(url) not in self._root_at:
-            self._set(_place(url), root)
-        if source and self._extent == "prefix" and _place(url).startswith(folder := _place(source) + "/"):
-            self._set(_place(source), folder)  # `/docs` has turned out to be the folder `/docs/`
+        if _host_and_path(url) not in self._root_at:
+            self._set(_host_and_path(url), root)
+        if source and self._kind == "prefix" and _host_and_path(url).startswith(folder := _host_and_path(source) + "/"):
+            self._set(_host_and_path(source), folder)  # `/docs` has turned out to be the folder `/docs/`
         return grew
 
     def _set(self, place: str, root: str) -> None:
@@ -66,11 +66,11 @@ class Scope:
                 return "deny"
             if self._allow and not any(pattern.search(text) for pattern in self._allow for text in spellings):
                 return "allow"
-        return "type" if _NO_PAGE.fullmatch(url) else None
+        return "type" if _IGNORED_EXTENSIONS.fullmatch(url) else None
 
     def _covers(self, url: str, host: str) -> bool:
-        if self._extent == "prefix":
-            return (_place(url) + "/").startswith(tuple(self._roots))
-        if self._extent == "domain" and any(host.endswith(f".{root}") for root in self._roots):
+        if self._kind == "prefix":
+            return (_host_and_path(url) + "/").startswith(tuple(self._roots))
+        if self._kind == "domain" and any(host.endswith(f".{root}") for root in self._roots):
             return True
-        return self._extent == "any" or host in self._roots
+        return self._kind == "any" or host in self._roots

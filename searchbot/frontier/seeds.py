@@ -69,23 +69,23 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
     released: set[int] = set()
     for key, leaving in moves.items():
         old = SeedGroup(db, key, config)
-        heirs: dict[int, list[str]] = defaultdict(list)
-        for url, heir in leaving.items():
-            if heir is not None:
-                heirs[heir].append(url)
+        successors: dict[int, list[str]] = defaultdict(list)
+        for url, successor in leaving.items():
+            if successor is not None:
+                successors[successor].append(url)
         if store.meta("shard"):  # a path to a page may lead through other shards, so only a crawl can judge it
             old.restart()
         else:
             released.update(_release(old, list(leaving)))
-        for heir, urls in heirs.items():
-            _inherit(SeedGroup(db, heir, config), urls, old)
+        for successor, urls in successors.items():
+            _inherit(SeedGroup(db, successor, config), urls, old)
         if not old.seeds():
-            if not heirs:
+            if not successors:
                 released.update(page for (page,) in db.execute("SELECT id FROM reach WHERE territory = ?", (key,)))
             db.execute("DELETE FROM reach WHERE territory = ?", (key,))
             db.execute("DELETE FROM territories WHERE id = ?", (key,))
     retired = retirement.retire_released(store, released)
-    retirement.place_pages(store)
+    retirement.update_depths(store)
     retirement.collect_garbage(db)
     return retired
 
@@ -93,28 +93,28 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
 def _release(old: SeedGroup, leaving: list[str]) -> list[int]:
     """Let go of the URLs that the leaving seeds lead to and the remaining ones do not."""
     old.restart()
-    old.recall(leaving)
+    old.replay(leaving)
     theirs = old.round
     old.restart()
-    old.recall(old.seeds())
+    old.replay(old.seeds())
     where = "WHERE territory = ? AND reached = ?"
     released = [key for (key,) in old.db.execute(f"SELECT id FROM reach {where}", (old.id, theirs))]
     old.db.execute(f"UPDATE reach SET reached = 0 {where}", (old.id, theirs))
-    if old.since is not None:
+    if old.start_run is not None:
         old.restart()  # the unfinished crawl walks again, and fetches only what it has yet to fetch
     return released
 
 
-def _inherit(heir: SeedGroup, seeds: list[str], old: SeedGroup) -> None:
-    heir.restart()
-    heir.recall(seeds)
-    heir.restart()
-    heir.set_since(heir.since or old.since)
+def _inherit(successor: SeedGroup, seeds: list[str], old: SeedGroup) -> None:
+    successor.restart()
+    successor.replay(seeds)
+    successor.restart()
+    successor.set_start_run(successor.start_run or old.start_run)
     if not old.seeds():
         # Pages that nothing leads to at present have yet to be judged by a complete crawl.
-        heir.db.execute(
+        successor.db.execute(
             "INSERT OR IGNORE INTO reach (id, territory, host, round, reached, missed, depth, hops, source) "
             "SELECT reach.id, ?, reach.host, 0, min(reached, 1), missed, depth, hops, source "
             "FROM reach JOIN urls USING (id) WHERE territory = ? AND stored AND (reached OR missed)",
-            (heir.id, old.id),
+            (successor.id, old.id),
         )

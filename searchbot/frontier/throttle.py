@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from searchbot.frontier.options import SeedOptions
 
-_BRISK = 0.5  # seconds: a host that answers more slowly than this is given more than its share of rest
+_SLOW_LATENCY = 0.5  # seconds: a host that answers more slowly than this is given more than its share of rest
 _MAX_GAP = 30.0
 
 
@@ -27,7 +27,7 @@ class Throttle:
     def pause(self, seconds: float) -> None:
         self.paused_until = max(self.paused_until, time.monotonic() + seconds)
 
-    def demanded(self) -> float:
+    def requested_wait(self) -> float:
         """The seconds that the host itself has asked us to wait yet."""
         return max(self.paused_until, self.last + self.crawl_delay) - time.monotonic()
 
@@ -35,6 +35,6 @@ class Throttle:
         """The seconds until the next request may leave."""
         gap = 0.0
         if options.delay != 0:
-            adapted = self.latency / options.concurrency * max(1, self.latency / _BRISK)
+            adapted = self.latency / options.concurrency * max(1, self.latency / _SLOW_LATENCY)
             gap = max(options.delay or 0, min(adapted, _MAX_GAP))
-        return max(self.demanded(), self.last + gap - time.monotonic())
+        return max(self.requested_wait(), self.last + gap - time.monotonic())

@@ -40,7 +40,7 @@ _YEAR = re.compile(r"(?<!\d)(20\d\d)[-/_.]\d\d?(?!\d)|year=(\d{4})", re.IGNORECA
 _NUMBERED = re.compile(r"[^/]*\d[^/]*")
 
 
-class _Family(NamedTuple):
+class _Pattern(NamedTuple):
     """Links of one page that draw on one budget."""
 
     reason: str
@@ -49,7 +49,7 @@ class _Family(NamedTuple):
     cost: float
 
 
-def malformed(url: str) -> str | None:
+def trap_in_url(url: str) -> str | None:
     """The kind of trap that a URL shows by itself."""
     path, _, query = url.partition("?")
     segments = path.split("/")[3:]
@@ -72,42 +72,44 @@ def hashes(page: Page) -> tuple[int, int]:
     return page_id("\0".join(parts)), page_id(" ".join(sorted(words)))
 
 
-def trapped(db: sqlite3.Connection, source: UrlRecord, urls: list[str], budget: int) -> dict[str, str]:
+def over_budget(db: sqlite3.Connection, source: UrlRecord, urls: list[str], budget: int) -> dict[str, str]:
     """Which of a page's links to URLs never fetched must be cut, and why. The others are paid for."""
     cut: dict[str, str] = {}
-    bills = []
-    for family in _families(source, urls, budget):
-        if family.urls:
-            key = (source.host, page_id(f"{family.reason} {family.key}"))
+    charges = []
+    for pattern in _patterns(source, urls, budget):
+        if pattern.urls:
+            key = (source.host, page_id(f"{pattern.reason} {pattern.key}"))
             row = db.execute("SELECT spent FROM traps WHERE host = ? AND family = ?", key).fetchone()
             if row and row[0] >= budget:
-                cut = dict.fromkeys(family.urls, family.reason) | cut
+                cut = dict.fromkeys(pattern.urls, pattern.reason) | cut
             else:
-                bills.append((*key, family.cost))
+                charges.append((*key, pattern.cost))
     upsert = "INSERT INTO traps VALUES (?, ?, ?) ON CONFLICT (host, family) DO UPDATE SET spent = spent + ?3"
-    db.executemany(upsert, bills)
+    db.executemany(upsert, charges)
     return cut
 
 
-def _families(source: UrlRecord, urls: list[str], budget: int) -> Iterator[_Family]:
-    def family(reason: str, key: object, members: list[str]) -> _Family:
+def _patterns(source: UrlRecord, urls: list[str], budget: int) -> Iterator[_Pattern]:
+    def pattern(reason: str, key: object, members: list[str]) -> _Pattern:
         # It takes ten pages at least to use a budget up: one long list is not a trap.
-        return _Family(reason, key, members, min(len(members), budget / 10))
+        return _Pattern(reason, key, members, min(len(members), budget / 10))
 
     path, _, query = source.url.partition("?")
     if _DATED.search(source.url, source.url.index("/", 8)):
         dated = [url for url in urls if _DATED.search(url, url.index("/", 8))]
-        yield family("calendar", source.gist, dated)
-        yield family("calendar", "future", [url for url in dated if _far_ahead(url)])
+        yield pattern("calendar", source.template_hash, dated)
+        yield pattern("calendar", "future", [url for url in dated if _far_ahead(url)])
     if query:
         varied = [url for url in urls if url.startswith(f"{path}?") and "&" in url]
-        yield family("parameters", (path, source.gist), varied)
+        yield pattern("parameters", (path, source.template_hash), varied)
         # Filters that each show other products, but can be combined without end.
-        yield family("parameters", path, [url for url in varied if url.count("&") > max(query.count("&"), 1)])
+        yield pattern("parameters", path, [url for url in varied if url.count("&") > max(query.count("&"), 1)])
     shape = _NUMBERED.sub("#", path)
-    yield family("copies", source.wording, [url for url in urls if _NUMBERED.sub("#", url.partition("?")[0]) == shape])
+    yield pattern(
+        "copies", source.text_hash, [url for url in urls if _NUMBERED.sub("#", url.partition("?")[0]) == shape]
+    )
     # Pages that differ only in numbers may be a catalogue, so forty times as many pages pass.
-    yield _Family("sameness", source.gist, urls, 1 / 40)
+    yield _Pattern("sameness", source.template_hash, urls, 1 / 40)
 
 
 def _far_ahead(url: str) -> bool:

@@ -9,7 +9,7 @@ from scrapy.http import Response
 
 from indexer.analysis.urls import host_of
 from searchbot.crawling.component import Component
-from searchbot.crawling.errors import HostRestingError, StoppedError
+from searchbot.crawling.errors import HostPausedError, StoppedError
 
 _LONGEST_PAUSE = 86400  # a mistaken header must not shut a site out for years
 
@@ -18,8 +18,8 @@ class PolitenessMiddleware(Component):
     async def process_request(self, request: Request) -> None:
         throttle = self.run.dispatcher.throttles[host_of(request.url)]
         while not self.run.finish_reason:
-            if throttle.demanded() > self.run.config.crawl.max_wait:
-                raise HostRestingError("the host asks for a longer pause than crawl.max_wait")
+            if throttle.requested_wait() > self.run.config.crawl.max_wait:
+                raise HostPausedError("the host asks for a longer pause than crawl.max_wait")
             wait = max(throttle.wait(request.meta["options"]), request.meta.get("after", 0) - time.monotonic())
             if wait <= 0:
                 throttle.last = time.monotonic()

@@ -17,7 +17,7 @@ from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, StoppedError, TransientError
 from searchbot.crawling.redirects import location_of
 from searchbot.frontier.crawldb import FetchResult
-from searchbot.middlewares.retry import may_pass
+from searchbot.middlewares.retry import is_transient
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright
@@ -26,7 +26,7 @@ _TABS = 4
 _MAX_LOADS = 200  # for one page
 _MAX_REDIRECTS = 5
 _KEPT_BYTES = 32 << 20
-_OURS = ("user-agent", "accept-encoding", "content-length", "cookie", "host")
+_CRAWLER_HEADERS = ("user-agent", "accept-encoding", "content-length", "cookie", "host")
 
 
 class RenderingMiddleware(Component):
@@ -45,7 +45,7 @@ class RenderingMiddleware(Component):
             return response
         if response.status != 200 or not response.body or filetype_of(kind, response.body) != "html":
             return response
-        loads, timeout = _Loads(self, request, self._scripts), self.crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        loads, timeout = _Subrequests(self, request, self._scripts), self.crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         async with self._tabs:
             await self._browser.start()
             try:
@@ -53,9 +53,9 @@ class RenderingMiddleware(Component):
                     rendering = await self._browser.render(response, loads.load)
             except (TimeoutError, RenderError) as error:
                 late = f"rendering it took longer than {timeout:g} seconds"
-                loads.fault = TransientError(late if isinstance(error, TimeoutError) else "it crashed the browser")
-        if loads.fault:  # half a page must not replace a whole one
-            raise StoppedError if self.run.finish_reason else loads.fault
+                loads.error = TransientError(late if isinstance(error, TimeoutError) else "it crashed the browser")
+        if loads.error:  # half a page must not replace a whole one
+            raise StoppedError if self.run.finish_reason else loads.error
         body, headers = rendering.html.encode(errors="replace"), response.headers.copy()
         if 0 < self.crawler.settings.getint("DOWNLOAD_MAXSIZE") < len(body):
             raise FetchError(FetchResult("failed", "its scripts make it larger than crawl.max_page_mb"))
@@ -65,16 +65,16 @@ class RenderingMiddleware(Component):
         return response.replace(body=body, headers=headers, flags=["rendered"])
 
 
-class _Loads:
+class _Subrequests:
     """What one page's scripts fetch. Each request, and each redirect of it, passes through the whole downloader."""
 
     def __init__(self, owner: Component, page: Request, scripts: dict[tuple[str, str], Response]) -> None:
         self._owner, self._scripts, self._host = owner, scripts, host_of(page.url)
         # The delay is between pages. Crawl-delay and Retry-After hold for these requests too.
-        self._meta = {"options": replace(page.meta["options"], delay=0), "since": page.meta["since"]}
-        self._turns = asyncio.Semaphore(page.meta["options"].concurrency)
+        self._meta = {"options": replace(page.meta["options"], delay=0), "start_run": page.meta["start_run"]}
+        self._slots = asyncio.Semaphore(page.meta["options"].concurrency)
         self._count = 0
-        self.fault: Exception | None = None
+        self.error: Exception | None = None
 
     async def load(self, asked: "playwright.Request") -> Response | None:
         self._count += 1
@@ -87,13 +87,13 @@ class _Loads:
             return kept
         response = None
         try:
-            async with self._turns:
+            async with self._slots:
                 response = await self._fetch(asked)
         except FetchError as error:
             if error.result.transient and host_of(asked.url) == self._host:
-                self.fault = TransientError(f"its scripts could not load their code or data, because {error}")
+                self.error = TransientError(f"its scripts could not load their code or data, because {error}")
         except StoppedError as error:
-            self.fault = error
+            self.error = error
         except Exception as error:
             self._owner.run.fail(error)
         if response and response.status == 200 and asked.resource_type == "script":
@@ -104,13 +104,13 @@ class _Loads:
 
     async def _fetch(self, asked: "playwright.Request") -> Response | None:
         url, method, body = asked.url, asked.method, asked.post_data_buffer
-        headers = {name: value for name, value in asked.headers.items() if name not in _OURS}
+        headers = {name: value for name, value in asked.headers.items() if name not in _CRAWLER_HEADERS}
         for _ in range(_MAX_REDIRECTS + 1):
             # A script must not be able to act on another host in the operator's name.
             meta = {**self._meta, "verbatim_url": True, "anonymous": host_of(url) != self._host}
             request = Request(url, method=method, headers=headers, body=body, meta=meta)
             response = await self._owner.crawler.engine.download_async(request)
-            if may_pass(response.status):
+            if is_transient(response.status):
                 raise TransientError(f"it answered HTTP {response.status}")
             if (location := location_of(response)) is None:
                 return response

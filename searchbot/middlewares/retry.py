@@ -11,10 +11,10 @@ from searchbot.crawling.errors import HostDownError, NetworkError
 
 # What a URL's failure adds to its host's count. No answer costs a time-out, where a 500 costs little.
 _NO_ANSWER, _ERROR_STATUS = 10, 1
-_TROUBLED, _DOWN = 3, 100
+_MAX_FAILING_URLS, _DOWN = 3, 100
 
 
-def may_pass(status: int) -> bool:
+def is_transient(status: int) -> bool:
     return status >= 500 or status in (408, 429)
 
 
@@ -24,21 +24,21 @@ class RetryMiddleware(Component):
             raise HostDownError("the host has failed too many times in a row")
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if may_pass(response.status):
-            return self._again(request, _ERROR_STATUS, invited="Retry-After" in response.headers) or response
+        if is_transient(response.status):
+            return self._retry(request, _ERROR_STATUS, has_retry_after="Retry-After" in response.headers) or response
         self.run.dispatcher.throttles[host_of(request.url)].failures = 0
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        return self._again(request, _NO_ANSWER) if isinstance(exception, NetworkError) else None
+        return self._retry(request, _NO_ANSWER) if isinstance(exception, NetworkError) else None
 
-    def _again(self, request: Request, weight: int, invited: bool = False) -> Request | None:
+    def _retry(self, request: Request, weight: int, has_retry_after: bool = False) -> Request | None:
         throttle, tries = self.run.dispatcher.throttles[host_of(request.url)], request.meta.get("retry_times", 0)
         visit = request.meta.get("visit")
         # A URL that failed last time too says nothing about its host, and must not hold up the pages after it.
         known_bad = visit is not None and visit.record.failures > 1
-        worthwhile = invited or (not known_bad and throttle.failures < _TROUBLED * weight)
-        worthwhile &= throttle.demanded() <= self.run.config.crawl.max_wait
+        worthwhile = has_retry_after or (not known_bad and throttle.failures < _MAX_FAILING_URLS * weight)
+        worthwhile &= throttle.requested_wait() <= self.run.config.crawl.max_wait
         if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
             pause = min(self.run.config.crawl.retry_pause * 2 ** min(tries, 20), self.run.config.crawl.max_wait)
             self.crawler.stats.inc_value("retry/count")

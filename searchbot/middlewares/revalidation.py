@@ -14,7 +14,7 @@ _RESTRICTION = re.compile(rb"noindex|none", re.IGNORECASE)
 class RevalidationMiddleware(Component):
     def process_request(self, request: Request) -> None:
         visit = request.meta.get("visit")
-        if visit is None or request.meta.get("unconditional") or not self.run.is_intact(visit):
+        if visit is None or request.meta.get("unconditional") or not self.run.has_last_body(visit):
             return
         if visit.group.options.render and not visit.record.sitemap:  # the same markup may show other data
             return

@@ -9,12 +9,12 @@ from scrapy.crawler import Crawler
 
 from indexer.analysis.urls import host_of
 from searchbot.crawling.component import Component
-from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError
+from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError
 from searchbot.crawling.redirects import location_of
 from searchbot.frontier.crawldb import FetchResult
 from searchbot.frontier.robots import MAX_BYTES, Robots, read_robots, write_robots
 from searchbot.frontier.scope import origin_of
-from searchbot.middlewares.retry import may_pass
+from searchbot.middlewares.retry import is_transient
 
 _MAX_REDIRECTS = 5
 
@@ -23,18 +23,18 @@ class RobotsMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"]
-        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._slots: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures: dict[str, FetchError] = {}
 
     async def process_request(self, request: Request) -> None:
         if request.meta.get("dont_obey_robotstxt"):
             return
         origin, throttle = origin_of(request.url), self.run.dispatcher.throttles[host_of(request.url)]
-        async with self._turns[origin]:
+        async with self._slots[origin]:
             if origin in self._failures:
                 raise self._failures[origin].with_traceback(None)
             robots = read_robots(self.run.db, origin)
-            if robots is None or not robots.serves(request.meta["since"]):
+            if robots is None or not robots.is_fresh(request.meta["start_run"]):
                 try:
                     robots = await self._fetch(origin, request)
                 except FetchError as error:
@@ -55,7 +55,7 @@ class RobotsMiddleware(Component):
         for hops in range(_MAX_REDIRECTS + 1):
             try:
                 response = await self.crawler.engine.download_async(Request(url, meta=meta))
-            except HostRestingError:
+            except HostPausedError:
                 raise
             except FetchError as error:
                 if error.result.state == "refused" and not hops:
@@ -64,7 +64,7 @@ class RobotsMiddleware(Component):
             if (location := location_of(response)) is None:
                 break
             url = location
-        if may_pass(response.status):
+        if is_transient(response.status):
             raise HostDownError(f"robots.txt is unreachable, because it answered HTTP {response.status}")
         # A 4xx, or redirects without end, means that there are no rules.
         body = response.body if 200 <= response.status < 300 else b""

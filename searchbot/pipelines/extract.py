@@ -25,7 +25,7 @@ class ExtractPipeline(Component):
             log_bug(record.url, result.traceback)
         result = replace(result, status=item.raw.status, version=None if result.outlinks is None else item.version)
         if page is None:
-            self.run.conclude(item.visit, result)
+            self.run.record_result(item.visit, result)
             raise DropItem(result.reason or result.state)
         return ExtractedItem(item.visit, item.raw, result, page)
 

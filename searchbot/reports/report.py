@@ -41,7 +41,7 @@ class StatusReport:
 
 
 def status_report(status: Status, top: Sequence["LinkedPage"], language: str = "en") -> StatusReport:
-    words = _Wording(language)
+    words = _SectionBuilder(language)
     totals = ("indexed", "pages", "duplicates", "removed", "queued", "failed")
     sections = [
         Section("totals", "", words.figures(**{key: getattr(status, key) for key in totals})),
@@ -74,7 +74,7 @@ def _numbers(*counts: int) -> list[Cell]:
 
 
 @dataclass(frozen=True)
-class _Wording:
+class _SectionBuilder:
     language: str
 
     def label(self, key: str, **values: object) -> str:

@@ -22,9 +22,9 @@ def status_lines(report: StatusReport) -> Iterator[str]:
     yield from ("", *report.advice) if report.advice else ()
 
 
-def url_status_lines(url_status: UrlStatus) -> Iterator[str]:
-    yield from (url_status.url, url_status.explanation)
-    for name, value in asdict(url_status).items():
+def url_status_lines(info: UrlStatus) -> Iterator[str]:
+    yield from (info.url, info.explanation)
+    for name, value in asdict(info).items():
         if name not in ("url", "explanation", "searchable", "removed") and (value or (name == "depth" and value == 0)):
             yield f"  {name.replace('_', ' '):<13}{local_time(value) if isinstance(value, float) else value}"
 

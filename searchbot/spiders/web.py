@@ -13,17 +13,17 @@ from twisted.python.failure import Failure
 from indexer.analysis.canonical import canonical
 from indexer.errors import UsageError
 from indexer.store.page import Raw
-from searchbot.crawling.errors import FetchError, HostDownError, HostRestingError, StoppedError
+from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError, StoppedError
 from searchbot.crawling.redirects import location_of
 from searchbot.crawling.run import Run
 from searchbot.frontier import sitemaps
 from searchbot.frontier.crawldb import FetchResult, Version
 from searchbot.frontier.dispatch import Visit
 from searchbot.items import FetchedItem
-from searchbot.middlewares.retry import may_pass
+from searchbot.middlewares.retry import is_transient
 
-_MAX_RESPELLINGS = 3
-_MEANINGFUL = ("content-type", "content-language", "x-robots-tag", "link", "refresh")  # to the reading of a body
+_MAX_SELF_REDIRECTS = 3
+_PARSED_HEADERS = ("content-type", "content-language", "x-robots-tag", "link", "refresh")  # to the reading of a body
 # Secrets, and what describes the body as it travelled.
 _DROPPED = frozenset(
     ["set-cookie", "authorization", "authentication-info", "content-encoding", "transfer-encoding", "content-length"]
@@ -55,11 +55,16 @@ class WebSpider(Spider):
         async for visit in self.run.visits(self.settings.getint("CONCURRENT_REQUESTS") or 1024):
             yield self._request(visit, visit.record.url)
 
-    def _request(self, visit: Visit, url: str, respellings: int = 0) -> Request:
-        meta = {"visit": visit, "options": visit.group.options, "since": visit.since, "respellings": respellings}
+    def _request(self, visit: Visit, url: str, self_redirects: int = 0) -> Request:
+        meta = {
+            "visit": visit,
+            "options": visit.group.options,
+            "start_run": visit.start_run,
+            "self_redirects": self_redirects,
+        }
         meta |= {"verbatim_url": True, "download_slot": visit.record.host}
         meta |= {"download_maxsize": sitemaps.MAX_BYTES} if visit.record.sitemap else {"pages_only": True}
-        return Request(url, self.parse, errback=self.miss, meta=meta, dont_filter=True)
+        return Request(url, self.parse, errback=self.on_error, meta=meta, dont_filter=True)
 
     def parse(self, response: Response) -> FetchedItem | Request | None:
         visit: Visit = response.meta["visit"]
@@ -67,7 +72,7 @@ class WebSpider(Spider):
         if status in (200, 203) and response.body:
             raw = _raw_of(response)
             version = _version_of(raw, rendered="rendered" in response.flags)
-            if version.digest != record.digest or not self.run.is_intact(visit):
+            if version.digest != record.digest or not self.run.has_last_body(visit):
                 return FetchedItem(visit, raw, version)
             result = FetchResult(record.content or "page", status=status, version=version)
         elif status == 304 and response.meta.get("conditional"):
@@ -75,25 +80,25 @@ class WebSpider(Spider):
         elif location := location_of(response):
             if (target := canonical(location)) != record.url:
                 result = FetchResult("redirect", status=status, redirect=target)
-            elif (respellings := response.meta["respellings"]) < _MAX_RESPELLINGS:
-                return self._request(visit, location, respellings + 1)  # the site insists on a session id, say
+            elif (self_redirects := response.meta["self_redirects"]) < _MAX_SELF_REDIRECTS:
+                return self._request(visit, location, self_redirects + 1)  # the site insists on a session id, say
             else:
                 result = FetchResult("failed", "it redirects to itself", status)
         else:
             result = _failure_of(response)
-        self.run.conclude(visit, result)
+        self.run.record_result(visit, result)
         return None
 
-    def miss(self, failure: Failure) -> None:
+    def on_error(self, failure: Failure) -> None:
         visit: Visit = failure.request.meta["visit"]  # type: ignore[attr-defined]
         try:
             match error := failure.value:
                 case StoppedError():
                     self.run.release(visit)
-                case HostDownError() | HostRestingError():
-                    self.run.put_off(visit, error.result, down=isinstance(error, HostDownError))
+                case HostDownError() | HostPausedError():
+                    self.run.postpone(visit, error.result, down=isinstance(error, HostDownError))
                 case FetchError():
-                    self.run.conclude(visit, error.result)
+                    self.run.record_result(visit, error.result)
                 case _:
                     self.abort(failure)
         except Exception as fault:
@@ -108,7 +113,7 @@ def _failure_of(response: Response) -> FetchResult:
         return FetchResult("failed", "its body is empty", status)
     if 300 <= status < 400 and "Location" in response.headers:
         return FetchResult("failed", "it redirects to no valid http or https URL", status)
-    return FetchResult("failed", f"it answered HTTP {status}", status, transient=may_pass(status))
+    return FetchResult("failed", f"it answered HTTP {status}", status, transient=is_transient(status))
 
 
 def _raw_of(response: Response) -> Raw:
@@ -122,7 +127,7 @@ def _raw_of(response: Response) -> Raw:
 
 
 def _version_of(raw: Raw, rendered: bool) -> Version:
-    digest = sha1(repr([raw.header(name) for name in _MEANINGFUL]).encode(), usedforsecurity=False)
+    digest = sha1(repr([raw.header(name) for name in _PARSED_HEADERS]).encode(), usedforsecurity=False)
     digest.update(raw.body)
     etag, modified, date = (
         next((value for value in raw.header(name) if value.isascii() and value.isprintable() and not rendered), None)

@@ -27,7 +27,7 @@ def originals(*folders):
 
 def test_pages_are_marked_as_in_one_store_through_any_history(tmp_path, monkeypatch):
     monkeypatch.setattr(reposts, "_PAGES_AT_ONCE", 20)
-    monkeypatch.setattr(reposts, "_GUESTS_AT_ONCE", 7)
+    monkeypatch.setattr(reposts, "_FINGERPRINTS_AT_ONCE", 7)
     draw, twins = random.Random(3), Twins(tmp_path)
     for _ in range(5):
         for number in draw.sample(range(40), 15):

@@ -12,7 +12,7 @@ from indexer.analysis.urls import host_of
 from searchbot.content.errors import UnreadableError
 from searchbot.frontier.seedlist import read_seeds
 from searchbot.frontier.sitemaps import read_sitemap
-from searchbot.frontier.traps import malformed
+from searchbot.frontier.traps import trap_in_url
 
 PARTS = ["http://", "https://", "a.test", "[::1]", "xn--", "0x7f.1", ":80", ":0", "%00", "%zz", "..", "网址", "ß"]
 URLS = st.lists(st.sampled_from([*PARTS, *'/.?&=;,#@:"\\ \t\n']) | st.text(max_size=2), max_size=10).map("".join)
@@ -54,4 +54,4 @@ def test_any_file_of_seeds_gives_canonical_urls_or_a_reason(tmp_path_factory, sc
         for seed in read_seeds(path):
             assert canonical(seed.url) == seed.url
             assert host_of(seed.url)
-            assert malformed(seed.url) in (None, "repeating path", "parameters")
+            assert trap_in_url(seed.url) in (None, "repeating path", "parameters")
