@@ -7,6 +7,7 @@ page's coming or going can alter only the marks of the few just after it, howeve
 """
 
 import sqlite3
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cache
 from hashlib import md5
@@ -15,7 +16,6 @@ import numpy as np
 
 from indexer.analysis.urls import host_of, page_id
 from indexer.store.page import Fingerprint, Page
-from indexer.store.page_schema import NEXT_CHANGE
 
 # Part of the store's format. A pair of similarity 0.55 shares one of 32 bands of 4 hashes 95 times in 100.
 _BAND_BYTES = 16
@@ -84,22 +84,31 @@ def _neighbours_query(count: int, later: bool) -> str:
 
 
 class Duplicates:
-    """Keeps `pages.behind` true for live pages. Each call must be inside a transaction."""
+    """Keeps each live page's original up to date. Each call must be inside a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(
+        self, db: sqlite3.Connection, mark: Callable[[int, int | None], None], is_marked: Callable[[int], bool]
+    ) -> None:
+        self._db, self._mark, self._is_marked = db, mark, is_marked
+
+    def count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM fingerprints").fetchone()[0])
 
     def update(self, page: Page, fingerprint: Fingerprint | None, removed: bool) -> None:
-        key = page_id(page.url)
-        entry = fingerprint and BucketEntry(precedence(page), host_of(page.url), fingerprint)
-        if entry == self._entry(key):
-            return
+        entry = BucketEntry(precedence(page), host_of(page.url), fingerprint) if fingerprint else None
+        self.put(page_id(page.url), entry, removed)
+
+    def put(self, key: int, entry: BucketEntry | None, removed: bool = False) -> bool:
+        """Returns whether the entry differs from the stored one."""
+        if entry == self.entry(key):
+            return False
         self.forget(key)
         if entry:
             row = (key, entry.precedence, entry.host, *astuple(entry.fingerprint))
             self._db.execute("INSERT INTO fingerprints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             if not removed:
                 self.add_to_buckets(key)
+        return True
 
     def forget(self, key: int) -> None:
         self.remove_from_buckets(key)
@@ -107,18 +116,18 @@ class Duplicates:
 
     def add_to_buckets(self, key: int) -> None:
         """Let a page have copies, and be one."""
-        if entry := self._entry(key):
+        if entry := self.entry(key):
             rows = [(band, entry.precedence) for band in bands(entry.fingerprint)]
             self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", rows)
             self._update_mark(entry)
             for follower in self._neighbours(entry, later=True):
                 # A marked page may just have lost sight of its original.
-                if is_copy(follower, entry) or self._is_marked(follower):
+                if is_copy(follower, entry) or self._is_marked(id_in(follower.precedence)):
                     self._update_mark(follower)
 
     def remove_from_buckets(self, key: int) -> None:
         """Take a page out of all comparisons. Its copies find another original, or take its place."""
-        if entry := self._entry(key):
+        if entry := self.entry(key):
             rows = [(band, entry.precedence) for band in bands(entry.fingerprint)]
             if self._db.executemany("DELETE FROM bands WHERE band = ? AND precedence = ?", rows).rowcount:
                 self._mark(key, None)
@@ -126,32 +135,18 @@ class Duplicates:
                     self._update_mark(follower)
 
     def _update_mark(self, entry: BucketEntry) -> None:
-        earlier = (self._stored(order) for order in self._adjacent(entry, later=False))
-        original = next((other for other in earlier if is_copy(entry, other)), None)
+        original = next((other for other in self._neighbours(entry, later=False) if is_copy(entry, other)), None)
         self._mark(id_in(entry.precedence), id_in(original.precedence) if original else None)
 
-    def _mark(self, key: int, alias_of: int | None) -> None:
-        update = f"UPDATE pages SET behind = ?2, change = {NEXT_CHANGE} WHERE id = ?1 AND behind IS NOT ?2"
-        self._db.execute(update, (key, alias_of))
-
-    def _is_marked(self, entry: BucketEntry) -> bool:
-        query = "SELECT 1 FROM pages WHERE id = ? AND behind IS NOT NULL"
-        return self._db.execute(query, (id_in(entry.precedence),)).fetchone() is not None
-
-    def _adjacent(self, entry: BucketEntry, later: bool) -> list[bytes]:
+    def _neighbours(self, entry: BucketEntry, later: bool) -> Iterator[BucketEntry]:
+        """The few just before or after it in each of its buckets, by precedence."""
         keys = bands(entry.fingerprint)
         rows = self._db.execute(_neighbours_query(len(keys), later), (entry.precedence, *keys))
-        return sorted({order for (order,) in rows})
+        for order in sorted({order for (order,) in rows}):
+            if (neighbour := self.entry(id_in(order))) is None:
+                raise sqlite3.DatabaseError("a band has no fingerprint")
+            yield neighbour
 
-    def _neighbours(self, entry: BucketEntry, later: bool) -> list[BucketEntry]:
-        return [self._stored(order) for order in self._adjacent(entry, later)]
-
-    def _stored(self, order: bytes) -> BucketEntry:
-        entry = self._entry(id_in(order))
-        if entry is None:
-            raise sqlite3.DatabaseError("a band has no fingerprint")
-        return entry
-
-    def _entry(self, key: int) -> BucketEntry | None:
+    def entry(self, key: int) -> BucketEntry | None:
         row = self._db.execute("SELECT * FROM fingerprints WHERE id = ?", (key,)).fetchone()
         return BucketEntry(row[1], row[2], Fingerprint(*row[3:])) if row else None

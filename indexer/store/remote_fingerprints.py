@@ -6,19 +6,17 @@ that belong to other shards, as guests, marks its pages just as one store with a
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import orjson
 
 from indexer.arrayfile import Array
 from indexer.store.database import transaction
-from indexer.store.duplicates import NEIGHBOURS, id_in
+from indexer.store.duplicates import NEIGHBOURS, BucketEntry, id_in
 from indexer.store.store import PageStore
 
 BANDS = range(-(1 << 47), 1 << 47)  # all that there can be
 
-Row = tuple[Any, ...]  # of `fingerprints`
 BandRow = tuple[int, bytes]  # a row of `bands`
 
 
@@ -30,34 +28,35 @@ class RemoteFingerprints:
 
     def count(self) -> int:
         """Of all fingerprints."""
-        return int(self._db.execute("SELECT count(*) FROM fingerprints").fetchone()[0])
+        return self._store.duplicates.count()
 
     def bands(self, among: range) -> Array:
         """The distinct ones of this shard's own pages."""
-        query = "SELECT band, precedence FROM bands WHERE band >= ? AND band < ?"
-        return np.unique(np.array([band for band, _ in self._own(query, among.start, among.stop)], np.int64))
+        rows = self._own_rows("band >= ? AND band < ?", among.start, among.stop)
+        return np.unique(np.array([band for band, _ in rows], np.int64))
 
     def band_rows(self, bands: Array) -> list[BandRow]:
-        query = "SELECT band, precedence FROM bands WHERE band IN (SELECT value FROM json_each(?))"
-        return self._own(query, orjson.dumps(bands.tolist()).decode())
+        return self._own_rows("band IN (SELECT value FROM json_each(?))", orjson.dumps(bands.tolist()).decode())
 
-    def _own(self, query: str, *values: object) -> list[BandRow]:
-        remote = "SELECT precedence FROM guests CROSS JOIN fingerprints USING (id)"
-        return self._db.execute(f"{query} AND +precedence NOT IN ({remote})", values).fetchall()
+    def _own_rows(self, condition: str, *values: object) -> list[BandRow]:
+        return self._db.execute(
+            f"SELECT band, precedence FROM bands WHERE {condition} "
+            "AND +precedence NOT IN (SELECT precedence FROM guests CROSS JOIN fingerprints USING (id))",
+            values,
+        ).fetchall()
 
-    def send(self, ids: Iterable[int]) -> list[tuple[Row, str]]:
+    def fingerprints(self, ids: Iterable[int]) -> dict[int, tuple[BucketEntry, str]]:
         """The fingerprint and URL of each of these pages that still has one."""
-        query = "SELECT fingerprints.*, url FROM fingerprints JOIN pages USING (id) WHERE id = ?"
-        return [(row[:-1], row[-1]) for key in ids for row in self._db.execute(query, (key,))]
+        store = self._store
+        return {
+            key: (entry, url) for key in ids if (entry := store.duplicates.entry(key)) and (url := store.url_of(key))
+        }
 
-    def receive(self, copies: Iterable[tuple[Row, str]]) -> None:
+    def receive(self, fingerprints: Mapping[int, tuple[BucketEntry, str]]) -> None:
         with transaction(self._db):
-            for row, url in copies:
-                if self._db.execute("SELECT * FROM fingerprints WHERE id = ?", row[:1]).fetchone() != row:
-                    self._store.duplicates.forget(row[0])
-                    self._db.execute(f"INSERT INTO fingerprints VALUES ({', '.join('?' * len(row))})", row)
-                    self._db.execute("REPLACE INTO guests VALUES (?, ?)", (row[0], url))
-                    self._store.duplicates.add_to_buckets(row[0])
+            for key, (entry, url) in fingerprints.items():
+                if self._store.duplicates.put(key, entry):
+                    self._db.execute("REPLACE INTO guests VALUES (?, ?)", (key, url))
 
     def keep_only(self, ids: Collection[int]) -> None:
         for (key,) in self._db.execute("SELECT id FROM guests").fetchall():
@@ -69,8 +68,7 @@ class RemoteFingerprints:
     def originals(self, ids: Iterable[int]) -> dict[int, str]:
         """For each of these pages, the URL that search shows for it, as far as this shard knows."""
         known: dict[int, str] = {}
-        found = [row for key in ids for row in self._db.execute("SELECT id, url FROM pages WHERE id = ?", (key,))]
-        return {key: self._store.original(url, known) or url for key, url in found}
+        return {key: self._store.original(url, known) or url for key in ids if (url := self._store.url_of(key))}
 
     def set_originals(self, originals: Mapping[int, str]) -> bool:
         """Returns whether any was news."""

@@ -1,9 +1,7 @@
 """The operator's removals: rules that keep pages out of search, whatever their sites say."""
 
-from indexer.analysis.urls import page_id
 from indexer.errors import SearchbotError
 from indexer.store.database import transaction
-from indexer.store.page_schema import NEXT_CHANGE
 from indexer.store.store import PageStore
 
 
@@ -13,18 +11,14 @@ def remove(store: PageStore, url: str, prefix: bool = False, purge: bool = False
     A purge also drops their content and refuses it from then on. Its bytes stay in the file until `vacuum`.
     """
     with transaction(store.db):
-        store.db.execute(
-            "INSERT INTO removals VALUES (?, ?, ?) ON CONFLICT (prefix, url) DO UPDATE SET purge = purge OR ?3",
-            (prefix, url, purge),
-        )
-        covered = _covered(store, url, prefix)
-        for address, live, removed in covered:
-            if live and purge:
+        store.add_removal(url, prefix, purge)
+        covered = list(store.find(url, prefix))
+        for address, state, removed in covered:
+            if state == "live" and purge:
                 store.retire(address)
             elif not removed:
-                store.duplicates.remove_from_buckets(page_id(address))
-                _flag(store, address, removed=True)
-    return sum(live for _, live, _ in covered)
+                store.set_removed(address, True)
+    return sum(state == "live" for _, state, _ in covered)
 
 
 def restore(store: PageStore, url: str, prefix: bool = False) -> int:
@@ -32,25 +26,14 @@ def restore(store: PageStore, url: str, prefix: bool = False) -> int:
 
     A page that a wider rule covers stays out, and a purged one comes back only when it is fetched again.
     """
-    rules = "substr(url, 1, length(?1)) = ?1" if prefix else "prefix = 0 AND url = ?1"
     count = 0
     with transaction(store.db):
-        store.db.execute(f"DELETE FROM removals WHERE {rules}", (url,))
-        for address, live, removed in _covered(store, url, prefix):
+        store.drop_removals(url, prefix)
+        for address, state, removed in list(store.find(url, prefix)):
             if removed and not store.is_removed(address):
-                _flag(store, address, removed=False)
-                store.duplicates.add_to_buckets(page_id(address))
-                count += live
+                store.set_removed(address, False)
+                count += state == "live"
     return count
-
-
-def _covered(store: PageStore, url: str, prefix: bool) -> list[tuple[str, int, int]]:
-    condition, value = ("substr(url, 1, length(?1)) = ?1", url) if prefix else ("id = ?", page_id(url))
-    return store.db.execute(f"SELECT url, state = 'live', removed FROM pages WHERE {condition}", (value,)).fetchall()
-
-
-def _flag(store: PageStore, url: str, removed: bool) -> None:
-    store.db.execute(f"UPDATE pages SET removed = ?, change = {NEXT_CHANGE} WHERE id = ?", (removed, page_id(url)))
 
 
 def vacuum(store: PageStore) -> None:

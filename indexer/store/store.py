@@ -14,6 +14,7 @@ from indexer.store.links import pack_links, unpack_links
 from indexer.store.page import Entry, Fingerprint, Link, Page, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
 
+_UNDER = "substr(url, 1, length(?1)) = ?1"
 _CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
 _VALUES = ", ".join("?" * 11)
 # SQLite gives a new row the next change number of itself, since that is the table's rowid.
@@ -30,7 +31,7 @@ _REWRITE = (
 class PageStore:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
-        self.duplicates = Duplicates(db)
+        self.duplicates = Duplicates(db, self._set_original, self._is_duplicate)
 
     def meta(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
@@ -116,6 +117,29 @@ class PageStore:
             {"id": page_id(url), "depth": depth, "category": category},
         )
 
+    def _set_original(self, key: int, original: int | None) -> None:
+        update = f"UPDATE pages SET behind = ?2, change = {NEXT_CHANGE} WHERE id = ?1 AND behind IS NOT ?2"
+        self.db.execute(update, (key, original))
+
+    def _is_duplicate(self, key: int) -> bool:
+        return self._count("id = ? AND behind IS NOT NULL", key) > 0
+
+    def set_removed(self, url: str, removed: bool) -> None:
+        """A removed page is neither a duplicate nor the original of one."""
+        key = page_id(url)
+        if removed:
+            self.duplicates.remove_from_buckets(key)
+        self.db.execute(f"UPDATE pages SET removed = ?, change = {NEXT_CHANGE} WHERE id = ?", (removed, key))
+        if not removed:
+            self.duplicates.add_to_buckets(key)
+
+    def add_removal(self, url: str, prefix: bool, purge: bool) -> None:
+        upsert = "INSERT INTO removals VALUES (?, ?, ?) ON CONFLICT (prefix, url) DO UPDATE SET purge = purge OR ?3"
+        self.db.execute(upsert, (prefix, url, purge))
+
+    def drop_removals(self, url: str, prefix: bool) -> None:
+        self.db.execute(f"DELETE FROM removals WHERE {_UNDER if prefix else 'prefix = 0 AND url = ?1'}", (url,))
+
     def has_removals(self) -> bool:
         return self.db.execute("SELECT 1 FROM removals LIMIT 1").fetchone() is not None
 
@@ -134,22 +158,28 @@ class PageStore:
         ).fetchone()
         return None if purge is None else bool(purge)
 
+    def find(self, url: str, prefix: bool = False) -> Iterator[tuple[str, str, bool]]:
+        """The URL, state and `removed` flag of the row for a URL, or of each row whose URL starts with it."""
+        condition, value = (_UNDER, url) if prefix else ("id = ?", page_id(url))
+        return self.db.execute(f"SELECT url, state, removed FROM pages WHERE {condition}", (value,))
+
     def is_live(self, url: str) -> bool:
-        query = "SELECT 1 FROM pages WHERE id = ? AND state = 'live'"
-        return self.db.execute(query, (page_id(url),)).fetchone() is not None
+        return self._count(f"id = ? AND {LIVE}", page_id(url)) > 0
+
+    def url_of(self, key: int) -> str | None:
+        row = self.db.execute("SELECT url FROM pages WHERE id = ?", (key,)).fetchone()
+        return row[0] if row else None
 
     def original(self, url: str, known: dict[int, str] | None = None) -> str | None:
         """The page shown in a duplicate's place. `known` remembers the chains walked, for a caller who asks often."""
         known = {} if known is None else known
-        query = "SELECT behind, url FROM pages WHERE id = ? AND state = 'live'"
-        alias_of, shown = self.db.execute(query, (page_id(url),)).fetchone() or (None, url)
+        query = """SELECT behind, url FROM pages WHERE id = ?1 AND state = 'live'
+            UNION ALL SELECT NULL, shown FROM guests WHERE id = ?1 AND ?2"""  # an original may be on another shard
+        alias_of, shown = self.db.execute(query, (page_id(url), False)).fetchone() or (None, url)
         chain = []
         while alias_of is not None and alias_of not in known:
             chain.append(alias_of)
-            row = self.db.execute(query, (alias_of,)).fetchone()
-            alias_of, shown = (
-                row or self.db.execute("SELECT NULL, shown FROM guests WHERE id = ?", (alias_of,)).fetchone()
-            )
+            alias_of, shown = self.db.execute(query, (alias_of, True)).fetchall()[0]
         shown = shown if alias_of is None else known[alias_of]
         known.update(dict.fromkeys(chain, shown))
         return None if shown == url else str(shown)

@@ -121,7 +121,7 @@ def _finished_groups(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
 
     while forward():
         pass
-    names = sorted(set.intersection(*jobs.each(ShardCrawl.walked)))
+    names = sorted(set.intersection(*jobs.each(ShardCrawl.exhausted)))
     jobs.each(ShardCrawl.replay, names)
     while forward():
         jobs.each(ShardCrawl.replay, names)

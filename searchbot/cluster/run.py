@@ -15,6 +15,8 @@ from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import Run
 from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.options import CrawlOptions, Seed
+from searchbot.frontier.seed_group import SeedGroup
+from searchbot.frontier.seeds import seeds_of
 
 _BATCH = 5_000
 _REST = 1.0  # seconds, unless it is woken
@@ -42,10 +44,11 @@ class ShardProgress:
 class ShardRun(Run):
     def __init__(self, store: PageStore, config: Config, options: CrawlOptions, shard_id: ShardId) -> None:
         self._shard_id = shard_id
-        self.groups_by_name: dict[int, ShardSeedGroup] = {}  # by name
+        self.groups_by_name: dict[int, ShardSeedGroup] = {}
         self.loop: asyncio.AbstractEventLoop | None = None
         self.started = Event()
         self._limited, self._allowance = bool(options.max_pages), 0
+        self._finished: Mapping[int, int] = {}
         self._sent: Sequence[tuple[int, ForwardedLink]] = ()
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
 
@@ -101,8 +104,8 @@ class ShardRun(Run):
         with durable_transaction(self.db):
             for name, redirect in batch.seed_redirects:
                 self.groups_by_name[name].receive_redirect(redirect)
-            for name, link in batch.links:
-                self.groups_by_name[name].take([link])
+            for name, (url, weight, depth, hops, sitemap) in batch.links:
+                self.groups_by_name[name].schedule({url: weight}, depth, None, hops, sitemap)
         self._allowance += batch.grant
         self._wakeup.set()
 
@@ -110,13 +113,12 @@ class ShardRun(Run):
         """Go on with these walks over what the store holds, from the seeds that this run was not asked to crawl."""
         with transaction(self.db):
             for name in names:
-                self.groups_by_name[name].replay(self.groups_by_name[name].seeds())
+                self.groups_by_name[name].replay(seeds_of(self.groups_by_name[name]))
 
-    def end(self, conclusive_run: Mapping[int, int]) -> CrawlResult:
-        """`settled` has the walks that have ended on every shard."""
-        for name, run in conclusive_run.items():
-            self.groups_by_name[name].settled_everywhere = run
-        if self.finish_reason == "stopped" and len(conclusive_run) == len(self.groups_by_name):
+    def end(self, finished: Mapping[int, int]) -> CrawlResult:
+        """`finished` has the name and `conclusive_run` of each group whose crawl is complete on every shard."""
+        self._finished = finished
+        if self.finish_reason == "stopped" and len(finished) == len(self.groups_by_name):
             self.finish_reason = None
         # A seed that redirects to another shard's host is that shard's to answer for.
         redirected = [
@@ -127,3 +129,7 @@ class ShardRun(Run):
         ]
         self.options = replace(self.options, seeds=(*self.options.seeds, *redirected))
         return self.close()
+
+    def _finished_groups(self) -> dict[SeedGroup, int]:
+        """No shard can tell alone: a missing link may have moved to a page that another shard failed to read."""
+        return {self.groups_by_name[name]: run for name, run in self._finished.items()}

@@ -1,10 +1,10 @@
-"""One shard's part of a walk. Links to other shards' hosts go into `handovers`, in the transaction of their page."""
+"""A seed group on one shard. Links to other shards' hosts are saved for forwarding, in their page's transaction."""
 
 import sqlite3
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
-from indexer.analysis.urls import host_of, page_id
+from indexer.analysis.urls import host_of
 from indexer.shards import ShardId
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.crawldb import Outlinks, UrlRecord, redirects, url_id
@@ -30,9 +30,9 @@ class SeedRedirect(NamedTuple):
     source: str
 
 
-def name_of(db: sqlite3.Connection, key: int) -> int:
-    """What all shards call a territory, whose id is each one's own."""
-    return page_id(" ".join(db.execute("SELECT root, options FROM territories WHERE id = ?", (key,)).fetchone()))
+def drop_stale_links(db: sqlite3.Connection) -> None:
+    """Call this before a new group can reuse a deleted one's id, or it would take those links for already sent."""
+    db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
 
 
 class ShardSeedGroup(SeedGroup):
@@ -40,14 +40,9 @@ class ShardSeedGroup(SeedGroup):
         self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str], shard_id: ShardId
     ) -> None:
         super().__init__(db, key, config, blocked)
-        self._shard_id = shard_id
-        self.name = name_of(db, key)
+        self.owns = shard_id.owns
         self.seed_redirects: set[SeedRedirect] = set()
-        self.settled_everywhere: int | None = None  # set once the walk has ended on every shard
         self._unsent: list[SeedRedirect] = []
-
-    def owns(self, url: str) -> bool:
-        return self._shard_id.owns(url)
 
     def schedule(
         self, outlinks: Outlinks, depth: int, source: UrlRecord | None = None, hops: int = 0, sitemap: bool = False
@@ -57,7 +52,7 @@ class ShardSeedGroup(SeedGroup):
         for url, weight in outlinks.items():
             if url in seen and seen[url] <= depth:
                 continue
-            # A link that is cut stays too, to be recorded as such.
+            # A link that is cut stays on this shard, which records why.
             if self.owns(url) or self._cut(_Link(url, 0, host_of(url), weight, None, None), depth, hops, sitemap):
                 local[url] = weight
             elif depth or source:  # else it is a seed, which every shard knows
@@ -74,13 +69,9 @@ class ShardSeedGroup(SeedGroup):
         return list(map(ForwardedLink._make, self.db.execute(query, (self.id, self.round, limit))))
 
     def acknowledge(self, links: Iterable[ForwardedLink]) -> None:
-        """Their owners have them on disk. One that a shorter path has reached meanwhile must go again."""
+        """Their owners have them on disk. One that was found by a shorter path meanwhile must be sent again."""
         rows = [(self.id, url_id(each.url, each.sitemap), each.depth) for each in links]
         self.db.executemany("UPDATE handovers SET pending = 0 WHERE territory = ? AND id = ? AND depth = ?", rows)
-
-    def take(self, links: Iterable[ForwardedLink]) -> None:
-        for url, weight, depth, hops, sitemap in links:
-            self.schedule({url: weight}, depth, None, hops, sitemap)
 
     def _extend_scope(self, url: str, source: str | None = None) -> bool:
         if source and (redirect := SeedRedirect(url, source)) not in self.seed_redirects:
@@ -89,7 +80,7 @@ class ShardSeedGroup(SeedGroup):
         return super()._extend_scope(url, source)
 
     def unsent_redirects(self) -> list[SeedRedirect]:
-        """They need not be kept: each run finds them again in the redirects that the shards have stored."""
+        """These are not saved: each run finds them again in the redirects that the shards have stored."""
         unsent, self._unsent = self._unsent, []
         return unsent
 
@@ -101,16 +92,3 @@ class ShardSeedGroup(SeedGroup):
             ]
             if sum(self._extend_scope(url, source) for url, source in [redirect, *onward]):
                 self._reschedule_out_of_scope()
-
-    def is_walked_here(self) -> bool:
-        return super().is_exhausted()
-
-    def settled_here(self) -> int:
-        return super().conclusive_run()
-
-    def is_exhausted(self) -> bool:
-        return self.settled_everywhere is not None
-
-    def conclusive_run(self) -> int:
-        """The link to a page that is missed here may have moved to one that another shard failed to read."""
-        return self.settled_everywhere or 0

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from indexer.errors import SearchbotError
 from indexer.store.database import transaction, tune_for_crawling, writer_lock
 from searchbot.cluster.run import LinkBatch, ShardProgress, ShardRun
-from searchbot.cluster.seed_group import name_of
+from searchbot.cluster.seed_group import drop_stale_links
 from searchbot.collection.shard import Shard
 from searchbot.crawling.launch import crawler_process
 from searchbot.crawling.result import CrawlResult
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
-from searchbot.frontier.runs import RunStatus
-from searchbot.frontier.seed_group import SeedGroup
+from searchbot.frontier.queue import all_queues
+from searchbot.frontier.runs import RunStatus, latest_runs, number_runs_after
 from searchbot.frontier.seeds import forget, list_seeds, remember
 
 Result = TypeVar("Result")
@@ -56,29 +56,22 @@ class ShardCrawl:
             find_chromium()  # before the option is remembered
         with transaction(self._db):
             self._retired = forget(store, [url for url in known if url not in seeds], config)
-            self._drop_stale_links()
+            drop_stale_links(self._db)
             for options, some in changed.items():
                 self._retired += remember(store, some, asdict(options), config)[1]
-                self._drop_stale_links()
-        rows = self._db.execute("SELECT id, round, since FROM territories").fetchall()
-        (run,) = self._db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
-        return CrawlPosition(run, {name_of(self._db, key): (round_, start_run) for key, round_, start_run in rows})
-
-    def _drop_stale_links(self) -> None:
-        """Before a new territory can take the id of one that has gone, and believe its links to be sent."""
-        self._db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
+                drop_stale_links(self._db)
+        run = max((run.id for run in latest_runs(self._db, 1)), default=0)
+        return CrawlPosition(run, {queue.name: (queue.round, queue.start_run) for queue in all_queues(self._db)})
 
     def align(self, position: CrawlPosition) -> None:
-        """Take this run number, and start these walks again after the given round."""
+        """Number the next run after this one, and restart these groups in the round after the given one."""
         with transaction(self._db):
-            self._db.execute("DELETE FROM sqlite_sequence WHERE name = 'runs'")
-            self._db.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", (position.run,))
-            for (key,) in self._db.execute("SELECT id FROM territories").fetchall():
-                if stage := position.stages.get(name_of(self._db, key)):
-                    group = SeedGroup(self._db, key, self._shard.config.crawl)
-                    group.round, start_run = stage
-                    group.restart()
-                    group.set_start_run(start_run)
+            number_runs_after(self._db, position.run)
+            for queue in all_queues(self._db):
+                if queue.name in position.stages:
+                    queue.round, start_run = position.stages[queue.name]
+                    queue.restart()
+                    queue.set_start_run(start_run)
 
     def begin(self, options: CrawlOptions) -> None:
         shard = self._shard
@@ -131,17 +124,17 @@ class ShardCrawl:
         self._on_scrapy_thread(lambda: self._run.stop(finish_reason))
         self._scrapy.result()
 
-    def walked(self) -> set[int]:
-        return {name for name, group in self._run.groups_by_name.items() if group.is_walked_here()}
+    def exhausted(self) -> set[int]:
+        return {name for name, group in self._run.groups_by_name.items() if group.is_exhausted()}
 
     def replay(self, names: Sequence[int]) -> None:
         self._run.replay(names)
 
     def conclusive_run(self, names: Sequence[int]) -> list[int]:
-        return [self._run.groups_by_name[name].settled_here() for name in names]
+        return [self._run.groups_by_name[name].conclusive_run() for name in names]
 
-    def end(self, conclusive_run: Mapping[int, int]) -> CrawlResult:
-        return self._run.end(conclusive_run)
+    def end(self, finished: Mapping[int, int]) -> CrawlResult:
+        return self._run.end(finished)
 
     def _abort(self) -> None:
         """The command has died, or has lost another shard."""

@@ -24,14 +24,14 @@ from searchbot.crawling.addresses import AddressRules
 from searchbot.crawling.logins import Logins
 from searchbot.crawling.result import CrawlResult, seed_error
 from searchbot.frontier import retirement
-from searchbot.frontier.crawldb import FetchResult, redirects, write_result
+from searchbot.frontier.crawldb import FetchResult, mark_stored, redirects, write_result
 from searchbot.frontier.dispatch import Dispatcher, Visit
 from searchbot.frontier.options import CrawlOptions, Seed
 from searchbot.frontier.runs import RunLog, RunStatus
 from searchbot.frontier.schema import create_store
 from searchbot.frontier.scope import origin_of
 from searchbot.frontier.seed_group import SeedGroup
-from searchbot.frontier.seeds import list_seeds, remember
+from searchbot.frontier.seeds import list_seeds, remember, seeds_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -162,7 +162,7 @@ class Run:
             page = replace(page, category=category)
             changed = self.store.put(page, raw, depth, fingerprint)
             if not record.stored:
-                self.db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (record.id,))
+                mark_stored(self.db, record.id)
                 self._added[record.host] += 1
             self.record_result(visit, result, changed)
         return page
@@ -241,15 +241,22 @@ class Run:
         return CrawlResult(finish_reason, self.log.stats, self.queued, tuple(errors), tuple(notes))
 
     def _retire(self) -> list[retirement.HeldRemoval]:
-        finished = [group for group in self.groups if group.is_exhausted()]
-        for group in finished:
-            retirement.finish(group)
-        keys, complete = [group.id for group in self.groups], finished == self.groups
+        finished = self._finished_groups()
+        for group, conclusive_run in finished.items():
+            group.finish(conclusive_run)
+        keys, complete = [group.id for group in self.groups], len(finished) == len(self.groups)
         retired, holds = retirement.retire_vanished(
             self.store, keys, self._added, complete, self.options.confirm_removals
         )
         self.log.stats.retired += retired
         retirement.update_depths(self.store, keys)
         if finished:
-            retirement.collect_garbage(self.db)
+            retirement.collect_garbage(self.store)
         return holds
+
+    def _finished_groups(self) -> dict[SeedGroup, int]:
+        """The groups whose crawl is complete, each with its `conclusive_run`."""
+        finished = [group for group in self.groups if group.is_exhausted()]
+        for group in finished:
+            group.replay(seeds_of(group))  # seeds that this run was not asked to crawl keep their pages
+        return {group: group.conclusive_run() for group in finished}

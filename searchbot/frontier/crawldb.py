@@ -1,8 +1,9 @@
 """What fetching each URL has given, and when it is next due."""
 
+import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +26,10 @@ LINK = 0.5  # a sitemap's default priority too
 NOFOLLOW = -1.0
 
 _DAY = 86400.0
+_KNOWN = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id)"
+_CLAIMED = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND reached)"
+_IN_GROUPS = """(?1 = 'null' OR
+    EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND +territory IN (SELECT value FROM json_each(?1))))"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +122,19 @@ def crawled_redirects(store: PageStore) -> Iterator[tuple[str, str]]:
             yield url, record.redirect
 
 
+def add_urls(db: sqlite3.Connection, rows: Iterable[tuple[int, str, str, bool]]) -> None:
+    db.executemany("INSERT OR IGNORE INTO urls (id, url, host, sitemap) VALUES (?, ?, ?, ?)", rows)
+
+
+def mark_stored(db: sqlite3.Connection, key: int) -> None:
+    db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (key,))
+
+
+def mark_retired(db: sqlite3.Connection, record: UrlRecord) -> None:
+    unlinked = "" if record.state in VANISHED else ", state = 'unlinked', reason = '', run = 0"
+    db.execute(f"UPDATE urls SET stored = 0{unlinked} WHERE id = ?", (record.id,))
+
+
 def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, run: int, config: Crawl) -> None:
     now = time.time()
     row: dict[str, object] = {"state": result.state, "reason": result.reason, "status": result.status}
@@ -148,3 +166,43 @@ def next_interval(interval: float | None, elapsed: float, changed: bool, config:
     else:
         interval = max(interval, 1.5 * min(interval, elapsed))
     return min(max(interval, config.min_revisit_hours * 3600), config.max_revisit_hours * 3600)
+
+
+def claimed_pages(db: sqlite3.Connection, groups: list[int] | None) -> Iterable[tuple[int, str]]:
+    """The id and URL of each stored page that some group claims, among the URLs of these groups or of all."""
+    query = f"SELECT id, url FROM urls WHERE stored AND {_CLAIMED} AND {_IN_GROUPS}"
+    return db.execute(query, (json.dumps(groups),))
+
+
+def vanished_pages(db: sqlite3.Connection, groups: list[int] | None) -> Iterable[tuple[int, str]]:
+    """The id and host of each stored page that its site has dropped, or that no group claims."""
+    query = f"SELECT id, host FROM urls WHERE stored AND (state IN {VANISHED} OR NOT {_CLAIMED}) AND {_IN_GROUPS}"
+    return db.execute(query, (json.dumps(groups),))
+
+
+def stored_by_host(db: sqlite3.Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT host, count(*) FROM urls WHERE stored GROUP BY host"))
+
+
+def state_counts(db: sqlite3.Connection) -> Iterable[tuple[str, str, int]]:
+    """For each host and state, the number of fetched URLs."""
+    return db.execute("SELECT host, state, count(*) FROM urls WHERE state != 'new' GROUP BY 1, 2")
+
+
+def error_counts(db: sqlite3.Connection, limit: int) -> Iterable[tuple[str, int, str]]:
+    """The commonest reasons for failure, each with its number of URLs and an example."""
+    query = "SELECT reason, count(*), min(url) FROM urls WHERE state IN ('failed', 'gone', 'refused') GROUP BY reason"
+    return db.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT ?", (limit,))
+
+
+def delete_unlinked(store: PageStore) -> None:
+    """Forget the URLs that no group knows. A retired page keeps its record, to say why it went."""
+    db = store.db
+    for key, url, stored in db.execute(f"SELECT id, url, stored FROM urls WHERE NOT {_KNOWN}").fetchall():
+        states = [state for _, state, _ in store.find(url)] if key == url_id(url) else []  # else it is a sitemap
+        if not (states and stored) and "gone" not in states:
+            db.execute("DELETE FROM urls WHERE id = ?", (key,))
+    # Without its outlinks, a body has to be parsed again even if it is the same.
+    unused = f"content IS NOT NULL AND NOT stored AND NOT {_KNOWN}"
+    db.execute(f"UPDATE urls SET content = NULL, run = 0, interval = NULL WHERE {unused}")
+    db.execute("DELETE FROM leads WHERE (SELECT content FROM urls WHERE id = leads.id) IS NULL")

@@ -33,6 +33,7 @@ class Dispatcher:
         self.stalled: set[tuple[str, SeedGroup]] = set()  # lanes that are left to a later run
         self._queues: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each is worth a look
         self._held = {hold.host for hold in held_removals(db)}  # all their pages are due: the site may be back
+        db.execute("DELETE FROM pauses WHERE until < ?", (time.time(),))
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.throttles[host].pause(until - time.time())
         for group in groups:

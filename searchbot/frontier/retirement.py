@@ -1,20 +1,14 @@
-"""When a page leaves. During a crawl none does: they are judged together at its end, host by host."""
+"""Retiring pages that have vanished. That waits for the end of a run, when each host's loss can be judged whole."""
 
-import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from indexer.store.store import PageStore
-from searchbot.frontier.crawldb import VANISHED
-from searchbot.frontier.seed_group import SeedGroup
+from searchbot.frontier import crawldb, queue, traps
 
-MASS_REMOVAL = 20  # more pages than this, and more than half of a host's, are held
-
-_CLAIMED = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND reached)"
-_LEAVING = f"stored AND (state IN {VANISHED} OR NOT {_CLAIMED})"
-_WITHIN = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id AND +territory IN (SELECT value FROM json_each(?1)))"
+MASS_REMOVAL = 20  # a loss of more pages than this, and of more than half of a host's, awaits confirmation
 
 
 @dataclass(frozen=True)
@@ -34,39 +28,20 @@ def held_removals(db: sqlite3.Connection) -> list[HeldRemoval]:
     return [HeldRemoval(*row) for row in db.execute("SELECT host, leaving, pages FROM holds ORDER BY host")]
 
 
-def finish(group: SeedGroup) -> None:
-    """End a crawl whose queue is empty, and let go of the URLs that are proved to be out of its reach.
-
-    The proof is that every URL within reach has given a conclusive answer since the other was first missed.
-    A complete crawl with no errors gives that at once. One with a time-out, or one that passed over pages that
-    were not due, does not: the link may have moved to a page that was not read.
-    """
-    db = group.db
-    group.replay(group.seeds())  # those that this run was not asked to crawl keep their pages
-    values = {"id": group.id, "round": group.round, "since": group.start_run}
-    db.execute(
-        "UPDATE reach SET missed = :since WHERE territory = :id AND reached NOT IN (0, :round) AND missed IS NULL",
-        values,
-    )
-    release = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached AND missed <= ?"
-    db.execute(release, (group.id, group.conclusive_run()))
-    group.set_start_run(None)
-
-
 def retire_vanished(
-    store: PageStore, groups: Collection[int], added: Mapping[str, int], complete: bool, confirmed: bool
+    store: PageStore, groups: list[int], added: Mapping[str, int], complete: bool, confirmed: bool
 ) -> tuple[int, list[HeldRemoval]]:
-    """Retire the vanished pages of these territories. Returns how many, and the hosts where that is held.
+    """Retire the vanished pages of these seed groups. Returns how many, and the hosts where that is held.
 
     `added` counts each host's new pages, which must not make its loss look smaller.
     """
-    db, within = store.db, json.dumps(list(groups))
+    db = store.db
     leaving: dict[str, list[int]] = defaultdict(list)
-    for key, host in db.execute(f"SELECT id, host FROM urls WHERE {_LEAVING} AND {_WITHIN}", (within,)):
+    for key, host in crawldb.vanished_pages(db, groups):
         leaving[host].append(key)
-    totals = dict(db.execute("SELECT host, count(*) FROM urls WHERE stored GROUP BY host")) if leaving else {}
+    totals = crawldb.stored_by_host(db) if leaving else {}
     before = {hold.host: hold for hold in held_removals(db)}
-    retired, holds = 0, []
+    retiring, holds = [], []
     for host, keys in leaving.items():
         pages = max(before[host].pages if host in before else totals[host] - added.get(host, 0), len(keys))
         # A run that stopped early has not seen whether the rest of the held pages are back.
@@ -74,61 +49,37 @@ def retire_vanished(
             holds.append(HeldRemoval(host, len(keys), pages))
             db.execute("REPLACE INTO holds VALUES (?, ?, ?)", (host, len(keys), pages))
         else:
-            retired += _retire(store, keys)
-    _lift_holds(db)
-    return retired, holds
+            retiring += keys
+    return retire(store, retiring), holds
 
 
-def retire_released(store: PageStore, keys: Iterable[int]) -> int:
-    """Retire those of these pages that no territory claims. The operator has asked for it, so nothing is held."""
-    query = f"SELECT 1 FROM urls WHERE id = ? AND stored AND NOT {_CLAIMED}"
-    retired = _retire(store, [key for key in keys if store.db.execute(query, (key,)).fetchone()])
-    _lift_holds(store.db)
-    return retired
-
-
-def _retire(store: PageStore, keys: list[int]) -> int:
+def retire(store: PageStore, keys: Iterable[int]) -> int:
+    """Retire those of these URLs that are stored, and drop the holds that no page is left in. Returns how many."""
+    db, count = store.db, 0
     for key in keys:
-        url, state, redirect = store.db.execute("SELECT url, state, redirect FROM urls WHERE id = ?", (key,)).fetchone()
-        store.retire(url, redirect)
-        unlinked = "" if state in VANISHED else ", state = 'unlinked', reason = '', run = 0"
-        store.db.execute(f"UPDATE urls SET stored = 0{unlinked} WHERE id = ?", (key,))
-    return len(keys)
-
-
-def _lift_holds(db: sqlite3.Connection) -> None:
-    db.execute(f"DELETE FROM holds WHERE host NOT IN (SELECT host FROM urls WHERE {_LEAVING})")
+        if (record := crawldb.read_record(db, key)) and record.stored:
+            store.retire(record.url, record.redirect)
+            crawldb.mark_retired(db, record)
+            count += 1
+    if held := {hold.host for hold in held_removals(db)}:
+        lifted = held.difference(host for _, host in crawldb.vanished_pages(db, None))
+        db.executemany("DELETE FROM holds WHERE host = ?", [(host,) for host in lifted])
+    return count
 
 
 def depth_and_category(db: sqlite3.Connection, key: int) -> tuple[int, str | None]:
     """A page's least depth from any seed, and the category of the nearest seed that has one."""
-    rows = db.execute(
-        "SELECT depth, json_extract(options, '$.category') FROM reach JOIN territories ON territories.id = territory "
-        "WHERE reach.id = ? AND reached ORDER BY 1, 2",
-        (key,),
-    ).fetchall()
-    return rows[0][0], next((category for _, category in rows if category), None)
+    claims = queue.claims(db, key)
+    return claims[0][0], next((category for _, category in claims if category), None)
 
 
-def update_depths(store: PageStore, groups: Collection[int] | None = None) -> None:
+def update_depths(store: PageStore, groups: list[int] | None = None) -> None:
     """Give pages their final depth and category: the first path that led to one was seldom the shortest."""
-    query = f"SELECT id, url FROM urls WHERE stored AND {_CLAIMED} AND (?1 = 'null' OR {_WITHIN})"
-    for key, url in store.db.execute(query, (json.dumps(groups and list(groups)),)):
+    for key, url in crawldb.claimed_pages(store.db, groups):
         store.set_depth_and_category(url, *depth_and_category(store.db, key))
 
 
-def collect_garbage(db: sqlite3.Connection) -> None:
-    """Forget the URLs that nothing leads to. Of a retired page the record stays, to say why it went."""
-    db.execute(
-        "DELETE FROM reach WHERE NOT reached AND NOT (SELECT stored FROM urls WHERE id = reach.id) "
-        "AND round < (SELECT round FROM territories WHERE id = territory AND since IS NULL)"
-    )
-    db.execute(
-        "DELETE FROM urls WHERE NOT EXISTS (SELECT 1 FROM reach WHERE id = urls.id) "
-        "AND NOT EXISTS (SELECT 1 FROM pages WHERE id = urls.id AND (stored OR state = 'gone'))"
-    )
-    # Without its leads, a body has to be read afresh even if it is the same.
-    unused = "content IS NOT NULL AND NOT stored AND NOT EXISTS (SELECT 1 FROM reach WHERE id = urls.id)"
-    db.execute(f"UPDATE urls SET content = NULL, run = 0, interval = NULL WHERE {unused}")
-    db.execute("DELETE FROM leads WHERE (SELECT content FROM urls WHERE id = leads.id) IS NULL")
-    db.execute("DELETE FROM traps WHERE host NOT IN (SELECT host FROM reach WHERE reached)")
+def collect_garbage(store: PageStore) -> None:
+    queue.delete_unclaimed(store.db)
+    crawldb.delete_unlinked(store)
+    traps.delete_unused_budgets(store.db)

@@ -25,6 +25,53 @@ class CrawlStats:
     retired: int = 0
 
 
+@dataclass(frozen=True)
+class RunRecord:
+    id: int
+    started: float
+    updated: float
+    outcome: str
+    fetched: int
+    stored: int
+    unchanged: int
+    failed: int
+    retired: int
+    errors: list[str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A run's progress at one moment."""
+
+    time: float
+    fetched: int
+    queued: int
+
+
+def latest_runs(db: sqlite3.Connection, limit: int, killed: int | None = None) -> list[RunRecord]:
+    rows = db.execute(
+        "SELECT id, started, updated, iif(outcome = 'running' AND id IS ?, 'interrupted', outcome), "
+        "fetched, stored, unchanged, failed, retired, errors FROM runs ORDER BY id DESC LIMIT ?",
+        (killed, limit),
+    )
+    return [RunRecord(*row[:-1], errors=row[-1].splitlines()) for row in rows]  # type: ignore[misc]
+
+
+def latest_progress(db: sqlite3.Connection) -> list[Sample]:
+    query = "SELECT time, fetched, queued FROM progress WHERE run = (SELECT max(id) FROM runs) ORDER BY rowid"
+    return [Sample(*row) for row in db.execute(query)]
+
+
+def last_good_run(db: sqlite3.Connection) -> float | None:
+    """When it ended."""
+    return db.execute(f"SELECT max(updated) FROM runs WHERE outcome IN {GOOD}").fetchone()[0] or None
+
+
+def number_runs_after(db: sqlite3.Connection, run: int) -> None:
+    db.execute("DELETE FROM sqlite_sequence WHERE name = 'runs'")
+    db.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", (run,))
+
+
 def killed_run(db: sqlite3.Connection) -> int | None:
     """The run that was logged as running, but whose process has gone. It may have ended well since: read it after."""
     (run,) = db.execute("SELECT max(id) FROM runs WHERE outcome = 'running'").fetchone()
@@ -53,7 +100,6 @@ class RunLog:
         last_good = f"SELECT max(id) FROM runs WHERE outcome IN {GOOD}"
         db.execute(f"DELETE FROM runs WHERE id <= ? AND id IS NOT ({last_good})", (self.id - _KEPT,))
         db.execute("DELETE FROM progress WHERE run NOT IN (SELECT id FROM runs)")
-        db.execute("DELETE FROM pauses WHERE until < ?", (self._started,))
 
     def sample(self, queued: int) -> None:
         """Note the progress, less often as the run grows long."""

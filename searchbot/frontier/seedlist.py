@@ -6,7 +6,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from indexer.analysis.canonical import canonical
-from indexer.analysis.urls import page_id
 from indexer.errors import UsageError
 from indexer.plaintext import read_list
 from indexer.store.store import PageStore
@@ -37,11 +36,9 @@ def parse_seed(text: str) -> Seed:
 
 def resolve_url(store: PageStore, text: str, prefix: bool = False) -> str:
     """The canonical URL, or an imported record's id, that a person means. With no scheme, the one that is stored."""
-    match = "substr(url, 1, length(?1)) = ?1" if prefix else "id = ?1"
 
     def is_stored(url: str) -> bool:
-        row = store.db.execute(f"SELECT 1 FROM pages WHERE {match} LIMIT 1", (url if prefix else page_id(url),))
-        return row.fetchone() is not None
+        return any(store.find(url, prefix))
 
     if text.isprintable() and text and "://" not in text and not "https://".startswith(text) and is_stored(text):
         return text

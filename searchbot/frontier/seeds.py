@@ -11,6 +11,7 @@ from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier import retirement
 from searchbot.frontier.options import Seed, SeedOptions
+from searchbot.frontier.queue import claims, group_id
 from searchbot.frontier.scope import root_of
 from searchbot.frontier.seed_group import SeedGroup
 
@@ -18,6 +19,10 @@ from searchbot.frontier.seed_group import SeedGroup
 def list_seeds(db: sqlite3.Connection) -> dict[str, SeedOptions]:
     query = "SELECT url, options FROM seeds JOIN territories ON id = territory ORDER BY seeds.rowid"
     return {url: SeedOptions.from_json(options) for url, options in db.execute(query)}
+
+
+def seeds_of(group: SeedGroup) -> list[str]:
+    return [url for (url,) in group.db.execute("SELECT url FROM seeds WHERE territory = ?", (group.id,))]
 
 
 def options_of(seed: Seed, known: Mapping[str, SeedOptions], changes: Mapping[str, Any]) -> SeedOptions:
@@ -28,15 +33,13 @@ def options_of(seed: Seed, known: Mapping[str, SeedOptions], changes: Mapping[st
 def remember(
     store: PageStore, seeds: Sequence[Seed], changes: Mapping[str, Any], config: Crawl
 ) -> tuple[dict[int, list[str]], int]:
-    """Record seeds with their options. Returns their URLs by territory, and how many pages that retired."""
+    """Record seeds with their options. Returns their URLs by seed group, and how many pages that retired."""
     db, known = store.db, list_seeds(store.db)
     groups: dict[int, list[str]] = defaultdict(list)
     moves: dict[int, dict[str, int | None]] = defaultdict(dict)
     with transaction(db):
         for url, options in {seed.url: options_of(seed, known, changes) for seed in seeds}.items():
-            key = (root_of(url, options.scope), options.to_json())
-            db.execute("INSERT OR IGNORE INTO territories (root, options) VALUES (?, ?)", key)
-            (new,) = db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()
+            new = group_id(db, root_of(url, options.scope), options)
             if (old := _group_of(db, url)) and old != new:
                 moves[old][url] = new
             db.execute("INSERT INTO seeds VALUES (?, ?) ON CONFLICT (url) DO UPDATE SET territory = ?2", (url, new))
@@ -62,7 +65,7 @@ def _group_of(db: sqlite3.Connection, url: str) -> int | None:
 
 
 def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], config: Crawl) -> int:
-    """Seeds have left their territories, for others or for none. Retire just what is left outside."""
+    """Seeds have left their groups, for others or for none. Retire the pages that no seed leads to now."""
     if not moves:
         return 0
     db = store.db
@@ -79,29 +82,26 @@ def _move(store: PageStore, moves: Mapping[int, Mapping[str, int | None]], confi
             released.update(_release(old, list(leaving)))
         for successor, urls in successors.items():
             _inherit(SeedGroup(db, successor, config), urls, old)
-        if not old.seeds():
-            if not successors:
-                released.update(page for (page,) in db.execute("SELECT id FROM reach WHERE territory = ?", (key,)))
-            db.execute("DELETE FROM reach WHERE territory = ?", (key,))
-            db.execute("DELETE FROM territories WHERE id = ?", (key,))
-    retired = retirement.retire_released(store, released)
+        if not seeds_of(old):
+            keys = old.delete()
+            released.update(() if successors else keys)
+    # The operator has asked for this, so no removal is held.
+    retired = retirement.retire(store, [key for key in released if not claims(db, key)])
     retirement.update_depths(store)
-    retirement.collect_garbage(db)
+    retirement.collect_garbage(store)
     return retired
 
 
 def _release(old: SeedGroup, leaving: list[str]) -> list[int]:
-    """Let go of the URLs that the leaving seeds lead to and the remaining ones do not."""
+    """Give up the claim to the URLs that the leaving seeds lead to and the remaining ones do not."""
     old.restart()
     old.replay(leaving)
     theirs = old.round
     old.restart()
-    old.replay(old.seeds())
-    where = "WHERE territory = ? AND reached = ?"
-    released = [key for (key,) in old.db.execute(f"SELECT id FROM reach {where}", (old.id, theirs))]
-    old.db.execute(f"UPDATE reach SET reached = 0 {where}", (old.id, theirs))
+    old.replay(seeds_of(old))
+    released = old.release(theirs)
     if old.start_run is not None:
-        old.restart()  # the unfinished crawl walks again, and fetches only what it has yet to fetch
+        old.restart()  # the unfinished crawl starts again, but fetches only what it has yet to fetch
     return released
 
 
@@ -110,11 +110,5 @@ def _inherit(successor: SeedGroup, seeds: list[str], old: SeedGroup) -> None:
     successor.replay(seeds)
     successor.restart()
     successor.set_start_run(successor.start_run or old.start_run)
-    if not old.seeds():
-        # Pages that nothing leads to at present have yet to be judged by a complete crawl.
-        successor.db.execute(
-            "INSERT OR IGNORE INTO reach (id, territory, host, round, reached, missed, depth, hops, source) "
-            "SELECT reach.id, ?, reach.host, 0, min(reached, 1), missed, depth, hops, source "
-            "FROM reach JOIN urls USING (id) WHERE territory = ? AND stored AND (reached OR missed)",
-            (successor.id, old.id),
-        )
+    if not seeds_of(old):
+        successor.adopt_pages(old)

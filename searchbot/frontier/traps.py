@@ -89,6 +89,10 @@ def over_budget(db: sqlite3.Connection, source: UrlRecord, urls: list[str], budg
     return cut
 
 
+def delete_unused_budgets(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM traps WHERE host NOT IN (SELECT host FROM reach WHERE reached)")
+
+
 def _patterns(source: UrlRecord, urls: list[str], budget: int) -> Iterator[_Pattern]:
     def pattern(reason: str, key: object, members: list[str]) -> _Pattern:
         # It takes ten pages at least to use a budget up: one long list is not a trap.

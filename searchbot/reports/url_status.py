@@ -5,13 +5,15 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from indexer.analysis.urls import host_of, page_id
+from indexer.analysis.urls import host_of
 from indexer.index.summary import is_indexed, summarize
-from indexer.store.database import connect
+from indexer.store.database import begin_snapshot, connect
 from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.blocklist import Blocklist
 from searchbot.frontier.crawldb import VANISHED, UrlRecord, read_record, url_id
+from searchbot.frontier.queue import claims, shortest_path
+from searchbot.frontier.retirement import held_removals
 from searchbot.frontier.robots import read_robots
 from searchbot.frontier.scope import origin_of
 from searchbot.reports.phrases import phrase
@@ -44,7 +46,7 @@ class UrlStatus:
 def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
     searchable, index = is_indexed(folder, url), summarize(folder)
     with closing(connect(folder)) as db:
-        db.execute("BEGIN")
+        begin_snapshot(db)
         store = PageStore(db)
         record = read_record(db, url_id(url)) or read_record(db, url_id(url, sitemap=True))
         info = UrlStatus(
@@ -55,8 +57,7 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         if page := store.page(url):
             state = info.state if record and record.checked else "imported"
             info = replace(info, state=state, title=page.title, language=page.language, category=page.category)
-        newer = "SELECT 1 FROM pages WHERE id = ? AND change > ?"
-        outdated = db.execute(newer, (page_id(url), index.change if index else 0)).fetchone() is not None
+        outdated = store.count_changed(index.change if index else 0, url) > 0
         sentences = _of_page(db, info, outdated) if page else [_of_no_page(db, info, config)]
         if searchable and (not page or info.removed or info.duplicate_of):
             sentences.append("It leaves search at the next `searchbot index`.")
@@ -64,11 +65,7 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
 
 
 def _with_record(db: sqlite3.Connection, info: UrlStatus, record: UrlRecord) -> UrlStatus:
-    depth, cut, source = db.execute(
-        "SELECT depth, cut, (SELECT url FROM urls WHERE id = source) FROM reach WHERE id = ? "
-        "ORDER BY cut IS NOT NULL, depth LIMIT 1",
-        (record.id,),
-    ).fetchone() or (None, None, None)
+    depth, cut, source = shortest_path(db, record.id)
     state, reason = str(record.state), record.reason
     if cut and not record.stored:
         state, reason = "cut", phrase("cuts", cut)
@@ -101,11 +98,10 @@ def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[st
         sentences = ["It is stored, and not yet indexed. Run `searchbot index`."]
     else:
         sentences = ["It is searchable."] + ["A newer version awaits `searchbot index`."] * outdated
-    claimed = db.execute("SELECT 1 FROM reach WHERE id = ? AND reached", (page_id(info.url),)).fetchone()
     if info.state in ("failed", "refused"):
         sentences.append(f"Its last fetch failed, because {info.reason}, so the earlier copy is kept.")
-    elif info.state in VANISHED or (info.state != "imported" and not claimed):
-        held = db.execute("SELECT 1 FROM holds WHERE host = ?", (host_of(info.url),)).fetchone()
+    elif info.state in VANISHED or (info.state != "imported" and not claims(db, url_id(info.url))):
+        held = host_of(info.url) in [hold.host for hold in held_removals(db)]
         waits = "is held for `searchbot crawl --confirm-removals`" if held else "awaits the end of a crawl"
         sentences.append(f"It has vanished from the site, and its removal {waits}.")
     return sentences

@@ -1,0 +1,194 @@
+"""The frontier on disk: for each seed group, the URLs that it has reached, queued or cut.
+
+A round is one traversal of the link graph from a group's seeds. A group claims a URL from the round that reaches
+it until a complete crawl proves that nothing links to it. The caller holds the transaction.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from indexer.analysis.urls import page_id
+from searchbot.frontier.options import SeedOptions
+from searchbot.frontier.order import LAST, LEVEL
+
+_QUEUED = "FROM reach INDEXED BY reach_queue WHERE territory = ? AND rank IS NOT NULL"
+_PUSH = """INSERT INTO reach (territory, round, depth, hops, source, id, host, rank, reached)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?2) ON CONFLICT (territory, id) DO UPDATE
+    SET round = ?2, reached = ?2, depth = ?3, hops = ?4, source = ?5, rank = ?8, cut = NULL, missed = NULL"""
+_CUT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, cut, reached)
+    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) ON CONFLICT (territory, id) DO UPDATE
+    SET round = ?2, depth = ?3, hops = ?4, source = ?5, cut = ?8 WHERE round < ?2 OR depth > ?3"""
+
+
+class Via(NamedTuple):
+    """The path by which a URL was found."""
+
+    depth: int
+    hops: int  # redirects and sitemap indexes since the last link
+    source: int | None  # the id of the URL that links to it
+
+
+class UrlQueue:
+    """One seed group's rows."""
+
+    def __init__(self, db: sqlite3.Connection, key: int) -> None:
+        self.db, self.id = db, key
+        row = db.execute("SELECT root, options, round, since FROM territories WHERE id = ?", (key,)).fetchone()
+        self.name = page_id(" ".join(row[:2]))  # the same on every shard, as `id` is not
+        self.options = SeedOptions.from_json(row[1])
+        self.round: int = row[2]
+        self.start_run: int | None = row[3]  # the run that began its unfinished crawl
+        query = f"SELECT count(*), coalesce(max(abs(CAST(rank AS INTEGER)) % {LEVEL}), 0) {_QUEUED}"
+        self.queued, self._sequence = db.execute(query, (key,)).fetchone()
+
+    def set_start_run(self, run: int | None) -> None:
+        self.start_run = run
+        self.db.execute("UPDATE territories SET since = ? WHERE id = ?", (run, self.id))
+
+    def restart(self) -> None:
+        """Start a new round, with an empty queue."""
+        self.round, self.queued = self.round + 1, 0
+        self.db.execute("UPDATE territories SET round = ? WHERE id = ?", (self.round, self.id))
+        self.db.execute("UPDATE reach SET rank = NULL WHERE territory = ? AND rank IS NOT NULL", (self.id,))
+
+    def hosts(self) -> list[str]:
+        """The hosts with something queued."""
+        return [host for (host,) in self.db.execute(f"SELECT DISTINCT host {_QUEUED}", (self.id,))]
+
+    def head(self, host: str, count: int) -> list[int]:
+        query = "SELECT id FROM reach WHERE territory = ? AND host = ? AND rank IS NOT NULL ORDER BY rank LIMIT ?"
+        return [key for (key,) in self.db.execute(query, (self.id, host, count))]
+
+    def is_exhausted(self) -> bool:
+        """Whether nothing is queued but failures to try again, which must not keep a crawl from ending."""
+        return self.db.execute(f"SELECT 1 {_QUEUED} AND rank < ? LIMIT 1", (self.id, LAST)).fetchone() is None
+
+    def conclusive_run(self) -> int:
+        """The run since which every URL that this round has reached has had a conclusive answer."""
+        query = "SELECT coalesce(min(settled), ?) FROM reach JOIN urls USING (id) WHERE territory = ? AND reached = ?"
+        return self.db.execute(query, (self.start_run, self.id, self.round)).fetchone()[0] or 0
+
+    def finish(self, conclusive_run: int) -> None:
+        """End the crawl, and give up the claim to URLs that were already missing in `conclusive_run`.
+
+        A complete crawl with no errors so proves at once that nothing links to them. One with a time-out, or one
+        that skipped pages that were not due, does not: the link may have moved to a page that was not read.
+        """
+        missed = "UPDATE reach SET missed = ? WHERE territory = ? AND reached NOT IN (0, ?) AND missed IS NULL"
+        self.db.execute(missed, (self.start_run, self.id, self.round))
+        release = "UPDATE reach SET reached = 0 WHERE territory = ? AND reached AND missed <= ?"
+        self.db.execute(release, (self.id, conclusive_run))
+        self.set_start_run(None)
+
+    def release(self, round_: int) -> list[int]:
+        """Give up the claim to the URLs that this round was the last to reach. Returns their ids."""
+        where, values = "WHERE territory = ? AND reached = ?", (self.id, round_)
+        released = [key for (key,) in self.db.execute(f"SELECT id FROM reach {where}", values)]
+        self.db.execute(f"UPDATE reach SET reached = 0 {where}", values)
+        return released
+
+    def adopt_pages(self, other: "UrlQueue") -> None:
+        """Claim another group's stored pages, until a complete crawl shows whether anything links to them."""
+        self.db.execute(
+            "INSERT OR IGNORE INTO reach (id, territory, host, round, reached, missed, depth, hops, source) "
+            "SELECT reach.id, ?, reach.host, 0, min(reached, 1), missed, depth, hops, source "
+            "FROM reach JOIN urls USING (id) WHERE territory = ? AND stored AND (reached OR missed)",
+            (self.id, other.id),
+        )
+
+    def delete(self) -> list[int]:
+        """Drop the group. Returns the ids of its URLs."""
+        keys = [key for (key,) in self.db.execute("SELECT id FROM reach WHERE territory = ?", (self.id,))]
+        self.db.execute("DELETE FROM reach WHERE territory = ?", (self.id,))
+        self.db.execute("DELETE FROM territories WHERE id = ?", (self.id,))
+        return keys
+
+    def _lookup(self, key: int) -> tuple[bool, float | None, int | None]:
+        """Whether a URL was ever fetched, its rank if it is queued, and its depth if this round has reached it."""
+        row = self.db.execute(
+            "SELECT checked IS NOT NULL, rank, iif(reached = ?, depth, NULL) FROM urls "
+            "LEFT JOIN reach ON territory = ? AND reach.id = urls.id WHERE urls.id = ?",
+            (self.round, self.id, key),
+        ).fetchone()
+        return row or (False, None, None)
+
+    def _push(self, via: Via, rows: Iterable[tuple[int, str, float]]) -> None:
+        """Each row is an id, a host and a rank."""
+        self.db.executemany(_PUSH, [(self.id, self.round, *via, *row) for row in rows])
+
+    def _record_cuts(self, via: Via, rows: Iterable[tuple[int, str, str]]) -> None:
+        """Each row is an id, a host and a reason."""
+        self.db.executemany(_CUT, [(self.id, self.round, *via, *row) for row in rows])
+
+    def _rerank(self, ranks: dict[int, float | None]) -> None:
+        update = "UPDATE reach SET rank = ? WHERE territory = ? AND id = ?"
+        self.db.executemany(update, [(rank, self.id, key) for key, rank in ranks.items()])
+
+    def _pop(self, key: int) -> Via:
+        self._rerank({key: None})
+        self.queued -= 1
+        query = "SELECT depth, hops, source FROM reach WHERE territory = ? AND id = ?"
+        return Via(*self.db.execute(query, (self.id, key)).fetchone())
+
+    def _requeue_failures(self) -> None:
+        self.queued += self.db.execute(
+            "UPDATE reach SET rank = ? WHERE territory = ? AND reached = ? AND rank IS NULL AND EXISTS "
+            "(SELECT 1 FROM urls WHERE id = reach.id AND state = 'failed' AND settled < ?)",
+            (LAST, self.id, self.round, self.start_run),
+        ).rowcount
+
+    def _out_of_scope(self) -> list[tuple[str, int]]:
+        query = "SELECT url, depth FROM reach JOIN urls USING (id) WHERE territory = ? AND round = ? AND cut = 'scope'"
+        return self.db.execute(query, (self.id, self.round)).fetchall()
+
+
+def group_id(db: sqlite3.Connection, root: str, options: SeedOptions) -> int:
+    """The id of the group with this root and these options, which is made if it is new."""
+    key = (root, options.to_json())
+    db.execute("INSERT OR IGNORE INTO territories (root, options) VALUES (?, ?)", key)
+    return int(db.execute("SELECT id FROM territories WHERE root = ? AND options = ?", key).fetchone()[0])
+
+
+def all_queues(db: sqlite3.Connection) -> list[UrlQueue]:
+    return [UrlQueue(db, key) for (key,) in db.execute("SELECT id FROM territories").fetchall()]
+
+
+def claims(db: sqlite3.Connection, key: int) -> list[tuple[int, str]]:
+    """A URL's depth and category in each group that claims it, the nearest first."""
+    return db.execute(
+        "SELECT depth, json_extract(options, '$.category') FROM reach JOIN territories ON territories.id = territory "
+        "WHERE reach.id = ? AND reached ORDER BY 1, 2",
+        (key,),
+    ).fetchall()
+
+
+def shortest_path(db: sqlite3.Connection, key: int) -> tuple[int | None, str | None, str | None]:
+    """A URL's depth, why it is cut if every group cuts it, and the URL that links to it."""
+    return db.execute(
+        "SELECT depth, cut, (SELECT url FROM urls WHERE id = source) FROM reach WHERE id = ? "
+        "ORDER BY cut IS NOT NULL, depth LIMIT 1",
+        (key,),
+    ).fetchone() or (None, None, None)
+
+
+def queued_by_host(db: sqlite3.Connection) -> dict[str, int]:
+    query = "SELECT host, count(DISTINCT id) FROM reach INDEXED BY reach_queue WHERE rank IS NOT NULL GROUP BY host"
+    return dict(db.execute(query))
+
+
+def cut_counts(db: sqlite3.Connection) -> Iterable[tuple[str, int, str]]:
+    """Each reason for which URLs are cut by every group, with their number and an example. The commonest first."""
+    return db.execute(
+        "SELECT cut, count(DISTINCT id), min(url) FROM reach JOIN urls USING (id) WHERE cut IS NOT NULL AND NOT EXISTS "
+        "(SELECT 1 FROM reach other WHERE other.id = reach.id AND other.cut IS NULL AND other.reached) "
+        "GROUP BY cut ORDER BY 2 DESC, 1"
+    )
+
+
+def delete_unclaimed(db: sqlite3.Connection) -> None:
+    """Delete the rows, other than stored pages', that a finished round has neither claimed nor cut."""
+    db.execute(
+        "DELETE FROM reach WHERE NOT reached AND NOT (SELECT stored FROM urls WHERE id = reach.id) "
+        "AND round < (SELECT round FROM territories WHERE id = territory AND since IS NULL)"
+    )
