@@ -17,15 +17,12 @@ _FLOCK = struct.Struct("hhqqi4x")  # struct flock: type, whence, start, length, 
 @contextmanager
 def hold(path: Path, holder: str, *, wait: bool = False) -> Iterator[None]:
     """Hold the lock at `path`, or raise BusyError naming `holder`, the kind of process that may have it."""
-    lock = FileLock(path, timeout=-1 if wait else 0, thread_local=False)
     try:
-        lock.acquire()
+        lock = FileLock(path, timeout=-1 if wait else 0, thread_local=False).acquire()
     except Timeout:
         raise BusyError(f"Another {holder} is running on {path.parent}. Wait for it to end.") from None
-    try:
+    with lock:
         yield
-    finally:
-        lock.release()
 
 
 def lock_byte(folder: Path, offset: int) -> int:

@@ -35,7 +35,7 @@ QUICK = [
     "scripts/test_packaging.py::test_each_*",
     "searchbot/archives/*",
     "searchbot/cli/test_search.py::test_a_*",
-    "searchbot/cli/test_sharded.py*",
+    "searchbot/cluster/test_collection.py*",
     "searchbot/cluster/test_index.py*",
     "searchbot/peers/test_endpoints.py::test_only_*",
     "searchbot/cli/scrapy_commands/*",

@@ -11,8 +11,7 @@ import click
 
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.cli.status import folder_status
-from searchbot.config import Config, load_config
-from searchbot.console import Console
+from searchbot.config import load_config
 
 _QUERIES = ("green tea temperature", "乌龙茶 冲泡")
 
@@ -25,49 +24,32 @@ def command(run: Invocation, serve: bool | None, port: int) -> int:
 
     It needs no network, and works in a temporary folder: the data folder is left alone.
     """
+    from indexer import Searcher
+    from indexer.indexing.shard_update import IndexOptions
+    from searchbot.cli.listing import listing
+    from searchbot.frontier.options import CrawlOptions, Seed
     from searchbot.sample import CONFIG, hosted_sample
+    from searchbot.web import server
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder is still cleared away
+    console = run.console
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder is still deleted
     with TemporaryDirectory(prefix="searchbot-demo-") as scratch, hosted_sample() as url:
         folder = Path(scratch)
         shutil.copy(CONFIG, folder)
-        config = load_config(folder)
-        if not _build(url, folder, config, run.console):
+        collection = Invocation(folder, load_config(folder), console).collection()
+        console.note(f"Crawling the sample site at {url}.")
+        crawled = collection.crawl(CrawlOptions.of(seeds=(Seed(url),), delay=0), console.progress)
+        if crawled.errors:
+            crawled.report(console)
             return 1
-        _show_searches(folder)
-        run.console.note("For a site of your own: `searchbot crawl URL`, `searchbot index`, `searchbot serve`.")
+        console.note(f"Indexed {collection.index(IndexOptions(), console.progress).pages} pages.")
+        open_searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler
+        with open_searcher() as searcher:
+            for query in _QUERIES:
+                click.echo(f"\n$ searchbot search {query}\n\n{listing(searcher.search(query, 3))}")
+        click.echo()
+        console.note("For a site of your own: `searchbot crawl URL`, `searchbot index`, `searchbot serve`.")
         if serve or (serve is None and sys.stdin.isatty() and sys.stdout.isatty()):
-            _serve(folder, config, port, run.console)
+            listener = server.listen("127.0.0.1", port)
+            server.serve(listener, open_searcher, partial(folder_status, folder), collection.config.serve, console)
     return 0
-
-
-def _build(url: str, folder: Path, config: Config, console: Console) -> bool:
-    from indexer.indexing.update import update_index
-    from searchbot.crawling.launch import crawl
-    from searchbot.frontier.options import CrawlOptions, Seed
-
-    console.note(f"Crawling the sample site at {url}.")
-    outcome = crawl(folder, config, CrawlOptions.of(seeds=(Seed(url),), delay=0), console.progress)
-    if outcome.errors:
-        outcome.report(console)
-        return False
-    console.note(f"Indexed {update_index(folder, config, console.progress).pages} pages.")
-    return True
-
-
-def _show_searches(folder: Path) -> None:
-    from indexer import Searcher
-    from searchbot.cli.listing import listing
-
-    with Searcher(folder, compiled=False) as searcher:
-        for query in _QUERIES:
-            click.echo(f"\n$ searchbot search {query}\n\n{listing(searcher.search(query, 3))}")
-    click.echo()
-
-
-def _serve(folder: Path, config: Config, port: int, console: Console) -> None:
-    from indexer import Searcher
-    from searchbot.web.server import listen, serve
-
-    searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler
-    serve(listen("127.0.0.1", port), searcher, partial(folder_status, folder), config.serve, console)

@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import chain
 
 import click
 
+from indexer.errors import SearchbotError
 from indexer.store.database import begin_snapshot
 from indexer.store.page import Entry
 from searchbot.cli.options import Invocation, subcommand
@@ -28,9 +28,11 @@ def command(run: Invocation, form: str) -> None:
 
     Duplicates are included. Pages that are gone or removed are not.
     """
-    for folder, shard_id in run.collection().shards_to_export().items():
-        with ExitStack() as stack:
-            _export(Shard(folder, shard_id, run.config, stack), form, run.console)
+    collection = run.collection()
+    if collection.has_remote_shards():  # pages do not travel through Dask
+        remedy = "Run `searchbot export --data DIR/shards/K` for each shard, on its machine"
+        raise SearchbotError(f"Some shards of {run.folder} are on other machines. {remedy}.")
+    collection.each(lambda shard: _export(shard, form, run.console))
     sys.stdout.buffer.flush()
 
 

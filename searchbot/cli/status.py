@@ -26,11 +26,12 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
     With --max-age and --quiet, nothing is printed while all is well.
     """
+    from searchbot.collection.status import collection_status
     from searchbot.reports.status import staleness
 
     if max_age is not None and not max_age >= 0:
         raise UsageError("The option max-age must be a number of hours, 0 or more.")
-    status = run.collection().status()
+    status = collection_status(run.collection())
     faults = [] if max_age is None else staleness(status, max_age)
     if as_json:
         print(json.dumps(asdict(status), indent=2))
@@ -43,7 +44,9 @@ def command(run: Invocation, as_json: bool, max_age: float | None) -> int:
 
 def folder_status(folder: Path) -> "Status":
     """For the status page. The configuration is read each time, since a server outlives changes to it."""
-    return Invocation(folder, load_config(folder), Console()).collection().status()
+    from searchbot.collection.status import collection_status
+
+    return collection_status(Invocation(folder, load_config(folder), Console()).collection())
 
 
 def _print_report(run: Invocation, status: "Status") -> None:

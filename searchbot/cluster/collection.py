@@ -16,7 +16,6 @@ from searchbot.cluster import NEEDS_EXTRA
 from searchbot.cluster.executor import LocalExecutor, ShardExecutor
 from searchbot.cluster.layout import plan_layout, read_layout, write_record
 from searchbot.cluster.reposts import mark_reposts
-from searchbot.cluster.status import merge_statuses, shard_status
 from searchbot.collection.base import Collection, Result
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from indexer.indexing.shard_update import IndexOptions, ShardUpdate, UpdateResult
     from searchbot.crawling.result import CrawlResult
     from searchbot.frontier.options import CrawlOptions
-    from searchbot.reports.status import Status
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,16 @@ class ShardedCollection(Collection):
     shards: int | None = None  # as given by --shards and --cluster
     cluster: str | None = None
 
+    def local_shards(self) -> dict[Path, ShardId]:
+        return shards_in(self.folder)
+
+    def has_remote_shards(self) -> bool:
+        return (self.folder / LAYOUT).exists() and not self._has_all_shards()
+
     def each(self, task: Callable[[Shard], Result]) -> list[Result]:
-        with self._nearest_executor() as executor, executor.start(_itself) as jobs:
+        if not self.has_remote_shards():
+            return super().each(task)
+        with workers(self.folder, self.config, read_layout(self.folder)) as executor, executor.start(_itself) as jobs:
             return jobs.each(task)
 
     def run(self, task: Callable[[Shard, Console], int], console: Console, *, writes: bool = False) -> int:
@@ -53,12 +59,6 @@ class ShardedCollection(Collection):
         if writes or not self._has_all_shards():
             read_layout(self.folder)
 
-    def shards_to_export(self) -> dict[Path, ShardId]:
-        if self._has_remote_shards():
-            remedy = "Run `searchbot export --data DIR/shards/K` for each shard, on its machine"
-            raise SearchbotError(f"Some shards of {self.folder} are on other machines. {remedy}.")
-        return shards_in(self.folder)
-
     def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult":
         from searchbot.cluster.crawl import crawl_shards
 
@@ -69,7 +69,8 @@ class ShardedCollection(Collection):
         from indexer.indexing.update import run_update
 
         layout, record = read_layout(self.folder, self.cluster), self.folder / GENERATION
-        connection = self._nearest_executor() if small else workers(self.folder, self.config, layout)
+        local = nullcontext(LocalExecutor(self.folder, self.config))
+        connection = local if small and self._has_all_shards() else workers(self.folder, self.config, layout)
         with hold(self.folder / "index.lock", "index run", wait=options.wait), connection as executor:
             progress("Finding reposts", 0, None)
             mark_reposts(self.folder, executor)
@@ -77,21 +78,9 @@ class ShardedCollection(Collection):
             with executor.start(partial(_begin_update, options, published.number)) as updates:
                 return run_update(updates, progress, lambda number: write_record(record, Generation(number)))
 
-    def status(self) -> "Status":
-        return merge_statuses(self.each(shard_status))
-
     def _has_all_shards(self) -> bool:
-        here = shards_in(self.folder).values()
+        here = self.local_shards().values()
         return any(shard.count == len(here) for shard in here)
-
-    def _has_remote_shards(self) -> bool:
-        return (self.folder / LAYOUT).exists() and not self._has_all_shards()
-
-    def _nearest_executor(self) -> AbstractContextManager[ShardExecutor]:
-        """For light work, which needs Dask only to reach shards that are elsewhere."""
-        if self._has_remote_shards():
-            return workers(self.folder, self.config, read_layout(self.folder))
-        return nullcontext(LocalExecutor(self.folder, self.config))
 
 
 def workers(folder: Path, config: Config, layout: Layout) -> AbstractContextManager[ShardExecutor]:

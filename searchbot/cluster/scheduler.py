@@ -16,16 +16,17 @@ from typing import Any
 import dask
 import distributed
 
-from indexer.errors import BusyError, SearchbotError, UsageError
+from indexer.errors import SearchbotError, UsageError
 from indexer.jobs import Job, ShardJobs
 from indexer.shards import LAYOUT, SHARDS, Layout, ShardId, read_record
 from searchbot.cluster.layout import LOCAL, create_shard, write_record
 from searchbot.cluster.packed_config import PackedConfig
-from searchbot.cluster.worker import ShardActor, StepError, WorkerInfo, describe_worker
+from searchbot.cluster.worker import ShardActor, WorkerInfo, describe_worker
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
 
 PATIENCE = 10.0  # seconds for the scheduler to answer, and for workers to join it
+_AGAIN = "then repeat this command: it goes on with nothing lost."
 _SETTINGS = {  # for this process, and the scheduler and workers of `local`
     "distributed.comm.timeouts.connect": PATIENCE,
     "logging": {"distributed": "critical"},
@@ -36,10 +37,10 @@ _SETTINGS = {  # for this process, and the scheduler and workers of `local`
 
 
 @dataclass(frozen=True)
-class _Assignment:
+class _RemoteShard:
     worker: str
     folder: Path
-    shard: ShardId
+    id: ShardId
 
 
 @contextmanager
@@ -49,17 +50,16 @@ def connect(folder: Path, config: Config, layout: Layout) -> Iterator["DaskExecu
     with ExitStack() as stack:
         client = _open_client(layout, stack)
         workers = _wait_for_workers(client, folder, layout)
-        assignments = _assign(workers, layout)
+        shards = _assign(workers, layout)
         if not layout.placed:
             write_record(folder / LAYOUT, layout)
             held = {shard_id for info in workers.values() for shard_id in info.shards.values()}
-            with DaskExecutor(
-                client, [assigned for assigned in assignments if assigned.shard not in held], packed
-            ).start(create_shard):
+            missing = [shard for shard in shards if shard.id not in held]
+            with DaskExecutor(client, missing, packed).start(create_shard):
                 layout = replace(layout, placed=True)
         if layout != read_record(folder / LAYOUT, Layout):
             write_record(folder / LAYOUT, layout)
-        yield DaskExecutor(client, assignments, packed)
+        yield DaskExecutor(client, shards, packed)
 
 
 def _open_client(layout: Layout, stack: ExitStack) -> Any:
@@ -110,13 +110,13 @@ def _wait_for_workers(client: Any, folder: Path, layout: Layout) -> dict[str, Wo
     return workers
 
 
-def _assign(workers: Mapping[str, WorkerInfo], layout: Layout) -> list[_Assignment]:
+def _assign(workers: Mapping[str, WorkerInfo], layout: Layout) -> list[_RemoteShard]:
     """Among the workers that have a shard, or among all for a new one, the least busy gets it."""
     for info in workers.values():
         if any(shard_id.collection != layout.collection for shard_id in info.shards.values()):
             remedy = "Move them away, or start that machine's worker with another SEARCHBOT_DATA"
             raise SearchbotError(f"{info.folder} on {info.machine} holds the shards of another folder. {remedy}.")
-    assignments, missing = [], []
+    shards, missing = [], []
     load: Counter[str] = Counter()
     for number in range(layout.shards):
         shard_id = ShardId(layout.collection, number, layout.shards)
@@ -131,32 +131,26 @@ def _assign(workers: Mapping[str, WorkerInfo], layout: Layout) -> list[_Assignme
         paths = paths or {worker: info.folder / SHARDS / str(number) for worker, info in workers.items()}
         worker = min(paths, key=load.__getitem__)
         load[worker] += 1
-        assignments.append(_Assignment(worker, paths[worker], shard_id))
+        shards.append(_RemoteShard(worker, paths[worker], shard_id))
     if missing:
         local = layout.cluster == LOCAL
         remedy = "Give --cluster the scheduler's address" if local else "Start `dask worker` on the machine that has it"
         raise SearchbotError(f"No worker of {layout.cluster} holds shard {', '.join(missing)}. {remedy}.")
-    return assignments
+    return shards
 
 
 class DaskExecutor:
-    def __init__(self, client: Any, assignments: Sequence[_Assignment], config: PackedConfig) -> None:
-        self._client, self._assignments, self._config = client, assignments, config
+    def __init__(self, client: Any, shards: Sequence[_RemoteShard], config: PackedConfig) -> None:
+        self._client, self._shards, self._config = client, shards, config
 
     @contextmanager
     def start(self, make: Callable[[Shard], Job]) -> Iterator[ShardJobs[Job]]:
         submit = self._client.submit
-        futures = [
-            submit(ShardActor, actor=True, pure=False, workers=[assigned.worker]) for assigned in self._assignments
-        ]
+        futures = [submit(ShardActor, actor=True, pure=False, workers=[shard.worker]) for shard in self._shards]
         actors: list[Any] = []
         try:
-            actors = [self._wait(assigned, future) for assigned, future in zip(self._assignments, futures, strict=True)]
-            self._call(
-                actors,
-                "start",
-                [(make, assigned.folder, assigned.shard, self._config) for assigned in self._assignments],
-            )
+            actors = [self._wait(shard, future) for shard, future in zip(self._shards, futures, strict=True)]
+            self._call(actors, "start", [(make, shard.folder, shard.id, self._config) for shard in self._shards])
             yield ShardJobs(len(actors), lambda steps: self._call(actors, "step", steps))
             self._call(actors, "end", [None] * len(actors))
         except BaseException:
@@ -167,32 +161,29 @@ class DaskExecutor:
                 self._client.cancel(futures)
 
     def _release(self, actors: Sequence[Any]) -> None:
-        """Give the shards that are left a moment to drop their locks, so that the command can be repeated at once."""
-        with suppress(OSError, RuntimeError, CancelledError):
-            live = self._live_workers() or ()
-            left = [
-                actor for assigned, actor in zip(self._assignments, actors, strict=False) if assigned.worker in live
-            ]
+        """Give the surviving shards a moment to release their locks, so that the command can be repeated at once."""
+        with suppress(OSError, RuntimeError, CancelledError, SearchbotError):
+            live = self._live_workers()
+            left = [actor for shard, actor in zip(self._shards, actors, strict=False) if shard.worker in live]
             deadline = time.monotonic() + PATIENCE
             for ending in [actor.end(pickle.dumps(None)) for actor in left]:
                 ending.result(timeout=max(deadline - time.monotonic(), 0.1))
 
     def _call(self, actors: Sequence[Any], method: str, messages: Sequence[object]) -> list[Any]:
         pending = []
-        for assigned, actor, message in zip(self._assignments, actors, messages, strict=True):
+        for shard, actor, message in zip(self._shards, actors, messages, strict=True):
             try:
                 pending.append(getattr(actor, method)(pickle.dumps(message, pickle.HIGHEST_PROTOCOL)))
             except RuntimeError:
-                raise _lost(assigned) from None
+                raise _lost(shard) from None
         answers = []
-        for assigned, future in zip(self._assignments, pending, strict=True):
-            answers.append(answer := pickle.loads(self._wait(assigned, future)))
-            if isinstance(answer, StepError):
-                kind = {2: UsageError, 75: BusyError}.get(answer.status, SearchbotError)
-                raise kind(f"Shard {assigned.shard.number}, on {assigned.worker}: {answer.message}")
+        for shard, future in zip(self._shards, pending, strict=True):
+            answers.append(answer := pickle.loads(self._wait(shard, future)))
+            if isinstance(answer, SearchbotError):
+                raise type(answer)(f"Shard {shard.id.number}, on {shard.worker}: {answer}")
         return answers
 
-    def _wait(self, assigned: _Assignment, future: Any) -> Any:
+    def _wait(self, shard: _RemoteShard, future: Any) -> Any:
         """A step may take hours, so there is no time limit. The scheduler knows when a worker has gone."""
         while True:
             try:
@@ -201,27 +192,20 @@ class DaskExecutor:
                 self._check_workers()
             except (OSError, CancelledError, distributed.KilledWorker):
                 self._check_workers()
-                raise _lost(assigned) from None
+                raise _lost(shard) from None
 
-    def _live_workers(self) -> set[str] | None:
-        """The workers, or None if the scheduler has gone."""
-        try:
-            return set(self._client.nthreads()) if self._client.status == "running" else None
-        except OSError:
-            return None
+    def _live_workers(self) -> set[str]:
+        with suppress(OSError):
+            if self._client.status == "running":
+                return set(self._client.nthreads())
+        raise SearchbotError(f"The Dask scheduler was lost. Start it and its workers again, {_AGAIN}")
 
     def _check_workers(self) -> None:
-        if (live := self._live_workers()) is None:
-            raise SearchbotError(f"The Dask scheduler was lost. Start it and its workers again, {_AGAIN}")
-        for assigned in self._assignments:
-            if assigned.worker not in live:
-                raise _lost(assigned)
+        live = self._live_workers()
+        for shard in self._shards:
+            if shard.worker not in live:
+                raise _lost(shard)
 
 
-_AGAIN = "then repeat this command: it goes on with nothing lost."
-
-
-def _lost(assigned: _Assignment) -> SearchbotError:
-    return SearchbotError(
-        f"The worker of shard {assigned.shard.number}, {assigned.worker}, was lost. Start it again, {_AGAIN}"
-    )
+def _lost(shard: _RemoteShard) -> SearchbotError:
+    return SearchbotError(f"The worker of shard {shard.id.number}, {shard.worker}, was lost. Start it again, {_AGAIN}")

@@ -13,6 +13,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from indexer.errors import BusyError, SearchbotError, UsageError
 from indexer.jobs import apply
 from indexer.shards import ShardId, shards_in
 from searchbot.collection.shard import Shard
@@ -27,14 +28,6 @@ class WorkerInfo:
     folder: Path
     shards: dict[Path, ShardId]
     release: str  # of Searchbot
-
-
-@dataclass(frozen=True)
-class StepError:
-    """An error for the operator. It is returned, since a raised OSError would look like the loss of the worker."""
-
-    message: str
-    status: int
 
 
 def describe_worker(folder: Path, use_environment: bool) -> WorkerInfo:
@@ -79,7 +72,8 @@ class ShardActor:
             except Exception as error:
                 if (explained := explain(error)) is None:
                     raise
-                answer = StepError(*explained)
+                # Returned, since a raised OSError would look like the loss of the worker.
+                answer = {2: UsageError, 75: BusyError}.get(explained[1], SearchbotError)(explained[0])
             return pickle.dumps(answer, pickle.HIGHEST_PROTOCOL)
 
         return await asyncio.wrap_future(self._thread.submit(run))

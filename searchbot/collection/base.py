@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -16,7 +17,6 @@ if TYPE_CHECKING:  # each is slow to load, and most commands need none
     from indexer.indexing.shard_update import IndexOptions, UpdateResult
     from searchbot.crawling.result import CrawlResult
     from searchbot.frontier.options import CrawlOptions
-    from searchbot.reports.status import Status
 
 Result = TypeVar("Result")
 
@@ -29,8 +29,19 @@ class Collection(ABC):
     config: Config
 
     @abstractmethod
+    def local_shards(self) -> dict[Path, ShardId]:
+        """Those on this disk, in order."""
+
+    def has_remote_shards(self) -> bool:
+        return False
+
     def each(self, task: Callable[[Shard], Result]) -> list[Result]:
         """The task's result on every shard, in order."""
+        results = []
+        for folder, shard_id in self.local_shards().items():
+            with ExitStack() as stack:
+                results.append(task(Shard(folder, shard_id, self.config, stack)))
+        return results
 
     @abstractmethod
     def run(self, task: Callable[[Shard, Console], int], console: Console, *, writes: bool = False) -> int:
@@ -41,15 +52,8 @@ class Collection(ABC):
         """Refuse if this is only part of a cluster; for writing, unless the cluster is run from here."""
 
     @abstractmethod
-    def shards_to_export(self) -> dict[Path, ShardId]:
-        """Those on this disk: pages do not travel between machines."""
-
-    @abstractmethod
     def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult": ...
 
     @abstractmethod
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
         """A `small` run is not worth starting workers for."""
-
-    @abstractmethod
-    def status(self) -> "Status": ...

@@ -1,9 +1,10 @@
-"""The status of several shards as one."""
+"""A collection's status: that of its shards, added up."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from searchbot.collection.base import Collection
 from searchbot.collection.shard import Shard
 from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
 
@@ -12,11 +13,16 @@ _RUN_COUNTS = ("fetched", "stored", "unchanged", "failed", "retired")
 _OUTCOMES = ("running", "interrupted", "failed", "stopped", "finished")  # a run's is the first that any shard's has
 
 
-def shard_status(shard: Shard) -> Status:
+def collection_status(collection: Collection) -> Status:
+    each = collection.each(_shard_status)
+    return each[0] if len(each) == 1 else _merged(each)
+
+
+def _shard_status(shard: Shard) -> Status:
     return read_status(shard.folder, shard.config.words)
 
 
-def merge_statuses(each: Sequence[Status]) -> Status:
+def _merged(each: Sequence[Status]) -> Status:
     hosts = [host for status in each for host in status.hosts]
     return replace(
         each[0],
