@@ -45,7 +45,7 @@ class Rendering:
 
 def find_chromium() -> str:
     if find_spec("playwright") is None:
-        raise SearchbotError("--render needs Playwright. Run `pip install 'searchbot[render]'`.")
+        raise SearchbotError("--render needs Playwright. Run `pip install '.[render]'` in Searchbot's clone.")
     if program := next(filter(None, map(shutil.which, _PROGRAMS)), None):
         return program
     raise SearchbotError("--render needs Chromium on the PATH. Install it; on Debian, `apt install chromium`.")

@@ -10,6 +10,7 @@ from pathlib import Path
 from indexer.analysis.urls import host_of
 from indexer.config import Words
 from indexer.errors import DamagedIndexError
+from indexer.index.snapshot import open_snapshot
 from indexer.index.summary import IndexSummary, summarize
 from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, begin_snapshot, connect
@@ -74,14 +75,15 @@ class Status:
 
 def read_status(folder: Path, words: Words) -> Status:
     """One consistent view, which blocks no writer. An index that was copied without its store has a status too."""
-    advice = []
+    index, advice = None, []
     try:
-        index = summarize(folder)
+        if index := summarize(folder):
+            open_snapshot(folder)  # as a search would: this checks each file's size and footer, not its every byte
     except DamagedIndexError as error:
-        index, advice = None, [str(error)]
+        advice = [str(error)]
     if index and not (folder / FILE_NAME).exists():
         size = (index.pages, index.segments, index.index_bytes)
-        return Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], [])
+        return Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
     with closing(connect(folder)) as db:
         killed = killed_run(db)
         begin_snapshot(db)

@@ -9,7 +9,8 @@ from searchbot.reports.url_status import UrlStatus
 
 
 def status_lines(report: StatusReport) -> Iterator[str]:
-    """The advice comes last, where it does not scroll away."""
+    """Advice comes first, as on the page, and again last: a terminal may show only one end of the report."""
+    yield from (*report.advice, "") if report.advice else ()
     for section in report.sections:
         if section.title:
             yield from ("", section.title)

@@ -78,4 +78,4 @@ def test_a_running_server_follows_a_change_of_words(served):
 def test_sizes_are_decimal(tmp_path, count, shown):
     index(tmp_path, [GREEN])
     status = replace(read_status(tmp_path, Words()), index_bytes=count)
-    assert status_report(status, []).sections[1].figures["index_size"] == ("Size", shown)
+    assert status_report(status, []).sections[1].figures["index_size"] == ("Size without stored text", shown)

@@ -9,8 +9,10 @@ from indexer.store.database import writer_lock
 from searchbot.cli.status import folder_status
 from searchbot.frontier.runs import RunLog
 from searchbot.frontier.schema import create_store
+from tests.corpus import index
 from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
+from tests.serving import GREEN
 
 TEXT = " ".join(f"word{number}" for number in range(60))
 
@@ -55,6 +57,21 @@ def test_status_asks_for_reprocess_when_the_words_are_configured_anew(tmp_path):
     folder, _ = crawled(tmp_path)
     folder.configure("[words]", 'extra = ["倒排索引"]')
     assert "searchbot reprocess" in folder.run("status").out
+
+
+@pytest.mark.parametrize("kind", ["postings", "text", "state", "analysis"])
+@pytest.mark.parametrize("missing", [False, True], ids=["truncated", "missing"])
+def test_status_gives_the_advice_that_search_does_on_a_damaged_commit(tmp_path, kind, missing):
+    folder = Folder(tmp_path)
+    index(folder.path, [GREEN])
+    [file] = (folder.path / "index").glob(f"*.{kind}")
+    file.unlink() if missing else file.write_bytes(file.read_bytes()[:-1])
+    advice = folder.run("search", "tea", expect=1).err.strip()
+    lines = folder.run("status").out.splitlines()
+    assert "index --rebuild" in advice
+    assert lines[0] == lines[-1] == advice
+    (folder.path / "pages.sqlite").unlink()  # as in an index that was copied alone
+    assert folder.status()["advice"] == [advice]
 
 
 def test_reports_do_not_load_scrapy():

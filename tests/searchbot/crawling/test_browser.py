@@ -1,0 +1,10 @@
+import pytest
+
+from indexer.errors import SearchbotError
+from searchbot.crawling import browser
+
+
+def test_the_advice_on_playwright_installs_from_the_clone(monkeypatch):
+    monkeypatch.setattr(browser, "find_spec", lambda name: None)
+    with pytest.raises(SearchbotError, match=r"pip install '\.\[render\]'` in Searchbot's clone"):
+        browser.find_chromium()
