@@ -2,6 +2,7 @@
 
 A section is a frozen dataclass. Its annotations are the schema, and its `__post_init__` raises
 ValueError for a value out of range. The application adds its own sections by subclassing.
+msgspec is not used: it accepts a dataclass's unknown keys, and its messages leave out which category or host is wrong.
 """
 
 import dataclasses

@@ -42,10 +42,10 @@ DOWNLOADER_MIDDLEWARES = {
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}  # statuses and depths are the frontier's business
 
 ITEM_PIPELINES = {
-    "searchbot.pipelines.extract.ExtractPipeline": 100,
-    "searchbot.pipelines.dedup.DedupPipeline": 200,
-    "searchbot.pipelines.segment.SegmentPipeline": 300,
-    "searchbot.pipelines.store.StorePipeline": 400,
+    "searchbot.pipelines.ExtractPipeline": 100,
+    "searchbot.pipelines.DedupPipeline": 200,
+    "searchbot.pipelines.SegmentPipeline": 300,
+    "searchbot.pipelines.StorePipeline": 400,
 }
 DEFAULT_DROPITEM_LOG_LEVEL = "DEBUG"
 FEED_EXPORT_ENCODING = "utf-8"

@@ -57,9 +57,10 @@ def connect(folder: Path, *, create: bool = False, extra_schema: Sequence[str] =
         db.execute("PRAGMA cache_size = -65536")
         db.execute("PRAGMA journal_size_limit = 67108864")
         if version == 0:
-            _create(db, extra_schema)
-        elif version < current_format():
-            _migrate(db)
+            db.execute("PRAGMA page_size = 8192")
+            db.execute("PRAGMA journal_mode = WAL")
+        if version < current_format():
+            _upgrade(db, extra_schema)
     except BaseException:
         db.close()
         raise
@@ -70,23 +71,16 @@ def _format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _create(db: sqlite3.Connection, extra_schema: Sequence[str]) -> None:
-    db.execute("PRAGMA page_size = 8192")
-    db.execute("PRAGMA journal_mode = WAL")
+def _upgrade(db: sqlite3.Connection, extra_schema: Sequence[str]) -> None:
+    """Make the tables, or migrate them. In one transaction, so that a killed upgrade leaves the old format whole."""
     with transaction(db):
-        if _format_of(db) == 0:  # else another process won the race
+        if version := _format_of(db):  # read again, since another process may have been first
+            for migration in MIGRATIONS[version - 1 :]:
+                migration(db)
+        else:
             for statement in (*page_schema.STATEMENTS, *extra_schema):
                 db.execute(statement)
-            db.execute(f"PRAGMA user_version = {current_format()}")
-
-
-def _migrate(db: sqlite3.Connection) -> None:
-    """In one transaction, so that a killed upgrade leaves the old format whole."""
-    with transaction(db):
-        version = _format_of(db)  # another process may have been first
-        for number, migration in enumerate(MIGRATIONS[version - 1 :], version + 1):
-            migration(db)
-            db.execute(f"PRAGMA user_version = {number}")
+        db.execute(f"PRAGMA user_version = {max(version, current_format())}")
 
 
 def tune_for_crawling(db: sqlite3.Connection) -> None:

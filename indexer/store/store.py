@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -15,7 +16,9 @@ from indexer.store.page import Entry, Fingerprint, Link, Page, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
 
 _UNDER = "substr(url, 1, length(?1)) = ?1"
+# Columns, and the attributes of Page that fill all but the last of them.
 _CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
+_ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "word_lengths"
 _VALUES = ", ".join("?" * 11)
 # SQLite gives a new row the next change number of itself, since that is the table's rowid.
 _INSERT = (
@@ -60,17 +63,7 @@ class PageStore:
     def _put(self, entry: Entry, fingerprint: Fingerprint | None, removed: bool) -> bool:
         db, page, raw = self.db, entry.page, entry.raw
         key, no_dedup, changed = page_id(page.url), entry.no_dedup, True
-        fields = compress(page.searched_text.encode())
-        content = (
-            page.date,
-            page.language,
-            page.filetype,
-            page.category,
-            page.canonical,
-            page.summary,
-            page.word_lengths,
-            fields,
-        )
+        content = (*attrgetter(*_ATTRIBUTES)(page), compress(page.searched_text.encode()))
         edges, texts = pack_links(page.links) if page.links else (None, None)
         known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(no_dedup), *content)).rowcount
         if known:
@@ -111,10 +104,9 @@ class PageStore:
     def set_depth_and_category(self, url: str, depth: int, category: str | None) -> None:
         """Record where the crawl now finds a page whose content is as it was."""
         self.db.execute(
-            f"UPDATE pages SET depth = :depth, category = :category, "
-            f"change = CASE WHEN category IS :category THEN change ELSE {NEXT_CHANGE} END "
-            "WHERE id = :id AND state = 'live' AND (depth IS NOT :depth OR category IS NOT :category)",
-            {"id": page_id(url), "depth": depth, "category": category},
+            f"UPDATE pages SET depth = ?2, category = ?3, change = iif(category IS ?3, change, {NEXT_CHANGE}) "
+            "WHERE id = ?1 AND state = 'live' AND (depth, category) IS NOT (?2, ?3)",
+            (page_id(url), depth, category),
         )
 
     def _set_original(self, key: int, original: int | None) -> None:
@@ -193,24 +185,10 @@ class PageStore:
         row = self.db.execute(query, (page_id(url),)).fetchone()
         if row is None:
             return None
-        depth, no_dedup, date, language, filetype, category, canonical, summary, word_lengths, fields = row
+        depth, no_dedup, *values, fields = row
         title, headings, text, other = decompress(fields).decode().split("\0")
-        links = self.links(url)
-        page = Page(
-            url,
-            title,
-            headings,
-            text,
-            other,
-            summary,
-            date,
-            language,
-            filetype,
-            category,
-            canonical,
-            links,
-            word_lengths,
-        )
+        attributes = dict(zip(_ATTRIBUTES, values, strict=True))
+        page = Page(url, title, headings, text, other, links=self.links(url), **attributes)
         return Entry(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
 
     def urls(self, condition: str = LIVE) -> Iterator[str]:

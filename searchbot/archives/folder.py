@@ -25,14 +25,10 @@ def read_folder(root: Path, base_url: str, no_dedup: bool, config: Extraction) -
     for folder, folders, files in os.walk(root, onerror=unlisted.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in sorted(Path(folder, name) for name in files if not name.startswith(".")):
-            url = canonical(
-                f"{base_url.removesuffix('/')}/{quote(os.fsencode(path.relative_to(root).as_posix()), _SAFE)}"
-            )
-            record = (
-                _read_file(path, url, no_dedup, config)
-                if url
-                else BadRecord(str(path), "its URL is too long; rename it")
-            )
+            name = quote(os.fsencode(path.relative_to(root).as_posix()), _SAFE)
+            url = canonical(f"{base_url.removesuffix('/')}/{name}")
+            too_long = BadRecord(str(path), "its URL is too long; rename it")
+            record = _read_file(path, url, no_dedup, config) if url else too_long
             yield record
             if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links name its folder
                 yield Redirect(record.page.url.removesuffix(path.name), record.page.url)

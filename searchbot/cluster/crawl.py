@@ -19,17 +19,13 @@ from searchbot.cluster.seed_group import ForwardedLink
 from searchbot.cluster.shard_crawl import CrawlPosition, ShardCrawl
 from searchbot.crawling.result import CrawlResult
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
-from searchbot.frontier.runs import CrawlStats, RunStatus
+from searchbot.frontier.runs import CrawlStats
 from searchbot.frontier.seeds import options_of
 
 _PAUSE = 0.25  # seconds between exchanges, over which links gather into a batch
 _SHORT_PAUSE = 0.02  # when a shard is waiting for the links that were just found
 _MAX_GRANT = 200  # or a slow shard would sit on pages that the others could fetch
-_FINISH_REASONS: tuple[RunStatus, ...] = (
-    "failed",
-    "stopped",
-    "finished",
-)  # the crawl's is the first that any shard has
+_FINISH_REASONS = "failed", "stopped", "finished"  # the crawl's is the first of these that any shard has
 
 
 def crawl_shards(
@@ -44,14 +40,14 @@ def crawl_shards(
             jobs.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
             _exchange_until_done(jobs, options, progress)
             jobs.each(ShardCrawl.stop, "stopped")
-            outcomes = jobs.each(ShardCrawl.end, _finished_groups(jobs))
+            results = jobs.each(ShardCrawl.end, _finished_groups(jobs))
         mark_reposts(folder, executor)
     return CrawlResult(
-        min((outcome.finish_reason for outcome in outcomes), key=_FINISH_REASONS.index),
-        CrawlStats(*map(sum, zip(*(astuple(outcome.stats) for outcome in outcomes), strict=True))),
-        sum(outcome.queued for outcome in outcomes),
-        tuple(dict.fromkeys(error for outcome in outcomes for error in outcome.errors)),
-        tuple(note for outcome in outcomes for note in outcome.notes),
+        min((result.finish_reason for result in results), key=_FINISH_REASONS.index),
+        CrawlStats(*map(sum, zip(*(astuple(result.stats) for result in results), strict=True))),
+        sum(result.queued for result in results),
+        tuple(dict.fromkeys(error for result in results for error in result.errors)),
+        tuple(note for result in results for note in result.notes),
     )
 
 
@@ -101,15 +97,13 @@ def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
 
 def _forward(jobs: ShardJobs[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
     """Returns whether there was any mail."""
-    links: list[list[tuple[int, ForwardedLink]]] = [[] for _ in reports]
-    for name, link in (each for report in reports for each in report.batch.links):
-        links[owner(link.url, jobs.size)].append((name, link))
+    links: list[list[ForwardedLink]] = [[] for _ in reports]
+    for link in (link for report in reports for link in report.batch.links):
+        links[owner(link.url, jobs.size)].append(link)
     seed_redirects = [each for report in reports for each in report.batch.seed_redirects]
     if (forwarded := any(links) or bool(seed_redirects)) or any(grants):
-        jobs.map(
-            ShardCrawl.deliver,
-            [LinkBatch(some, seed_redirects, grant) for some, grant in zip(links, grants, strict=True)],
-        )
+        batches = [LinkBatch(some, seed_redirects, grant) for some, grant in zip(links, grants, strict=True)]
+        jobs.map(ShardCrawl.deliver, batches)
     return forwarded
 
 

@@ -24,10 +24,8 @@ _REST = 1.0  # seconds, unless it is woken
 
 @dataclass(frozen=True)
 class LinkBatch:
-    """Each item comes with the name of its territory."""
-
-    links: Sequence[tuple[int, ForwardedLink]]
-    seed_redirects: Sequence[tuple[int, SeedRedirect]]
+    links: Sequence[ForwardedLink]
+    seed_redirects: Sequence[SeedRedirect]
     grant: int = 0  # of further pages, when the crawl has a limit
 
 
@@ -49,7 +47,7 @@ class ShardRun(Run):
         self.started = Event()
         self._limited, self._allowance = bool(options.max_pages), 0
         self._finished: Mapping[int, int] = {}
-        self._sent: Sequence[tuple[int, ForwardedLink]] = ()
+        self._sent: Sequence[ForwardedLink] = ()
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
 
     def _seed_group(self, key: int) -> ShardSeedGroup:
@@ -83,28 +81,24 @@ class ShardRun(Run):
         await self._wait(_REST)
 
     def collect(self) -> ShardProgress:
-        """The call itself says that the last report's mail has been delivered."""
+        """The links to forward. Calling this again confirms that the last ones were delivered."""
+        groups = self.groups_by_name.values()
         if self._sent:
             with transaction(self.db):
-                for name, group in self.groups_by_name.items():
-                    group.acknowledge(link for walk, link in self._sent if walk == name)
-        self._sent = [(name, link) for name, group in self.groups_by_name.items() for link in group.pending(_BATCH)]
-        seed_redirects = [
-            (name, each) for name, group in self.groups_by_name.items() for each in group.unsent_redirects()
-        ]
+                for group in groups:
+                    group.acknowledge(self._sent)
+        self._sent = [link for group in groups for link in group.pending(_BATCH)]
+        batch = LinkBatch(self._sent, [redirect for group in groups for redirect in group.unsent_redirects()])
         if idle := self.dispatcher.exhausted:
             self._allowance = self._pages  # the rest is for shards that have work
-        fetched = self.log.stats.fetched
-        return ShardProgress(
-            LinkBatch(self._sent, seed_redirects), idle, self._pages, self._allowance, fetched, self.queued
-        )
+        return ShardProgress(batch, idle, self._pages, self._allowance, self.log.stats.fetched, self.queued)
 
     def deliver(self, batch: LinkBatch) -> None:
         # The senders will forget these links, so not even a power cut may lose them.
         with durable_transaction(self.db):
-            for name, redirect in batch.seed_redirects:
-                self.groups_by_name[name].receive_redirect(redirect)
-            for name, (url, weight, depth, hops, sitemap) in batch.links:
+            for redirect in batch.seed_redirects:
+                self.groups_by_name[redirect.group].receive_redirect(redirect)
+            for name, url, weight, depth, hops, sitemap in batch.links:
                 self.groups_by_name[name].schedule({url: weight}, depth, None, hops, sitemap)
         self._allowance += batch.grant
         self._wakeup.set()
@@ -124,7 +118,7 @@ class ShardRun(Run):
         redirected = [
             Seed(url)
             for group in self.groups_by_name.values()
-            for url, source in sorted(group.seed_redirects)
+            for _, url, source in sorted(group.seed_redirects)
             if group.owns(url) and not group.owns(source)
         ]
         self.options = replace(self.options, seeds=(*self.options.seeds, *redirected))

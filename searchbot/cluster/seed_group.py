@@ -7,8 +7,8 @@ from typing import NamedTuple
 from indexer.analysis.urls import host_of
 from indexer.shards import ShardId
 from searchbot.config.crawl import Crawl
-from searchbot.frontier.crawldb import Outlinks, UrlRecord, redirects, url_id
-from searchbot.frontier.seed_group import MAX_HOPS, SeedGroup, _Link
+from searchbot.frontier.crawldb import Outlinks, UrlRecord, url_id
+from searchbot.frontier.seed_group import SeedGroup, _Link
 
 _FORWARD = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
     ON CONFLICT (territory, id) DO UPDATE
@@ -16,6 +16,7 @@ _FORWARD = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
 
 
 class ForwardedLink(NamedTuple):
+    group: int  # its name
     url: str
     weight: float
     depth: int
@@ -26,6 +27,7 @@ class ForwardedLink(NamedTuple):
 class SeedRedirect(NamedTuple):
     """Where a seed redirects. That widens the scope on every shard."""
 
+    group: int
     url: str
     source: str
 
@@ -66,15 +68,15 @@ class ShardSeedGroup(SeedGroup):
             "SELECT url, weight, depth, hops, sitemap FROM handovers INDEXED BY handovers_pending "
             "WHERE territory = ? AND round = ? AND pending LIMIT ?"
         )
-        return list(map(ForwardedLink._make, self.db.execute(query, (self.id, self.round, limit))))
+        return [ForwardedLink(self.name, *row) for row in self.db.execute(query, (self.id, self.round, limit))]
 
     def acknowledge(self, links: Iterable[ForwardedLink]) -> None:
         """Their owners have them on disk. One that was found by a shorter path meanwhile must be sent again."""
-        rows = [(self.id, url_id(each.url, each.sitemap), each.depth) for each in links]
+        rows = [(self.id, url_id(each.url, each.sitemap), each.depth) for each in links if each.group == self.name]
         self.db.executemany("UPDATE handovers SET pending = 0 WHERE territory = ? AND id = ? AND depth = ?", rows)
 
     def _extend_scope(self, url: str, source: str | None = None) -> bool:
-        if source and (redirect := SeedRedirect(url, source)) not in self.seed_redirects:
+        if source and (redirect := SeedRedirect(self.name, url, source)) not in self.seed_redirects:
             self.seed_redirects.add(redirect)
             self._unsent.append(redirect)
         return super()._extend_scope(url, source)
@@ -87,8 +89,6 @@ class ShardSeedGroup(SeedGroup):
     def receive_redirect(self, redirect: SeedRedirect) -> None:
         if redirect not in self.seed_redirects:
             self.seed_redirects.add(redirect)
-            onward = [
-                (each.redirect, each.url) for each in redirects(self.db, redirect.url)[:MAX_HOPS] if each.redirect
-            ]
-            if sum(self._extend_scope(url, source) for url, source in [redirect, *onward]):
+            grew = self._extend_scope(redirect.url, redirect.source)
+            if self._extend_scope_along(redirect.url) or grew:
                 self._reschedule_out_of_scope()

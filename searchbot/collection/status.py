@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from searchbot.collection.base import Collection
 from searchbot.collection.shard import Shard
-from searchbot.reports.status import Cause, RunRecord, Sample, Status, read_status
+from searchbot.frontier.runs import RunRecord, Sample
+from searchbot.reports.status import Cause, Status, read_status
 
 _COUNTS = ("pages", "duplicates", "removed", "queued", "failed", "indexed", "segments", "index_bytes", "unindexed")
 _RUN_COUNTS = ("fetched", "stored", "unchanged", "failed", "retired")

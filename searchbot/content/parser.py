@@ -13,13 +13,11 @@ from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
 from searchbot.content.dates import parse_date, publication_date
-from searchbot.content.errors import UnreadableError, UnsupportedTypeError, as_unreadable_error
+from searchbot.content.errors import UnsupportedTypeError, as_unreadable_error
 from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document, parse
 from searchbot.content.metadata import MAX_TITLE, metas_of, summary_of, title_of
-
-__all__ = ["ParseResult", "UnreadableError", "UnsupportedTypeError", "filetype_of", "parse_page"]
 
 _FILETYPES = {
     "text/html": "html",
@@ -43,12 +41,6 @@ class ParseResult:
     moved: bool = False  # whether the page is no more than that redirect
 
 
-def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
-    """Raises UnreadableError with the reason when this page, alone, cannot be read."""
-    with as_unreadable_error():
-        return _parse(url, raw, config)
-
-
 def filetype_of(content_type: str, body: bytes) -> str | None:
     """`html`, `txt` or `pdf`; None for what is no page."""
     media = content_type.partition(";")[0].partition(",")[0].strip().lower()
@@ -59,8 +51,10 @@ def filetype_of(content_type: str, body: bytes) -> str | None:
     return _FILETYPES.get(media)
 
 
-def _parse(url: str, raw: Raw, config: Extraction) -> ParseResult:
-    content_type = next(reversed(raw.header("content-type")), "")
+@as_unreadable_error()
+def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
+    """Raises UnreadableError with the reason when this page, alone, cannot be parsed."""
+    content_type = _content_type(raw)
     filetype = filetype_of(content_type, raw.body)
     if filetype is None:
         raise UnsupportedTypeError(f"its type, {one_line(content_type)[:100] or 'unknown'}, is not HTML, text or PDF")
@@ -68,10 +62,7 @@ def _parse(url: str, raw: Raw, config: Extraction) -> ParseResult:
     document = parse(html)
     base = links.base_of(document, url)
     directives = links.robot_directives(document, raw)
-    if filetype == "html":
-        page = _parse_html(url, document, raw, config)
-    else:
-        page = _parse_pdf(url, raw, config) if filetype == "pdf" else _parse_text(url, raw, content_type, config)
+    page = _parse_html(url, document, raw, config) if filetype == "html" else _PARSERS[filetype](url, raw, config)
     nofollow = "nofollow" in directives
     page = replace(
         page,
@@ -80,9 +71,12 @@ def _parse(url: str, raw: Raw, config: Extraction) -> ParseResult:
     )
     refresh, soon = links.refresh_target(document, raw, base, encoding)
     refresh = None if refresh == url else refresh
-    return ParseResult(
-        page, "noindex" in directives, nofollow, refresh, bool(refresh) and soon and len(page.text) < _STUB
-    )
+    moved = bool(refresh) and soon and len(page.text) < _STUB
+    return ParseResult(page, "noindex" in directives, nofollow, refresh, moved)
+
+
+def _content_type(raw: Raw) -> str:
+    return next(reversed(raw.header("content-type")), "")
 
 
 def _parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
@@ -111,19 +105,20 @@ def _parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> P
     )
 
 
-def _parse_text(url: str, raw: Raw, content_type: str, config: Extraction) -> Page:
+def _parse_text(url: str, raw: Raw, config: Extraction) -> Page:
+    content_type = _content_type(raw)
     declared = http_content_type_encoding(content_type)
     text = html_to_unicode(content_type, raw.body)[1] if declared else decode_plain(raw.body)
     if "\0" in text[:1024]:
         raise UnsupportedTypeError("it is labelled as text, but is binary")
-    return _text_page(url, raw, "txt", _drop_phrases(unwrapped(preformatted(text)), config))
+    return _text_page(url, raw, "txt", text, config)
 
 
 def _parse_pdf(url: str, raw: Raw, config: Extraction) -> Page:
     from searchbot.content.pdf import read_pdf
 
     pdf = read_pdf(raw.body)
-    page = _text_page(url, raw, "pdf", _drop_phrases(unwrapped(preformatted(pdf.text)), config))
+    page = _text_page(url, raw, "pdf", pdf.text, config)
     title = one_line(pdf.title)[:MAX_TITLE]
     return replace(
         page,
@@ -133,8 +128,12 @@ def _parse_pdf(url: str, raw: Raw, config: Extraction) -> Page:
     )
 
 
-def _text_page(url: str, raw: Raw, filetype: str, text: str) -> Page:
-    """A page of bare text goes by its first line, or by its file's name where that line is no title."""
+_PARSERS = {"txt": _parse_text, "pdf": _parse_pdf}
+
+
+def _text_page(url: str, raw: Raw, filetype: str, text: str, config: Extraction) -> Page:
+    """A page of bare text takes its first line for a title, or its file's name if that line is too long."""
+    text = _drop_phrases(unwrapped(preformatted(text)), config)
     first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
     title = first if 0 < len(first) <= 120 else one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
     language = language_of(text, "".join(raw.header("content-language")[:1]))

@@ -23,12 +23,7 @@ def _roles(**names: str) -> dict[str, Role]:
     return {name: Role[role.upper()] for role, listed in names.items() for name in listed.split()}
 
 
-_TAGS = _roles(
-    article="main article",
-    aside="aside figcaption",
-    boilerplate="nav footer dialog",
-    hidden="noscript",
-)
+_TAGS = _roles(article="main article", aside="aside figcaption", boilerplate="nav footer dialog", hidden="noscript")
 _ARIA = _roles(
     article="main article",
     aside="complementary",
@@ -98,11 +93,7 @@ def _hides(classes: str) -> bool:
 
 
 def _role_of_names(names: str) -> Role:
-    role = _PLAIN
-    for name in names.split():
-        if (found := _role_of_name(name)) > role:
-            role = found
-    return role
+    return max(map(_role_of_name, names.split()), default=_PLAIN)
 
 
 @lru_cache(maxsize=16384)

@@ -31,10 +31,9 @@ def posts_of(document: Document, zones: list[Role], start: int) -> list[int]:
     """The lines, from `start` on, in the kind of element that is repeated with the most varied text in it."""
     boxes, lines = document.boxes, document.lines
     bodies = [0] * len(boxes)  # for each box, the nearest around it that has a class of its own
-    excluded = [False] * len(boxes)
+    excluded = [zone >= Role.BOILERPLATE for zone in zones]
     for index, box in enumerate(boxes):
         bodies[index] = index if box.classes and box.tag not in _TEXT_TAGS else bodies[box.parent]
-        excluded[index] = zones[index] >= Role.BOILERPLATE
     kinds = [box.classes.strip().partition(" ")[0] for box in boxes]
     repeats = Counter(line.text for line in lines[start:] if not excluded[line.box])
     weights: Counter[str] = Counter()

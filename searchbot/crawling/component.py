@@ -1,16 +1,16 @@
-"""What every middleware and pipeline starts from."""
+"""The base of the middlewares, the pipelines and the download handler."""
 
-from typing import Self
+from typing import Any, Self, cast
 
 from scrapy.crawler import Crawler
 
-from searchbot.crawling.run import run_of
+from searchbot.crawling.run import Run
 
 
 class Component:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
-        self.run = run_of(crawler)
+        self.run: Run = cast(Any, crawler.spider).run
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

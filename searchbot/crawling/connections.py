@@ -20,8 +20,8 @@ from yarl import URL
 from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
 from searchbot.content.parser import filetype_of
+from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
-from searchbot.crawling.run import run_of
 from searchbot.frontier.crawldb import FetchResult
 
 _REFUSED = -1000  # an errno of our own, which survives aiohttp's merging of the errors of several addresses
@@ -29,7 +29,7 @@ _PRIVATE = FetchResult("refused", "it is at a private address that neither a see
 _SNIFFED = 1024
 
 
-class GuardedDownloadHandler(BaseDownloadHandler):
+class GuardedDownloadHandler(Component, BaseDownloadHandler):
     """Follows no redirect and keeps no cookie.
 
     In a request's meta, `download_maxsize` bounds the unpacked body; with `truncate` the rest is dropped, and
@@ -40,7 +40,6 @@ class GuardedDownloadHandler(BaseDownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._run = run_of(crawler)
         self._timeout = crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._limit = crawler.settings.getint("DOWNLOAD_MAXSIZE")
         self._proxies = getproxies()
@@ -59,7 +58,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
 
     def _permitted_socket(self, target: AddrInfoType) -> socket.socket:
         pattern, kind, protocol, _, address = target
-        if not self._run.addresses.permits(address[0]):
+        if not self.run.addresses.permits(address[0]):
             raise OSError(_REFUSED, "refused")
         return socket.socket(pattern, kind, protocol)
 
@@ -67,7 +66,7 @@ class GuardedDownloadHandler(BaseDownloadHandler):
     def _tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
         context.load_verify_locations(certifi.where())
-        if path := self._run.config.crawl.ca_file:
+        if path := self.run.config.crawl.ca_file:
             try:
                 context.load_verify_locations(path)
             except OSError:
@@ -87,17 +86,17 @@ class GuardedDownloadHandler(BaseDownloadHandler):
         return proxy if "://" in proxy else f"http://{proxy}"
 
     async def download_request(self, request: Request) -> Response:
-        host, rules = host_of(request.url), self._run.addresses
+        host, rules = host_of(request.url), self.run.addresses
         if host in rules.blocked:
             raise FetchError(FetchResult("refused", "its host is blocked"))
         proxy, trusted = self._proxy_for(request.url, host), rules.trusts(host)
         if proxy and not trusted and not rules.permits_name(host):
             raise FetchError(_PRIVATE)
         try:
-            async with self._run.deadline(self._timeout):
+            async with self.run.deadline(self._timeout):
                 return await self._download(self._open if trusted or proxy else self._guarded, request, proxy)
         except TimeoutError:
-            if self._run.finish_reason:
+            if self.run.finish_reason:
                 raise StoppedError from None
             raise NetworkError(f"it took longer than {self._timeout:g} seconds") from None
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:

@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.urls import host_of
@@ -33,15 +32,8 @@ from searchbot.frontier.scope import origin_of
 from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.seeds import list_seeds, remember, seeds_of
 
-if TYPE_CHECKING:
-    from scrapy.crawler import Crawler
-
 _GRACE = 2.0  # seconds that downloads have left when the run stops
 _TICK = 0.25
-
-
-def run_of(crawler: "Crawler") -> "Run":
-    return cast("Run", cast(Any, crawler.spider).run)
 
 
 @contextmanager
@@ -210,7 +202,7 @@ class Run:
         self._wakeup.set()
 
     def close(self) -> CrawlResult:
-        """Judge what has vanished, and log the run."""
+        """Retire what has vanished, and log the run."""
         with closing(self.log):
             return self._close()
 
@@ -245,9 +237,8 @@ class Run:
         for group, conclusive_run in finished.items():
             group.finish(conclusive_run)
         keys, complete = [group.id for group in self.groups], len(finished) == len(self.groups)
-        retired, holds = retirement.retire_vanished(
-            self.store, keys, self._added, complete, self.options.confirm_removals
-        )
+        confirmed = self.options.confirm_removals
+        retired, holds = retirement.retire_vanished(self.store, keys, self._added, complete, confirmed)
         self.log.stats.retired += retired
         retirement.update_depths(self.store, keys)
         if finished:

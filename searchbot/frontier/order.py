@@ -1,7 +1,5 @@
 """The three orders, as ranks in one queue: the least rank is next."""
 
-from typing import assert_never
-
 from searchbot.frontier.options import Order
 
 LEVEL = 1 << 32  # more than a crawl's tickets; with a depth up to 2 ** 20, ranks are exact as doubles
@@ -24,8 +22,6 @@ class Ranker:
             case "priority":  # each inlink adds its weight, and counts for more the nearer it is to a seed
                 worth = 1 / depth if depth else 1e6
                 return [min(rank or 0, 0) - weight * worth for weight, rank in zip(weights, old, strict=True)]
-            case _:
-                assert_never(self.order)
 
     @staticmethod
     def deferred(depth: int) -> float:

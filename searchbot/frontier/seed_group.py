@@ -69,10 +69,13 @@ class SeedGroup(UrlQueue):
         outlinks = dict.fromkeys(seeds, LINK)
         for url in outlinks:
             self._extend_scope(url)
-            for record in crawldb.redirects(self.db, url)[:MAX_HOPS]:
-                if record.redirect:
-                    self._extend_scope(record.redirect, record.url)
+            self._extend_scope_along(url)
         self.schedule(outlinks, 0)
+
+    def _extend_scope_along(self, url: str) -> bool:
+        """Take in the targets of a URL's stored redirects. Returns whether the scope grew."""
+        chain = crawldb.redirects(self.db, url)[:MAX_HOPS]
+        return sum(self._extend_scope(record.redirect, record.url) for record in chain if record.redirect) > 0
 
     def _extend_scope(self, url: str, source: str | None = None) -> bool:
         self.origins.discard(origin_of(source or url))

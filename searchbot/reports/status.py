@@ -22,8 +22,6 @@ from searchbot.frontier.runs import RunRecord, Sample, killed_run, last_good_run
 from searchbot.frontier.seeds import list_seeds
 from searchbot.reports.phrases import phrase
 
-__all__ = ["Cause", "HostCounts", "RunRecord", "Sample", "Status", "read_status", "staleness"]
-
 _SHOWN = 10
 
 

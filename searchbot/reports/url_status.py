@@ -18,6 +18,8 @@ from searchbot.frontier.robots import read_robots
 from searchbot.frontier.scope import origin_of
 from searchbot.reports.phrases import phrase
 
+_FROM_RECORD = "status", "redirect", "checked", "changed", "failures"
+
 
 @dataclass(frozen=True)
 class UrlStatus:
@@ -57,8 +59,12 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         if page := store.page(url):
             state = info.state if record and record.checked else "imported"
             info = replace(info, state=state, title=page.title, language=page.language, category=page.category)
-        outdated = store.count_changed(index.change if index else 0, url) > 0
-        sentences = _of_page(db, info, outdated) if page else [_of_no_page(db, info, config)]
+        if info.removed:
+            sentences = ["It is kept out of search by `searchbot remove`, until that is run with --undo."]
+        elif page:
+            sentences = _of_page(db, info, outdated=store.count_changed(index.change if index else 0, url) > 0)
+        else:
+            sentences = [_of_no_page(db, info, config)]
         if searchable and (not page or info.removed or info.duplicate_of):
             sentences.append("It leaves search at the next `searchbot index`.")
         return replace(info, explanation=" ".join(sentences))
@@ -71,27 +77,11 @@ def _with_record(db: sqlite3.Connection, info: UrlStatus, record: UrlRecord) -> 
         state, reason = "cut", phrase("cuts", cut)
     elif state == "new":
         state = "queued"
-    return replace(
-        info,
-        state=state,
-        reason=reason,
-        status=record.status,
-        redirect=record.redirect,
-        depth=depth,
-        linked_from=source,
-        checked=record.checked,
-        changed=record.changed,
-        due=record.due or None,
-        failures=record.failures,
-    )
-
-
-_REMOVED = "It is kept out of search by `searchbot remove`, until that is run with --undo."
+    info = replace(info, **{name: getattr(record, name) for name in _FROM_RECORD})
+    return replace(info, state=state, reason=reason, depth=depth, linked_from=source, due=record.due or None)
 
 
 def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[str]:
-    if info.removed:
-        return [_REMOVED]
     if info.duplicate_of:
         sentences = [f"It is a duplicate of {info.duplicate_of}, which search shows in its place."]
     elif not info.searchable:
@@ -108,8 +98,6 @@ def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[st
 
 
 def _of_no_page(db: sqlite3.Connection, info: UrlStatus, config: Crawl) -> str:
-    if info.removed:
-        return _REMOVED
     if info.state == "unknown" and (host := host_of(info.url)):
         robots = read_robots(db, origin_of(info.url))
         if host in Blocklist(config):

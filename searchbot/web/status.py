@@ -14,8 +14,9 @@ from starlette.responses import Response
 
 from indexer import LinkedPage, SearchbotError
 from searchbot.config.serve import Serve
+from searchbot.frontier.runs import Sample
 from searchbot.reports.report import TOP_PAGES, status_report
-from searchbot.reports.status import Sample, Status
+from searchbot.reports.status import Status
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService

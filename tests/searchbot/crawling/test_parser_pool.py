@@ -2,19 +2,19 @@ from searchbot.crawling import parser_pool
 from tests.crawls import Folder
 from tests.loopback import Site, page
 
-# No page is known to do these things, so the reading process is given a library that does.
+# No page is known to do these things, so the parser process is given a library that does.
 FAULTY = """
 import os, signal, time
-from searchbot.crawling import parser_process
-sound = parser_process.parse_page
+from searchbot.crawling import parser_pool
+sound = parser_pool.parse_page
 def parse_page(url, *rest):
     if url.endswith("crash"): os.kill(os.getpid(), signal.SIGKILL)
     if url.endswith("hang"): time.sleep(600)
     if url.endswith("raise"): raise RecursionError
     print("noise", flush=True)
     return sound(url, *rest)
-parser_process.parse_page = parse_page
-parser_process.main()
+parser_pool.parse_page = parse_page
+parser_pool.main()
 """
 
 

@@ -4,7 +4,7 @@ from indexer.indexing.update import update_index
 from searchbot.config import Config
 from searchbot.crawling.launch import crawl
 from searchbot.frontier.options import CrawlOptions, Seed
-from searchbot.reports.status import Sample
+from searchbot.frontier.runs import Sample
 from searchbot.web.status import Chart, chart_of
 from tests.loopback import Site, page
 from tests.serving import parsed, serving, texts
