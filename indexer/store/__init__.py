@@ -1,1 +1,1 @@
-"""The page store: one SQLite database of the frontier and the pages."""
+"""The page store: one SQLite database, to which the application adds its frontier's tables."""

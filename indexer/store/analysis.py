@@ -1,4 +1,4 @@
-"""The analysis that cut the store's pages. It holds until `reprocess` has cut them all again."""
+"""The analyzer that segmented the store's pages. It stays in use until `reprocess` has segmented them all again."""
 
 from indexer.analysis.analyzer import Analyzer, load_analyzer, recipe_of
 from indexer.arrayfile import ArrayFile
@@ -24,10 +24,10 @@ def record_analyzer(store: PageStore, analyzer: Analyzer) -> None:
 
 
 def begin_reprocessing(store: PageStore) -> None:
-    """Until `record_analyzer`, pages may be cut in two ways, and a killed run must not pass for a finished one."""
+    """Until `record_analyzer`, pages may be segmented in two ways. The flag outlasts a killed run."""
     store.set_meta("reprocessing", True)
 
 
 def analyzer_is_current(store: PageStore, config: Words) -> bool:
-    """False when it takes `reprocess` to cut every page as configured."""
+    """False if `reprocess` is needed before every page is segmented as configured."""
     return store.meta("recipe") in (None, recipe_of(config)) and not store.meta("reprocessing")

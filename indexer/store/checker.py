@@ -25,7 +25,7 @@ _RULES = {
     "a row of fingerprints has no live page": f"""
         SELECT 1 FROM fingerprints WHERE id NOT IN ({_LIVE} UNION ALL SELECT id FROM guests)""",
     "a band has no fingerprint": "SELECT 1 FROM bands WHERE precedence NOT IN (SELECT precedence FROM fingerprints)",
-    # Precedence falls along a chain of duplicates, so none is a loop.
+    # Each original sorts before its copy, which also rules out a loop of duplicates.
     "a duplicate has no original before it": """
         SELECT 1 FROM pages
         LEFT JOIN fingerprints AS copy ON copy.id = pages.id

@@ -1,9 +1,9 @@
-"""Which pages are copies of which.
+"""Near-duplicate detection, by locality-sensitive hashing.
 
-A fingerprint's signature is cut into bands, and the pages that share a band form a bucket, sorted by
-precedence. A page is compared with the few that come just before it in each of its buckets, and stands
-behind the first of those that is similar. So a mark is a function of what the store holds, and one
-page's coming or going can alter only the marks of the few just after it, however large the bucket.
+A fingerprint's signature is split into bands, and the pages that share a band form a bucket, sorted by
+precedence. A page is compared with the few that come just before it in each of its buckets, and is marked
+as a copy of the first that is similar. So marks do not depend on the order of arrival, and adding or
+removing a page can alter only the marks of the few just after it, however large the bucket.
 """
 
 import sqlite3
@@ -41,7 +41,7 @@ def precedence(page: Page) -> bytes:
 def bands(fingerprint: Fingerprint) -> list[int]:
     signature = fingerprint.signature
     starts = range(0, len(signature), _BAND_BYTES)
-    # The last is shared by exact copies alone, which so meet however crowded a template makes the others.
+    # The last band is the whole signature, so that exact copies meet even if a template crowds the other buckets.
     parts = [*(signature[start : start + _BAND_BYTES] for start in starts), signature + fingerprint.title_in_text]
     return [int.from_bytes(md5(part, usedforsecurity=False).digest()[:6], signed=True) for part in parts]
 
@@ -57,7 +57,7 @@ def is_copy(later: BucketEntry, earlier: BucketEntry) -> bool:
         return False
     if ours.title == theirs.title:
         return True
-    # Two fillings of one template are told by what their titles name.
+    # Two pages made from one template differ in their titles' words, such as a product's name.
     extra_words = _has_extra_title_word(ours, theirs) + _has_extra_title_word(theirs, ours)
     if same_host:
         return ours.title_in_other == theirs.title_in_other and (
@@ -115,13 +115,13 @@ class Duplicates:
         self._db.execute("DELETE FROM fingerprints WHERE id = ?", (key,))
 
     def add_to_buckets(self, key: int) -> None:
-        """Let a page have copies, and be one."""
+        """Compare a page with its neighbours, and update its mark and theirs."""
         if entry := self.entry(key):
             rows = [(band, entry.precedence) for band in bands(entry.fingerprint)]
             self._db.executemany("INSERT OR IGNORE INTO bands VALUES (?, ?)", rows)
             self._update_mark(entry)
             for follower in self._neighbours(entry, later=True):
-                # A marked page may just have lost sight of its original.
+                # The new page may have pushed a duplicate's original out of its neighbours.
                 if is_copy(follower, entry) or self._is_marked(id_in(follower.precedence)):
                     self._update_mark(follower)
 

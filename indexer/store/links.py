@@ -10,7 +10,7 @@ from indexer.analysis.urls import page_id
 from indexer.store.frames import compress, decompress
 from indexer.store.page import Link
 
-# One for each followed link. `text` is 0 where there is none.
+# One for each followed link: hashes of its URL and of its anchor text, which is 0 if it has none.
 EDGE = np.dtype([("target", "<i8"), ("text", "<i8")])
 
 _hash = lru_cache(maxsize=1 << 16)(page_id)  # a site's menus repeat on every page

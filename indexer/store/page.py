@@ -19,7 +19,7 @@ class Page:
     headings: str = ""  # one a line
     text: str = ""  # the main text
     other: str = ""  # visible text that is neither main nor navigation
-    summary: str = ""  # empty for imported text that gave none, whose opening serves
+    summary: str = ""  # empty for imported text that gave none, in which case its opening is used
     date: str | None = None  # YYYY-MM-DD
     language: str = ""  # a primary subtag, such as `zh`
     filetype: str = "html"
@@ -45,7 +45,7 @@ class Raw:
     headers: tuple[tuple[str, str], ...]
     fetched: float  # Unix time
     status: int = 200
-    overrides: str = ""  # a JSON object: what an imported record said beside its markup, which extraction must not undo
+    overrides: str = ""  # a JSON object: fields that an imported record gave, which override the extracted ones
 
     def header(self, name: str) -> list[str]:
         """Every value of the header with this lower-case name."""
@@ -58,11 +58,11 @@ class Fingerprint:
 
     signature: bytes  # 32-bit hashes; the share that two pages have in common is their similarity
     title: int  # a hash of the title's words
-    title_in_text: bytes  # 16-bit hashes of the title's words that the text takes up
-    title_in_other: bytes  # and of those that only its other text does
+    title_in_text: bytes  # 16-bit hashes of the title's words that are also in the main text
+    title_in_other: bytes  # of those that are in the other text, and not the main text
     words: bytes  # 16-bit hashes of all the words, sorted
-    similarity: float  # the least that makes this page a copy of one on another host
-    host_similarity: float  # and of one on its own
+    similarity: float  # the threshold for being a copy of a page on another host
+    host_similarity: float  # the threshold on the same host
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,14 +8,14 @@ NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM pages)"
 STATEMENTS: tuple[str, ...] = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value)",
     "INSERT INTO meta VALUES ('identity', lower(hex(randomblob(16))))",
-    # Whatever alters a page's part in the index gives its row the next change number, by which the
+    # Any change that affects the index gives the page's row the next change number, by which the
     # indexer finds it. So rows are never deleted: a page that has gone stays as a bare row.
     """CREATE TABLE pages (
         change INTEGER PRIMARY KEY,
         id INTEGER NOT NULL UNIQUE,
         state TEXT NOT NULL,                -- live, gone or redirect
         removed INTEGER NOT NULL DEFAULT 0, -- by the operator
-        behind INTEGER,                     -- id of a duplicate's original, or of a redirect's target
+        behind INTEGER,                     -- alias of: the id of a duplicate's original, or of a redirect's target
         url TEXT NOT NULL,
         date TEXT,
         language TEXT,
@@ -23,9 +23,9 @@ STATEMENTS: tuple[str, ...] = (
         category TEXT,
         canonical TEXT,
         depth INTEGER,
-        apart INTEGER NOT NULL DEFAULT 0,   -- imported with --no-dedup
+        apart INTEGER NOT NULL DEFAULT 0,   -- Entry.no_dedup: imported with --no-dedup
         summary TEXT,
-        cuts BLOB,
+        cuts BLOB,                          -- Page.word_lengths
         fields BLOB                         -- a zstd frame of Page.searched_text
     )""",
     "CREATE INDEX pages_behind ON pages (behind) WHERE behind IS NOT NULL",
@@ -39,25 +39,25 @@ STATEMENTS: tuple[str, ...] = (
         status INTEGER NOT NULL,
         fetched REAL NOT NULL,
         headers TEXT NOT NULL,              -- the JSON [[name, value], ...]
-        stated TEXT NOT NULL,
+        stated TEXT NOT NULL,               -- Raw.overrides
         body BLOB NOT NULL                  -- a zstd frame
     )""",
-    # One for each live page that is long enough to compare, and not kept apart: see page.Fingerprint.
+    # One for each live page that is long enough to compare, and not imported with --no-dedup: see page.Fingerprint.
     """CREATE TABLE fingerprints (
         id INTEGER NOT NULL UNIQUE,
         precedence BLOB NOT NULL,           -- duplicates.precedence: sorts in the fixed order, and ends with the id
         host TEXT NOT NULL,
         signature BLOB NOT NULL,
         title INTEGER NOT NULL,
-        subject BLOB NOT NULL,
-        aside BLOB NOT NULL,
+        subject BLOB NOT NULL,              -- Fingerprint.title_in_text
+        aside BLOB NOT NULL,                -- Fingerprint.title_in_other
         words BLOB NOT NULL,
         similarity REAL NOT NULL,
         host_similarity REAL NOT NULL
     )""",
     # The buckets of the fingerprints whose pages are not removed.
     "CREATE TABLE bands (band INTEGER, precedence BLOB, PRIMARY KEY (band, precedence)) WITHOUT ROWID",
-    # In a shard: the other shards' pages that have rows in `fingerprints`, and the URL that search shows for each.
+    # Remote fingerprints: other shards' pages that have rows in `fingerprints`, and the URL that search shows for each.
     "CREATE TABLE guests (id INTEGER PRIMARY KEY, shown TEXT NOT NULL)",
     """CREATE TABLE removals (
         prefix INTEGER,                     -- whether it covers every URL that starts so

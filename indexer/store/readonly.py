@@ -22,7 +22,7 @@ def is_writable(path: Path) -> bool:
 
 
 class _Immutable(sqlite3.Connection):
-    """A writer that starts later cannot see this reader, and may checkpoint under it. No row is given after that."""
+    """A writer that starts later cannot see this reader, and may checkpoint under it. Reading then raises BusyError."""
 
     def watch(self, path: Path, stamp: tuple[int, int]) -> None:
         def check(cursor: object = None, row: Any = None) -> Any:

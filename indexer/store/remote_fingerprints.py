@@ -1,7 +1,7 @@
-"""Reposts across shards.
+"""Duplicate detection across shards.
 
-A page's mark depends on the few fingerprints just before it in its buckets. So a shard that keeps those of them
-that belong to other shards, as guests, marks its pages just as one store with all the pages would.
+A page's mark depends on the few fingerprints just before it in its buckets. So a shard that keeps a copy of
+those that belong to other shards marks its pages just as one store with all the pages would.
 """
 
 from collections import defaultdict
@@ -15,23 +15,23 @@ from indexer.store.database import transaction
 from indexer.store.duplicates import NEIGHBOURS, BucketEntry, id_in
 from indexer.store.store import PageStore
 
-BANDS = range(-(1 << 47), 1 << 47)  # all that there can be
+BANDS = range(-(1 << 47), 1 << 47)  # every possible band
 
 BandRow = tuple[int, bytes]  # a row of `bands`
 
 
 class RemoteFingerprints:
-    """One shard's side."""
+    """One shard's part in the exchange."""
 
     def __init__(self, store: PageStore) -> None:
         self._store, self._db = store, store.db
 
     def count(self) -> int:
-        """Of all fingerprints."""
+        """How many fingerprints the shard has, remote ones included."""
         return self._store.duplicates.count()
 
     def bands(self, among: range) -> Array:
-        """The distinct ones of this shard's own pages."""
+        """The distinct bands, in this range, of this shard's own pages."""
         rows = self._own_rows("band >= ? AND band < ?", among.start, among.stop)
         return np.unique(np.array([band for band, _ in rows], np.int64))
 
@@ -71,7 +71,7 @@ class RemoteFingerprints:
         return {key: self._store.original(url, known) or url for key in ids if (url := self._store.url_of(key))}
 
     def set_originals(self, originals: Mapping[int, str]) -> bool:
-        """Returns whether any was news."""
+        """Returns whether any changed."""
         with transaction(self._db):
             update = "UPDATE guests SET shown = ?2 WHERE id = ?1 AND shown != ?2"
             return self._db.executemany(update, originals.items()).rowcount > 0
@@ -84,7 +84,7 @@ def shared_bands(bands: Sequence[Array]) -> list[Array]:
 
 
 def needed_fingerprints(band_rows: Sequence[Sequence[BandRow]]) -> Iterable[tuple[int, int, int]]:
-    """From each shard's seats in the shared buckets: a shard, the id of a guest that it needs, and its home."""
+    """Given each shard's rows in the shared buckets, yields a shard, the id of a page that it needs, and its owner."""
     buckets: dict[int, list[tuple[bytes, int]]] = defaultdict(list)
     for shard, rows in enumerate(band_rows):
         for band, precedence in rows:

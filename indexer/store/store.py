@@ -20,7 +20,7 @@ _UNDER = "substr(url, 1, length(?1)) = ?1"
 _CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
 _ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "word_lengths"
 _VALUES = ", ".join("?" * 11)
-# SQLite gives a new row the next change number of itself, since that is the table's rowid.
+# SQLite gives a new row the next change number by itself, since that is the table's rowid.
 _INSERT = (
     f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES ('live', ?, ?, {_VALUES})"
 )
@@ -46,11 +46,11 @@ class PageStore:
     def put(
         self, page: Page, raw: Raw | None = None, depth: int | None = None, fingerprint: Fingerprint | None = None
     ) -> bool:
-        """Store a live page and mark its duplicates. Returns whether what it says is new."""
+        """Store a live page and mark its duplicates. Returns whether it is new or changed."""
         return self.put_many([(Entry(page, raw, depth), fingerprint)]) == 1
 
     def put_many(self, batch: Sequence[tuple[Entry, Fingerprint | None]]) -> int:
-        """Store live pages, in order. Returns how many say something new."""
+        """Store live pages, in order. Returns how many are new or changed."""
         changed = 0
         with transaction(self.db):
             has_rules = self.has_removals()
@@ -102,7 +102,7 @@ class PageStore:
             self.db.execute("DELETE FROM raw WHERE id = ?", (key,))
 
     def set_depth_and_category(self, url: str, depth: int, category: str | None) -> None:
-        """Record where the crawl now finds a page whose content is as it was."""
+        """Only a new category counts as a change, since the index holds no depth."""
         self.db.execute(
             f"UPDATE pages SET depth = ?2, category = ?3, change = iif(category IS ?3, change, {NEXT_CHANGE}) "
             "WHERE id = ?1 AND state = 'live' AND (depth, category) IS NOT (?2, ?3)",

@@ -1,4 +1,4 @@
-"""Fingerprinting, cutting and storing records, a batch to a transaction."""
+"""Fingerprinting, segmenting and storing records, a batch to a transaction."""
 
 import time
 from collections import Counter
@@ -14,7 +14,7 @@ from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint
 
 # Ids are hashes, so a commit rewrites much of their index however few pages it holds: batches must be large.
-# They are made ready outside the transaction, which leaves `remove` room to slip in.
+# They are prepared outside the transaction, so that `remove` can write meanwhile.
 _BATCH_BYTES = 48 << 20
 _ENTRY_BYTES = 600
 _LINK_BYTES = 200

@@ -30,7 +30,7 @@ def read_folder(root: Path, base_url: str, no_dedup: bool, config: Extraction) -
             too_long = BadRecord(str(path), "its URL is too long; rename it")
             record = _read_file(path, url, no_dedup, config) if url else too_long
             yield record
-            if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links name its folder
+            if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links point to its folder
                 yield Redirect(record.page.url.removesuffix(path.name), record.page.url)
     for error in unlisted:
         yield BadRecord(str(error.filename), f"{error.strerror}; check its permissions")
@@ -42,7 +42,7 @@ def _read_file(path: Path, url: str, no_dedup: bool, config: Extraction) -> Arch
         if not path.is_file():
             return Skipped("not HTML, text or PDF")
         with path.open("rb") as file:
-            # A mirror names pages as their URLs end: `about`, `view.php?id=3`.
+            # A mirrored page may have no known suffix, as `about` or `view.php?id=3`: sniff its first bytes.
             if not content_type and not filetype_of("", file.read(1024)):
                 return Skipped("not HTML, text or PDF")
             status = path.stat()

@@ -28,7 +28,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
     page = entry.page
     followed = {link.url for link in page.links if link.follow}
     links = list(dict.fromkeys(link.url for link in page.links))
-    # These appear only where they say something, so that importing gives the same names, marks and graph.
+    # Written only when set. With them, an import gives the same ids, duplicates and link graph.
     extras = {
         "_id": canonical(page.url) != page.url and page.url,
         "filetype": page.filetype != "html" and page.filetype,
@@ -51,7 +51,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
 
 
 def from_object(record: object, no_dedup: bool, now: float) -> Entry:
-    """An entry that has a raw form is yet to be read from it."""
+    """If the entry has a raw form, the caller must still parse it."""
     if not isinstance(record, dict):
         raise RecordError("it is not a JSON object; put one {...} on each line")
     url = _name(record)

@@ -26,7 +26,7 @@ class Redirect:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """Something sound that is not a page to search."""
+    """A valid record that is not a page to search."""
 
     reason: str
 
@@ -49,7 +49,7 @@ def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
 
 
 def from_raw(location: str, entry: Entry, config: Extraction) -> Entry | Skipped | BadRecord:
-    """Read an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
+    """Parse an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
     from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
     from searchbot.content.parser import parse_page
 

@@ -14,7 +14,7 @@ _JSON_LINES = (".jsonl", ".ndjson", ".json", ".jl")
 
 
 def check_path(path: Path, base_url: str | None) -> None:
-    """Refuse what cannot be imported, before anything is."""
+    """Refuse a path that cannot be imported, before the import begins."""
     if not path.exists():
         raise SearchbotError(f"There is no {path}. Check the path.")
     if path.is_dir():
@@ -54,12 +54,12 @@ def exported(store: PageStore, with_raw: bool) -> Iterator[Entry]:
 
 
 def redirects(store: PageStore) -> Iterator[Redirect]:
-    """Those that lead to something stored, since a link to one counts for the page behind it."""
+    """The redirects whose targets are stored. They are exported because a link to one counts for its target."""
     return (Redirect(url, target) for url, target in store.redirects() if target)
 
 
 def reparsed_records(store: PageStore, config: Extraction) -> Iterator[ArchiveRecord]:
-    """Every live page, from its raw form if it has one. One that no longer reads keeps what it said."""
+    """Every live page, from its raw form if it has one. One that no longer parses keeps its earlier text."""
     for url in store.urls():
         if entry := store.entry(url):
             record = from_raw(url, entry, config) if entry.raw else entry

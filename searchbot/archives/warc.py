@@ -41,14 +41,14 @@ from searchbot.content.parser import filetype_of
 _FIELD = "Searchbot-Page"
 _TEXT_RECORD = "application/vnd.searchbot.page+json"
 _DESCRIBED = ("url", "_id", "category", "depth", "no_dedup")
-# They describe the bytes on the wire, and the store holds those after decoding.
+# These headers describe the body on the wire, and the store holds it decoded.
 _FRAMING = ("content-encoding", "transfer-encoding", "content-length")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _TOKEN = re.compile(r"[!#-'*+.0-9A-Z^-z|~-]+")
 # warcio raises AttributeError for a record that has no target, and OverflowError for an absurd length.
 _BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, OverflowError, *GZIP_ERRORS)
 
-# It logs what it has mended, such as a space in a URL. On standard error that would pass for a complaint.
+# warcio logs what it repairs, such as a space in a URL. On standard error that would look like a failure.
 logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 

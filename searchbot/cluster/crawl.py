@@ -1,4 +1,4 @@
-"""A crawl of all the shards: it passes links between them, and decides what none can decide alone."""
+"""A crawl of all the shards: the coordinator, which forwards links between them and decides when it has ended."""
 
 import math
 import time
@@ -58,10 +58,10 @@ def _with_new_seeds(known: Mapping[str, SeedOptions], options: CrawlOptions) -> 
 
 
 def _alignment(positions: Sequence[CrawlPosition]) -> CrawlPosition:
-    """A command that was killed as a walk began or ended has left it at different stages on different shards.
+    """A command that was killed as a round began or ended leaves a seed group at different stages on different shards.
 
-    Going on from there, a shard might never be handed the links that it has yet to meet in this round, and would
-    take their pages for gone. So all walk again. That fetches only what the unfinished crawl has yet to fetch.
+    If it resumed from there, a shard might never be sent some of this round's links, and would retire their
+    pages. So all shards restart the round. That fetches only what the unfinished crawl has yet to fetch.
     """
     stages = {}
     for name in positions[0].stages:
@@ -71,7 +71,7 @@ def _alignment(positions: Sequence[CrawlPosition]) -> CrawlPosition:
 
 
 def _exchange_until_done(jobs: ShardJobs[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
-    """Only mail wakes an idle shard. So when all are idle and there is none, that is the end."""
+    """Only forwarded links wake an idle shard. So the crawl ends when all are idle and there is nothing to forward."""
     deadline = time.monotonic() + (options.max_time or math.inf)
     while True:
         reports = jobs.each(ShardCrawl.collect)
@@ -96,7 +96,7 @@ def _grants(reports: Sequence[ShardProgress], limit: int | None) -> list[int]:
 
 
 def _forward(jobs: ShardJobs[ShardCrawl], reports: Sequence[ShardProgress], grants: Sequence[int]) -> bool:
-    """Returns whether there was any mail."""
+    """Returns whether there was any link or redirect to forward."""
     links: list[list[ForwardedLink]] = [[] for _ in reports]
     for link in (link for report in reports for link in report.batch.links):
         links[owner(link.url, jobs.size)].append(link)
@@ -108,7 +108,7 @@ def _forward(jobs: ShardJobs[ShardCrawl], reports: Sequence[ShardProgress], gran
 
 
 def _finished_groups(jobs: ShardJobs[ShardCrawl]) -> dict[int, int]:
-    """The walks that have ended everywhere, each with the run since which all its URLs have answered."""
+    """By name, the seed groups that are exhausted on every shard, each with its earliest `conclusive_run`."""
 
     def forward() -> bool:
         return _forward(jobs, jobs.each(ShardCrawl.collect), [0] * jobs.size)

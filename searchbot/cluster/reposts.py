@@ -1,4 +1,4 @@
-"""Bringing each shard the fingerprints by which it knows reposts of other shards' pages."""
+"""Exchanging fingerprints, so that each shard can detect duplicates of other shards' pages."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

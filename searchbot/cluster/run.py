@@ -1,4 +1,4 @@
-"""One shard's run. It does not end when its queue is empty, since another shard may yet hand it links."""
+"""One shard's run. It does not end when its queue is empty, since another shard may still forward links to it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -19,14 +19,14 @@ from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.seeds import seeds_of
 
 _BATCH = 5_000
-_REST = 1.0  # seconds, unless it is woken
+_IDLE_WAIT = 1.0  # seconds, unless it is woken
 
 
 @dataclass(frozen=True)
 class LinkBatch:
     links: Sequence[ForwardedLink]
     seed_redirects: Sequence[SeedRedirect]
-    grant: int = 0  # of further pages, when the crawl has a limit
+    grant: int = 0  # how many more pages the shard may fetch, under --max-pages
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,12 @@ class ShardRun(Run):
             self.fail(error)
 
     def _is_allowed(self) -> bool:
-        """Whether all the visits that have begun may turn out to be pages."""
+        """Whether the allowance would hold even if every visit under way turned out to be a page."""
         return not self._limited or self._pages + len(self.dispatcher.visits) <= self._allowance
 
     async def _sleep(self) -> None:
         self._wakeup.clear()
-        await self._wait(_REST)
+        await self._wait(_IDLE_WAIT)
 
     def collect(self) -> ShardProgress:
         """The links to forward. Calling this again confirms that the last ones were delivered."""
@@ -104,7 +104,7 @@ class ShardRun(Run):
         self._wakeup.set()
 
     def replay(self, names: Sequence[int]) -> None:
-        """Go on with these walks over what the store holds, from the seeds that this run was not asked to crawl."""
+        """Follow these groups' stored links, so that seeds which this run did not crawl keep their pages."""
         with transaction(self.db):
             for name in names:
                 self.groups_by_name[name].replay(seeds_of(self.groups_by_name[name]))
@@ -114,7 +114,7 @@ class ShardRun(Run):
         self._finished = finished
         if self.finish_reason == "stopped" and len(finished) == len(self.groups_by_name):
             self.finish_reason = None
-        # A seed that redirects to another shard's host is that shard's to answer for.
+        # If a seed redirects to another shard's host, that shard reports whether it failed.
         redirected = [
             Seed(url)
             for group in self.groups_by_name.values()

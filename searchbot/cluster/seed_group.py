@@ -16,7 +16,7 @@ _FORWARD = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
 
 
 class ForwardedLink(NamedTuple):
-    group: int  # its name
+    group: int  # the seed group's name
     url: str
     weight: float
     depth: int

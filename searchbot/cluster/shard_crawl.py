@@ -1,4 +1,4 @@
-"""The crawl as a job on one shard. Scrapy runs in a thread of its own, and is spoken to on its event loop."""
+"""The crawl as a job on one shard. Scrapy runs in a thread of its own, and calls reach it through its event loop."""
 
 import asyncio
 from collections import defaultdict
@@ -21,17 +21,17 @@ from searchbot.frontier.runs import RunStatus, latest_runs, number_runs_after
 from searchbot.frontier.seeds import forget, list_seeds, remember
 
 Result = TypeVar("Result")
-Stage = tuple[int, int | None]  # of a walk: its round, and the run that began it if it is unfinished
+Stage = tuple[int, int | None]  # a seed group's `round` and `start_run`
 
 
 @dataclass(frozen=True)
 class CrawlPosition:
-    run: int  # the last
-    stages: Mapping[int, Stage]  # by the territory's name
+    run: int  # the number of the last run
+    stages: Mapping[int, Stage]  # by the seed group's name
 
 
 class ShardCrawl:
-    """The steps come in the order in which they are written."""
+    """The coordinator calls the methods in the order in which they are written."""
 
     def __init__(self, shard: Shard) -> None:
         self._shard, self._db = shard, shard.store.db
@@ -43,7 +43,7 @@ class ShardCrawl:
         return list_seeds(self._db)
 
     def sync_seeds(self, seeds: Mapping[str, SeedOptions]) -> CrawlPosition:
-        """Have just these seeds, as every shard must: any of them may lead here."""
+        """Remember exactly these seeds. Every shard has them all, since any seed may lead to its hosts."""
         store, config = self._shard.store, self._shard.config.crawl
         known = self.seeds()
         changed: dict[SeedOptions, list[Seed]] = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Extraction:
     thickness: int = 3  # lines to a block
-    threshold: int = 150  # characters in a block that make a surge
+    threshold: int = 150  # characters in a block at which the main text may begin
     drop_phrases: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -29,7 +29,7 @@ class Dedup:
 
     def __post_init__(self) -> None:
         for name in ("similarity", "host_similarity"):
-            if not 0.5 <= getattr(self, name) <= 1:  # below a half, the bands no longer find the pair
+            if not 0.5 <= getattr(self, name) <= 1:  # below a half, a pair seldom shares a band
                 raise ValueError(f"{name} must be between 0.5 and 1")
         if self.keywords < 1:
             raise ValueError("keywords must be 1 or more")

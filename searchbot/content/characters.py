@@ -34,7 +34,7 @@ def preformatted(text: str) -> str:
 
 
 def weight(text: str) -> int:
-    """Non-space characters. One of Chinese says about as much as three letters, which is its length in UTF-8."""
+    """Non-space characters. A Chinese one counts for three, as in UTF-8: it says about as much as three letters."""
     if text.isascii():
         return len(text) - text.count(" ")
     return len(text.encode()) - text.count(" ")

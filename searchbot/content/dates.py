@@ -88,7 +88,7 @@ def _sources(document: Document, metas: dict[str, str], nearby: list[int], url: 
     short = [text for text in bylines.values() if len(text) <= _BYLINE_LENGTH]
     short = [_REVISED.split(text)[0] for text in short]
     yield from (text for text in short if _LABEL.search(text))
-    # A date in a sentence is when something happened, not when it was written of.
+    # A date inside a sentence is that of an event, not of publication.
     bare = (text for text in short if not text.rstrip().endswith((".", "。", "!", "！")))
     yield from (text for text in bare if (parse_date(text) or "") >= "1990")
     if dated := re.search(r"/((?:19|20)\d\d)[-/](\d\d)[-/](\d\d)(?!\d)", url):

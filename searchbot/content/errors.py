@@ -18,7 +18,7 @@ class UnreadableError(SearchbotError):
 
 
 class UnsupportedTypeError(UnreadableError):
-    """The response is sound, but is no kind of page: an image, say."""
+    """The response is valid, but of a type that is not indexed, such as an image."""
 
 
 @contextmanager
@@ -41,6 +41,6 @@ def as_unreadable_error() -> Iterator[None]:
 
 
 def log_bug(url: str, trace: str) -> None:
-    """On standard error. An exception's message may quote the page, so it is cut short."""
+    """On standard error. An exception's message may quote the page, so it is truncated."""
     lines = [f"A bug in Searchbot kept it from reading {url}. Please report this:", *trace.splitlines()]
     Console().error("\n".join(line[:500] for line in lines))  # a crawl's `logging` has no handler that prints

@@ -28,7 +28,7 @@ def fingerprint(page: Page, analyzer: Analyzer, config: Dedup) -> Fingerprint | 
     """None for a page that says too little to be called a copy of another."""
     if config.method == "none":
         return None
-    # The headline is compared as the title. Left in the text, it would make all its words a subject.
+    # Drop a headline that repeats the title, or every word of the title would count as being in the text.
     text = page.text[:_MAX_CHARACTERS].removeprefix(f"{page.title}\n")
     tokens = _tokens(text, analyzer)
     words = _distinct(tokens)

@@ -1,8 +1,8 @@
 """Which lines are the main text: the line-block distribution, guided by the elements around the lines.
 
 1. Set aside the elements that are not content (zones.py).
-2. Sum the non-link characters of each block of lines, and take the heaviest stretch from a surge to a drop.
-3. Widen that to the element that holds it, and then to its like: a manual's other sections, a thread's posts.
+2. Sum the non-link characters of each block of lines, and take the heaviest stretch of dense blocks.
+3. Widen that to the element that holds it, and then to similar ones: a manual's other sections, a thread's posts.
 """
 
 from collections import Counter
@@ -15,8 +15,8 @@ from searchbot.content.roles import Role
 from searchbot.content.threads import may_be_thread, posts_of
 from searchbot.content.zones import zones_of
 
-_CONTAINED = 0.8  # of a stretch, by the element that is taken for its container
-_DROP = 0.2  # of the threshold
+_CONTAINED = 0.8  # the share of a stretch that its container must hold
+_DROP = 0.2  # a stretch ends where a block falls to this share of the threshold
 _NEAR = 20  # lines from the headline at which a stretch counts half
 _SENTENCE = 60
 _ROOTS = ("", "html", "body")
@@ -46,7 +46,7 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Line
     main = _without_link_lists(document, sorted(inside + _inline_sidebars(document, zones, inside)))
     start, end = _own_links_range(document, container, main, headline)
     listed = [number for number in content if start <= number < end]
-    if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # the links are the point
+    if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # an index page
         main = listed
     if may_be_thread(document, url) and (posts := posts_of(document, zones, headline or 0)):
         opening = [number for number in main if (headline or 0) <= number < posts[0] and weights[number] > 40]
@@ -135,7 +135,7 @@ def _widen(document: Document, container: int, weights: list[int], headline: int
         box, held = boxes[index], sums[boxes[container].end] - sums[boxes[container].start]
         own = sums[box.end] - sums[box.start]
         if headline is not None and box.start <= headline < box.end:
-            # Most of a manual's page may lie outside its longest stretch, in parts of many shapes.
+            # In a reference manual, most of the text may lie outside the longest stretch, in unlike elements.
             return box if own > 1.5 * held and _is_reference(document, box) else boxes[container]
         repeated = (box.classes or box.tag in _PARTS) and alike[_shape(box)] - own > 0.15 * held
         if repeated or _is_section(document, box):
@@ -162,7 +162,7 @@ def _shape(box: Box) -> tuple[int, str, str]:
 
 
 def _inline_sidebars(document: Document, zones: list[Role], inside: list[int]) -> list[int]:
-    """A book sets notes in sidebars among its paragraphs. Those are main text, as a sidebar beside them is not."""
+    """The lines of sidebars that stand among the paragraphs, as a book's notes do. They count as main text."""
     lines, boxes = document.lines, document.boxes
     prose = {boxes[lines[number].box].parent for number in inside if lines[number].weight > _SENTENCE}
     return [
@@ -193,7 +193,7 @@ def _without_link_lists(document: Document, numbers: list[int]) -> list[int]:
 
 
 def _below_headline(document: Document, main: list[int], headline: int, title: str) -> list[int]:
-    """The title has a field of its own, and a line or two above it is a kicker or a trail of links."""
+    """Drop the headline, which the title holds, and a line or two above it, such as breadcrumbs."""
     lines = document.lines
     above = [number for number in main if number < headline]
     below = [number for number in main if number > headline or (number == headline and lines[number].text != title)]
@@ -201,7 +201,7 @@ def _below_headline(document: Document, main: list[int], headline: int, title: s
 
 
 def _own_links_range(document: Document, container: Box, main: list[int], headline: int | None) -> tuple[int, int]:
-    """The lines among which a list of links is the page's own, such as its table of contents, and no menu."""
+    """The range of lines in which a list of links is content, such as a table of contents, and not a menu."""
     box = container
     while box.parent and headline is not None and not box.start <= headline < box.end:
         box = document.boxes[box.parent]

@@ -53,7 +53,7 @@ def declared_canonical(document: Document, raw: Raw, base: str) -> str | None:
 
 
 def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> tuple[str | None, bool]:
-    """Where a refresh leads, and whether every visitor is soon sent there. A session's time-out is no move."""
+    """Where a refresh leads, and whether it is a redirect: a long delay is more likely a session's time-out."""
     refreshes = [
         (meta.noscript, meta.attributes.get("content", "")) for meta in _metas(document, "http-equiv", ["refresh"])
     ]

@@ -53,7 +53,7 @@ class Line:
     weight: int
     linked: int  # the part of the weight that is link text
     box: int
-    is_link: bool  # whether it is little else
+    is_link: bool  # whether it is mostly link text
 
 
 @dataclass(slots=True)
@@ -88,7 +88,7 @@ def parse(html: str) -> Document:
     builder = _Builder()
     parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     data = html.encode(errors="replace")
-    # Fed in parts, so that a refusal stops the parser.
+    # Fed in parts, so that passing a limit stops the parser.
     for start in range(0, len(data), 1 << 16):
         parser.feed(data[start : start + (1 << 16)])
     if data:
@@ -163,7 +163,7 @@ class _Builder:
             attributes = self._attributes.pop()
             if self._preformatted:
                 self._preformatted -= box.tag in _PREFORMATTED
-            if box.start == box.end:  # so were those inside it, which leaves it last
+            if box.start == box.end:  # it is empty, and its empty children are gone, so it is the last box
                 self._boxes.pop()
             else:
                 box.classes = attributes.get("class", "")
@@ -253,7 +253,7 @@ class _Builder:
             plain = size - self._linked if size > self._linked else 0
             self._lines.append(Line(text, size, size - plain, self._box, plain < 60 and plain < 0.4 * size))
         self._linked, self._link_end = 0, -1
-        if self._anchors:  # its text goes on
+        if self._anchors:  # an open link's text continues on the next line
             parts.append(" ")
             self._link_start = self._line_start = len(parts)
         else:

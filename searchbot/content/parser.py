@@ -1,4 +1,4 @@
-"""From a response to a page. The crawl, `import` and `reprocess` all read pages here."""
+"""From a response to a page. The crawl, `import` and `reprocess` all parse pages here."""
 
 import re
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class ParseResult:
 
 
 def filetype_of(content_type: str, body: bytes) -> str | None:
-    """`html`, `txt` or `pdf`; None for what is no page."""
+    """`html`, `txt` or `pdf`; None for a type that is not indexed."""
     media = content_type.partition(";")[0].partition(",")[0].strip().lower()
     if body.startswith(b"%PDF-"):
         return "pdf"
@@ -152,7 +152,7 @@ def _drop_phrases(text: str, config: Extraction) -> str:
 @lru_cache(maxsize=1)
 def _phrases(phrases: tuple[str, ...]) -> re.Pattern[str]:
     def pattern(phrase: str) -> str:
-        # `ad` must not be cut out of `read`, but Chinese has no edges to its words.
+        # `ad` must not be dropped from `read`, but Chinese has no word boundaries to match.
         before, after = (bool(re.match("[A-Za-z0-9]", edge)) for edge in (phrase[0], phrase[-1]))
         words = r"\s+".join(map(re.escape, phrase.split()))
         return "(?<![A-Za-z0-9])" * before + words + "(?![A-Za-z0-9])" * after

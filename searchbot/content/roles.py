@@ -8,13 +8,13 @@ from itertools import takewhile
 
 
 class Role(IntEnum):
-    """From ASIDE on, each keeps its text further from the reader than the one before."""
+    """From ASIDE on, a higher role is less likely to be content, and overrides a lower one."""
 
     PLAIN = 0
     ARTICLE = 1  # claims to hold the main text
     ASIDE = 2  # the page's own words, but not its main text
     COMMENTS = 3
-    MENU = 4  # furniture, if it holds links
+    MENU = 4  # boilerplate, if it holds links
     BOILERPLATE = 5  # navigation, advertising and footers
     HIDDEN = 6
 
@@ -44,9 +44,9 @@ _HIDING_CLASSES = _roles(
 # What follows these describes the element's surroundings or topic: `has-sidebar`, `tag-social-media`.
 _QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
 # The footer of one of these is not the site's.
-_PIECES = frozenset(["article", "post", "entry", "card", "panel", "figure", "table", "blockquote"])
+_COMPONENTS = frozenset(["article", "post", "entry", "card", "panel", "figure", "table", "blockquote"])
 _ROLE_ATTRIBUTES = frozenset(["style", "hidden", "role", "itemprop", "id"])  # beside `class`
-_UNNAMED = ("pre", "dt")  # their names are those of what they define
+_DEFINING = ("pre", "dt")  # their ids and classes name what they define, not their role
 _PLAIN = Role.PLAIN  # Python 3.11 is slow to look up a member
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -71,8 +71,8 @@ def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
     if attributes.get("itemprop") == "articleBody":
         return Role.ARTICLE
     role = _ARIA.get(attributes.get("role", "")) or _role_of_classes(tag, attributes.get("class", ""))
-    # A section's id is made from its heading, and so tells its topic.
-    if not role and "id" in attributes and tag not in _UNNAMED and not _is_section(tag, attributes):
+    # A section's id is made from its heading, so it names a topic and not a role.
+    if not role and "id" in attributes and tag not in _DEFINING and not _is_section(tag, attributes):
         return _role_of_names(attributes["id"][:100])
     return role
 
@@ -81,7 +81,7 @@ def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
 def _role_of_classes(tag: str, classes: str) -> Role:
     if _hides(classes):
         return Role.HIDDEN
-    return _TAGS.get(tag) or (_PLAIN if tag in _UNNAMED else _role_of_names(classes[:300]))
+    return _TAGS.get(tag) or (_PLAIN if tag in _DEFINING else _role_of_names(classes[:300]))
 
 
 def _is_section(tag: str, attributes: Mapping[str, str]) -> bool:
@@ -102,6 +102,6 @@ def _role_of_name(name: str) -> Role:
     if _WORDS.keys().isdisjoint(words):
         return _PLAIN
     words = list(takewhile(lambda word: word not in _QUALIFIERS, words))
-    if "footer" in words and not _PIECES.isdisjoint(words):
+    if "footer" in words and not _COMPONENTS.isdisjoint(words):
         return Role.ASIDE
     return max((_WORDS[word] for word in words if word in _WORDS), default=_PLAIN)

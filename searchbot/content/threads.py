@@ -1,4 +1,4 @@
-"""Discussion threads, where the replies are main text and each post comes wrapped in much that is not."""
+"""Discussion threads, where the replies are main text and each post is wrapped in boilerplate."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ _SENTENCE = 25
 
 
 def may_be_thread(document: Document, url: str) -> bool:
-    """It says so, or its address suggests it and it is stamped with times, as a manual's `topics/` is not."""
+    """Its JSON-LD says so, or its URL suggests it and it has timestamps, which a manual's `topics/` page lacks."""
     if any(_SCHEMA.search(element.text) for element in document.declarations):
         return True
     if not _ADDRESS.search(url):

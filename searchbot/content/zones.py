@@ -1,4 +1,4 @@
-"""Which parts of a page are not content: by what they call themselves, checked against what they hold."""
+"""Which parts of a page are not content: judged by their tags and classes, then checked against their text."""
 
 from collections import defaultdict
 from itertools import accumulate
@@ -27,7 +27,7 @@ def zones_of(document: Document, headline: int | None) -> list[Role]:
     for index in marked:
         box = boxes[index]
         size = plain[box.end] - plain[box.start]
-        if box.role == Role.MENU:  # a restaurant has one too
+        if box.role == Role.MENU:  # it may be a restaurant's menu, which has few links
             sparse = size > _PARAGRAPH / 2 and size > 3 * (linked[box.end] - linked[box.start])
             roles[index] = Role.ASIDE if sparse else Role.BOILERPLATE
         # A wrapper is often named for one thing in it, as `content-sidebar-wrap` is.
@@ -39,7 +39,7 @@ def zones_of(document: Document, headline: int | None) -> list[Role]:
 
 
 def _unmark_main_text(document: Document, roles: list[Role], marked: list[int], plain: list[int]) -> list[Role]:
-    """Disbelieve the largest marked elements while they hold nearly all of the text."""
+    """Unmark boilerplate that holds nearly all the text, the largest element first."""
     boxes = document.boxes
     for _ in range(4):
         zones = _inherit(document, roles)

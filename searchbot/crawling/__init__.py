@@ -1,1 +1,1 @@
-"""One run of the crawler: its state, its connections, its browser and its reading processes."""
+"""One run of the crawler: its state, its connections, its browser and its parser processes."""

@@ -29,7 +29,7 @@ _OFFLINE = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
-_NETWORK_IDLE_TIMEOUT = 10_000  # milliseconds to wait for a page that never stops asking
+_NETWORK_IDLE_TIMEOUT = 10_000  # milliseconds to wait for a page that never stops making requests
 _TRANSPORT_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
@@ -68,7 +68,7 @@ class Browser:
                 return
             self._driver = self._driver or await async_playwright().start()
             program = find_chromium()
-            for sandbox in (False,) if os.geteuid() == 0 else (True, False):  # root, and many containers, have none
+            for sandbox in (False,) if os.geteuid() == 0 else (True, False):  # root and many containers cannot sandbox
                 with suppress(Error):
                     self._browser = await self._driver.chromium.launch(
                         executable_path=program, args=_OFFLINE, chromium_sandbox=sandbox, handle_sigint=False

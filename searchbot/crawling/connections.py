@@ -33,7 +33,7 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
     """Follows no redirect and keeps no cookie.
 
     In a request's meta, `download_maxsize` bounds the unpacked body; with `truncate` the rest is dropped, and
-    is no failure. With `pages_only`, a body that is no kind of page is left after its first bytes.
+    is no failure. With `pages_only`, the download of a type that is not indexed stops after its first bytes.
     """
 
     lazy = True

@@ -12,7 +12,7 @@ class FetchError(IgnoreRequest):
 
 
 class TransientError(FetchError):
-    """Another run may have better luck."""
+    """A later run may succeed."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(FetchResult("failed", reason, transient=True))

@@ -39,7 +39,7 @@ class ParseJob:
 
 class ParserPool:
     def __init__(self) -> None:
-        # Two at least, so that one slow page does not hold up the rest. More than three outrun the store.
+        # Two at least, so that one slow page does not hold up the rest. More than three are faster than the store.
         self._slots = asyncio.Semaphore(min(max(os.cpu_count() or 1, 2), 3))
         self._idle: list[Process] = []
 
@@ -87,10 +87,10 @@ def main() -> None:
     if resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
     gc.freeze()
-    gc.disable()  # a page makes many objects, which all live until it is read and all die then
+    gc.disable()  # a page's many objects all live until it is parsed, so collect only between pages
     while size := int.from_bytes(sys.stdin.buffer.read(8)):
         job: ParseJob = pickle.loads(sys.stdin.buffer.read(size))
-        signal.setitimer(signal.ITIMER_REAL, job.timeout)  # unhandled, so it ends a loop in C too
+        signal.setitimer(signal.ITIMER_REAL, job.timeout)  # SIGALRM has no handler, so it kills a loop in C too
         result = pickle.dumps(_parse(job), pickle.HIGHEST_PROTOCOL)
         signal.setitimer(signal.ITIMER_REAL, 0)
         results.write(len(result).to_bytes(8) + result)

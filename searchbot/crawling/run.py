@@ -138,7 +138,7 @@ class Run:
         self.stop("failed")
 
     def has_last_body(self, visit: Visit) -> bool:
-        """Whether all that the URL's last body gave is still held, so that the same body need not be read again."""
+        """Whether the store still has what the URL's last body gave, so that an unchanged body need not be parsed."""
         record = visit.record
         if record.content == "page":
             return record.stored and self.store.is_live(record.url)
@@ -170,7 +170,7 @@ class Run:
         self._pages += result.state in ("page", "noindex")
         with transaction(self.db):
             write_result(self.db, record, result, self.log.id, self.config.crawl)
-            # Links to a redirect count for the page behind it. A live page is for `retirement` to judge.
+            # Links to a redirect count for its target. A page that is still live is left to `retirement`.
             moved = result.state != "failed" and (result.redirect or record.redirect) and not record.sitemap
             if moved and not self.store.is_live(record.url):
                 self.store.retire(record.url, result.redirect)
@@ -180,10 +180,10 @@ class Run:
         self._progress("Crawling", stats.fetched, stats.fetched + self.queued)
 
     def postpone(self, visit: Visit, result: FetchResult, down: bool) -> None:
-        """The host is down, or wants a long rest.
+        """The host is down, or asks for a long pause.
 
-        On a seed's own site the queue waits for the next run, or a site that always tires would never be crawled to
-        its end. Any other host must not keep the crawl from ending, so there the URLs fail one by one, unfetched.
+        On a seed's own site the queue waits for the next run, or a site that throttles every run would never be
+        crawled whole. Any other host must not keep the crawl from ending, so its URLs fail one by one, unfetched.
         """
         record, group = visit.record, visit.group
         alone = group.options.scope in ("host", "prefix")

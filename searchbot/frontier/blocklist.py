@@ -14,7 +14,7 @@ _OWN_NAMES = re.compile(r"localhost(?:\.localdomain)?|local|broadcasthost|ip6-\w
 
 
 def parse_host(text: str, where: str) -> str:
-    """The host that a person means by a name or a URL."""
+    """The canonical host of a name or a URL, as a person types it."""
     text = text.strip()
     url = canonical(text if "://" in text else f"http://{text.lstrip('*.')}")
     if url is None:

@@ -1,4 +1,4 @@
-"""What fetching each URL has given, and when it is next due."""
+"""The crawl database: each URL's last fetch, its outlinks, and when it is next due."""
 
 import json
 import sqlite3
@@ -18,7 +18,7 @@ State = Literal[
     "new", "page", "noindex", "sitemap", "index", "redirect", "gone", "robots", "refused", "unsupported", "failed",
     "unlinked",
 ]  # fmt: skip
-VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported")  # the site's own word that there is no page
+VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported")  # the site itself says that there is no page
 
 Outlinks = dict[str, float]
 """The URLs that a body leads to, in its order, with their weights: a sitemap's priority, or one of these."""
@@ -43,7 +43,7 @@ class Version:
 
 @dataclass(frozen=True, slots=True)
 class FetchResult:
-    """How one fetch ended. With a version but no leads, the body is as it was."""
+    """How one fetch ended. With a version but no outlinks, the body is unchanged."""
 
     state: State
     reason: str = ""
@@ -107,7 +107,7 @@ def read_outlinks(db: sqlite3.Connection, key: int) -> Outlinks:
 
 
 def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
-    """The known URLs on the way from `url` to where it ends, or to where it starts to go round."""
+    """The known URLs on the way from `url` to where it ends, or to where it starts to loop."""
     chain: dict[str, UrlRecord] = {}
     target: str | None = url
     while target and target not in chain and (record := read_record(db, url_id(target))):
@@ -140,7 +140,7 @@ def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, ru
     row: dict[str, object] = {"state": result.state, "reason": result.reason, "status": result.status}
     row |= {"run": run, "checked": now}
     if result.state == "failed":
-        # A refusal or an oversized file that is still there next time is how the site is, and not an accident.
+        # The same permanent failure twice in a row, such as a 403, counts as a conclusive answer.
         lasting = not result.transient and (old.state, old.reason) == ("failed", result.reason)
         row |= {"failures": old.failures + 1, "settled": run if lasting else old.conclusive_run}
     else:

@@ -1,4 +1,4 @@
-"""Whose turn it is. Hosts take turns, so a slow or huge one never starves the others."""
+"""Choosing the next URL. Hosts take turns, so a slow or huge one never starves the others."""
 
 import math
 import sqlite3
@@ -22,7 +22,7 @@ class Visit:
 
 
 class Dispatcher:
-    """A lane is one territory's queue for one host."""
+    """Goes round the queues, of which there is one for each host and seed group."""
 
     def __init__(
         self, db: sqlite3.Connection, groups: Sequence[SeedGroup], run: int, due: bool, max_wait: float
@@ -30,9 +30,9 @@ class Dispatcher:
         self._db, self._run, self._due, self._max_wait = db, run, due, max_wait
         self.throttles: dict[str, Throttle] = defaultdict(Throttle)
         self.visits: dict[int, Visit] = {}
-        self.stalled: set[tuple[str, SeedGroup]] = set()  # lanes that are left to a later run
-        self._queues: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each is worth a look
-        self._held = {hold.host for hold in held_removals(db)}  # all their pages are due: the site may be back
+        self.stalled: set[tuple[str, SeedGroup]] = set()  # queues that are left to a later run
+        self._queues: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each may next be ready
+        self._held = {hold.host for hold in held_removals(db)}  # all due, since the site may be back
         db.execute("DELETE FROM pauses WHERE until < ?", (time.time(),))
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.throttles[host].pause(until - time.time())
@@ -49,7 +49,7 @@ class Dispatcher:
         return not self._queues and not self.visits
 
     def step(self) -> Visit | float:
-        """The next URL to fetch, or else how long to wait. Zero says that a URL needed no fetch and was passed."""
+        """The next URL to fetch, or else how long to wait. Zero means that a URL was followed without a fetch."""
         now, soonest = time.monotonic(), math.inf
         for _ in range(len(self._queues)):
             queue, ready_at = next(iter(self._queues.items()))
@@ -75,7 +75,7 @@ class Dispatcher:
             with transaction(self._db):
                 group.follow(key)
             return 0
-        # Past `max_wait`, the visit goes ahead in order to be put off.
+        # Past `max_wait`, the visit goes ahead, and the politeness middleware postpones it.
         if (wait := throttle.wait(group.options)) > 0 and throttle.requested_wait() <= self._max_wait:
             self._queues[host, group] = time.monotonic() + min(wait, 1)
             return wait
@@ -90,7 +90,7 @@ class Dispatcher:
         )
 
     def save_pauses(self, hosts: Iterable[str] = ()) -> None:
-        """Keep what these hosts, or all, have asked for, so that the next run honours it too."""
+        """Save the pauses that these hosts, or all, have asked for, so that the next run honours them too."""
         waits = [(host, self.throttles[host].requested_wait()) for host in hosts or self.throttles]
         pauses = [(host, time.time() + wait) for host, wait in waits if wait > 0]
         self._db.executemany("REPLACE INTO pauses VALUES (?, ?)", pauses)

@@ -24,7 +24,7 @@ class SeedOptions:
     scope: ScopeKind = "host"
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
-    delay: float | None = None  # None: only as the host's speed asks
+    delay: float | None = None  # None: adapt to the host's latency
     concurrency: int = 2
     category: str = ""
     render: bool = False

@@ -2,7 +2,7 @@
 
 from searchbot.frontier.options import Order
 
-LEVEL = 1 << 32  # more than a crawl's tickets; with a depth up to 2 ** 20, ranks are exact as doubles
+LEVEL = 1 << 32  # above any sequence number; with a depth up to 2 ** 20, ranks are exact as doubles
 LAST = float(1 << 53)
 
 
@@ -27,7 +27,7 @@ class Ranker:
     def deferred(depth: int) -> float:
         """The rank of a sitemap in depth-first order, and of a URL met by a shorter path after its visit.
 
-        Passing the new depth on can wait until little else is queued. Done then, and shallowest first, it goes
-        over each page about once, where doing it at once would go over a page for each of its depths.
+        Updating the depths of its outlinks can wait until little else is queued. Done then, shallowest first, it
+        revisits each page about once. Done at once, it would revisit a page each time that its depth fell.
         """
         return float(depth * LEVEL + 1)

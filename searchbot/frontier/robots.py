@@ -24,7 +24,7 @@ class Robots:
     body: bytes  # empty where the site has none
 
     def is_fresh(self, start_run: int) -> bool:
-        """Whether a crawl that began in run `since` may go by this copy. A new crawl always asks again."""
+        """Whether a crawl that began in `start_run` may use this copy. A new crawl always asks again."""
         return self.run >= start_run and 0 <= time.time() - self.fetched < LIFETIME
 
     def allows(self, url: str, user_agent: str) -> bool:
@@ -49,7 +49,7 @@ def write_robots(db: sqlite3.Connection, robots: Robots) -> None:
 
 @lru_cache(maxsize=256)
 def _parse(body: bytes) -> Protego:
-    if len(body) >= MAX_BYTES:  # half of a rule is another rule
+    if len(body) >= MAX_BYTES:  # drop the truncated last line, which would be a different rule
         body = body[: max(body.rfind(b"\n"), body.rfind(b"\r"), 0)]
     return Protego.parse(body.decode("utf-8-sig", errors="replace"))
 

@@ -63,7 +63,7 @@ def latest_progress(db: sqlite3.Connection) -> list[Sample]:
 
 
 def last_good_run(db: sqlite3.Connection) -> float | None:
-    """When it ended."""
+    """When the last good run ended."""
     return db.execute(f"SELECT max(updated) FROM runs WHERE outcome IN {GOOD}").fetchone()[0] or None
 
 
@@ -73,7 +73,7 @@ def number_runs_after(db: sqlite3.Connection, run: int) -> None:
 
 
 def killed_run(db: sqlite3.Connection) -> int | None:
-    """The run that was logged as running, but whose process has gone. It may have ended well since: read it after."""
+    """The run that is logged as running, but whose process has gone. Call this first: it may just have ended well."""
     (run,) = db.execute("SELECT max(id) FROM runs WHERE outcome = 'running'").fetchone()
     return None if run is None or is_byte_locked(_folder_of(db), run) else run
 
@@ -86,7 +86,7 @@ def _folder_of(db: sqlite3.Connection) -> Path:
 class RunLog:
     """The caller holds the writer's lock, so any other run that seems to be going on was killed.
 
-    Until `close`, the run locks the byte of the folder that has its number, by which `killed_run` knows that it lives.
+    Until `close`, run N holds a lock on byte N of the folder, by which `killed_run` knows that it is alive.
     """
 
     def __init__(self, db: sqlite3.Connection) -> None:

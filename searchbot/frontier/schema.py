@@ -9,13 +9,13 @@ from pathlib import Path
 from indexer.store.database import connect
 
 _STATEMENTS = (
-    # Seeds with the same scope and options share a territory, and are walked as one.
+    # Seed groups: seeds with the same scope and options. A `territory` column is the id of one.
     """CREATE TABLE territories (
         id INTEGER PRIMARY KEY,
         root TEXT NOT NULL,                 -- the host, folder or domain that bounds it; empty for any
         options TEXT NOT NULL,              -- a JSON object
-        round INTEGER NOT NULL DEFAULT 0,   -- counts the walks from its seeds
-        since INTEGER,                      -- the run that began its unfinished crawl
+        round INTEGER NOT NULL DEFAULT 0,   -- counts the traversals from its seeds
+        since INTEGER,                      -- start_run: the run that began its unfinished crawl
         UNIQUE (root, options)
     )""",
     "CREATE TABLE seeds (url TEXT NOT NULL UNIQUE, territory INTEGER NOT NULL)",
@@ -33,7 +33,7 @@ _STATEMENTS = (
         redirect TEXT,
         stored INTEGER NOT NULL DEFAULT 0,  -- whether a crawl put its page in `pages`, and has yet to retire it
         run INTEGER NOT NULL DEFAULT 0,     -- of the last attempt
-        settled INTEGER NOT NULL DEFAULT 0, -- the run of the last conclusive answer
+        settled INTEGER NOT NULL DEFAULT 0, -- conclusive_run: the run of the last conclusive answer
         failures INTEGER NOT NULL DEFAULT 0,-- runs in a row
         checked REAL,
         changed REAL,
@@ -42,20 +42,20 @@ _STATEMENTS = (
         etag TEXT,
         modified TEXT,
         digest INTEGER,
-        wording INTEGER,                    -- hashes of its text, by which traps are known
+        wording INTEGER,                    -- text_hash, and below it template_hash: see traps.hashes
         gist INTEGER
     )""",
-    # Where a URL's last body led, so that the walk can pass through it without fetching it.
+    # Outlinks: those of each URL's last body, so that a crawl can follow them without fetching it.
     "CREATE TABLE leads (id INTEGER PRIMARY KEY, urls BLOB NOT NULL)",  # a zstd frame of the JSON {url: weight}
-    # Where each territory's walk has been. The rows with a rank are the queue.
+    # The URLs that each seed group has found. The rows with a rank are the queue.
     """CREATE TABLE reach (
         id INTEGER NOT NULL,
         territory INTEGER NOT NULL,
         host TEXT NOT NULL,
         round INTEGER NOT NULL,             -- the last round that met it
-        reached INTEGER NOT NULL,           -- the last round that admitted it; 0 once the territory lets it go
+        reached INTEGER NOT NULL,           -- the last round that queued it; 0 once the group no longer claims it
         missed INTEGER,                     -- the run that began the first crawl to end without it
-        cut TEXT,                           -- why `round` did not admit it
+        cut TEXT,                           -- why `round` left it out
         depth INTEGER NOT NULL,
         hops INTEGER NOT NULL,              -- redirects and sitemap indexes since the last link
         source INTEGER,                     -- id of the URL that led to it
@@ -64,7 +64,7 @@ _STATEMENTS = (
     ) WITHOUT ROWID""",
     "CREATE INDEX reach_id ON reach (id)",
     "CREATE INDEX reach_queue ON reach (territory, host, rank) WHERE rank IS NOT NULL",
-    # In a shard: the URLs of other shards that each walk has met, by the shortest path so far.
+    # Forwarded links: the URLs of other shards that each seed group has found, by the shortest path so far.
     """CREATE TABLE handovers (
         territory INTEGER NOT NULL,
         id INTEGER NOT NULL,
@@ -78,6 +78,7 @@ _STATEMENTS = (
         PRIMARY KEY (territory, id)
     ) WITHOUT ROWID""",
     "CREATE INDEX handovers_pending ON handovers (territory) WHERE pending",
+    # How much of its budget each pattern of URLs (`family`) has spent: see traps.py.
     "CREATE TABLE traps (host TEXT, family INTEGER, spent REAL NOT NULL, PRIMARY KEY (host, family)) WITHOUT ROWID",
     # Hosts whose mass removal awaits confirmation: `leaving` of the `pages` that each had before.
     "CREATE TABLE holds (host TEXT PRIMARY KEY, leaving INTEGER NOT NULL, pages INTEGER NOT NULL)",

@@ -1,4 +1,4 @@
-"""Which URLs belong to a territory, judging by the URL alone."""
+"""Which URLs belong to a seed group, judging by the URL alone."""
 
 import re
 from collections import Counter

@@ -66,11 +66,11 @@ class SeedGroup(UrlQueue):
         self._ranker = ranker
 
     def _inject(self, seeds: Iterable[str]) -> None:
-        outlinks = dict.fromkeys(seeds, LINK)
-        for url in outlinks:
+        links = dict.fromkeys(seeds, LINK)
+        for url in links:
             self._extend_scope(url)
             self._extend_scope_along(url)
-        self.schedule(outlinks, 0)
+        self.schedule(links, 0)
 
     def _extend_scope_along(self, url: str) -> bool:
         """Take in the targets of a URL's stored redirects. Returns whether the scope grew."""

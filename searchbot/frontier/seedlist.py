@@ -17,7 +17,7 @@ _BARE_HOST = re.compile(r"(?:[^\s/:@]*\.[^\s/:@]+|localhost|[\w-]+(?=:\d)|\[[\da
 _DOUBLE_SCHEME = re.compile(r"https?://https?:?//", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=//)([^/?#]*)@")
 # A comma or semicolon is part of a URL, unless a space or a quote next to it says otherwise.
-# A run of them is tried from its start alone, which keeps the time linear.
+# A run of them is matched only from its start, which keeps the time linear.
 _LINE = re.compile(
     r"""(?:"([^"]*)"|(\S+?))(?:(?<!.[,;])\s*[,;，；]*\s+|(?<=")[,;]|[,;](?=")|[，；]|(?<!.[,;])[,;]*$)(.*)"""
 )

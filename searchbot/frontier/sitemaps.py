@@ -42,7 +42,7 @@ def read_sitemap(url: str, body: bytes) -> tuple[State, Outlinks]:
 
 
 def _entries(body: bytes) -> Iterator[tuple[str, str]]:
-    # Without `recover`, a file that was cut short fails, and is not taken for a site with fewer pages.
+    # Without `recover`, a truncated file fails, and is not taken for a site with fewer pages.
     events = etree.iterparse(BytesIO(body), tag=("{*}url", "{*}sitemap"), resolve_entities=False)
     try:
         for _, entry in events:

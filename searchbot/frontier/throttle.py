@@ -1,11 +1,13 @@
-"""How often one host may be asked."""
+"""How often requests may go to one host."""
 
 import time
 from dataclasses import dataclass
 
 from searchbot.frontier.options import SeedOptions
 
-_SLOW_LATENCY = 0.5  # seconds: a host that answers more slowly than this is given more than its share of rest
+_SLOW_LATENCY = (
+    0.5  # seconds: a host that answers more slowly than this gets a pause that grows with the square of its latency
+)
 _MAX_GAP = 30.0
 
 
@@ -28,7 +30,7 @@ class Throttle:
         self.paused_until = max(self.paused_until, time.monotonic() + seconds)
 
     def requested_wait(self) -> float:
-        """The seconds that the host itself has asked us to wait yet."""
+        """The seconds still to wait by the host's Crawl-delay or Retry-After."""
         return max(self.paused_until, self.last + self.crawl_delay) - time.monotonic()
 
     def wait(self, options: SeedOptions) -> float:

@@ -1,4 +1,4 @@
-"""Endless spaces of URLs.
+"""Crawler traps: endless spaces of URLs.
 
 Many similar URLs are no sign of one: a shop has them too. The sign is pages that say nothing new and lead to
 more of their own kind. So such pages share a budget for URLs never fetched before, and nothing else is limited.
@@ -21,7 +21,7 @@ MAX_SEGMENTS = 32
 MAX_REPEATS = 3
 MAX_PARAMETERS = 16
 
-_SAMPLE = 2000  # characters of each field: what an endless page has to say is short
+_SAMPLE = 2000  # characters of each field: a trap's pages are short
 _WORD = re.compile(r"[^\W\d_\u3400-\u9fff]+|[\u3400-\u9fff]")
 _DATE_WORDS = frozenset(
     re.findall(
@@ -64,7 +64,7 @@ def trap_in_url(url: str) -> str | None:
 
 
 def hashes(page: Page) -> tuple[int, int]:
-    """A page's wording, and its gist: the words that remain without numbers, dates and echoes of its URL."""
+    """A hash of a page's text, and one of its template: its words less numbers, dates and those of its URL."""
     anchors = " ".join([link.text for link in page.links[:200]])
     parts = (page.title, page.text, page.other, anchors)
     words = set(_WORD.findall(" ".join([part[:_SAMPLE] for part in parts]).lower()))
@@ -73,7 +73,7 @@ def hashes(page: Page) -> tuple[int, int]:
 
 
 def over_budget(db: sqlite3.Connection, source: UrlRecord, urls: list[str], budget: int) -> dict[str, str]:
-    """Which of a page's links to URLs never fetched must be cut, and why. The others are paid for."""
+    """Which of a page's links to URLs never fetched must be cut, and why. The others are charged to budgets."""
     cut: dict[str, str] = {}
     charges = []
     for pattern in _patterns(source, urls, budget):

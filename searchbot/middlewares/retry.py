@@ -1,4 +1,4 @@
-"""A failure that may pass is tried again after a pause, until the host seems to be down."""
+"""A transient failure is tried again after a pause, until the host seems to be down."""
 
 import time
 

@@ -42,7 +42,7 @@ class RobotsMiddleware(Component):
                     raise
                 write_robots(self.run.db, robots)
                 if robots.crawl_delay(self._agent) > self.run.config.crawl.max_wait:
-                    throttle.last = float("-inf")  # or this file would be all that a daily run ever fetched
+                    throttle.last = float("-inf")  # or so long a delay would let a run fetch only robots.txt
         throttle.crawl_delay = robots.crawl_delay(self._agent)
         if not robots.allows(request.url, self._agent):
             self.crawler.stats.inc_value("robotstxt/forbidden")

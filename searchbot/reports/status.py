@@ -76,7 +76,7 @@ def read_status(folder: Path, words: Words) -> Status:
     index, advice = None, []
     try:
         if index := summarize(folder):
-            open_snapshot(folder)  # as a search would: this checks each file's size and footer, not its every byte
+            open_snapshot(folder)  # as a search would: this checks each file's size and footer, not every byte
     except DamagedIndexError as error:
         advice = [str(error)]
     if index and not (folder / FILE_NAME).exists():

@@ -23,8 +23,8 @@ from searchbot.items import FetchedItem
 from searchbot.middlewares.retry import is_transient
 
 _MAX_SELF_REDIRECTS = 3
-_PARSED_HEADERS = ("content-type", "content-language", "x-robots-tag", "link", "refresh")  # to the reading of a body
-# Secrets, and what describes the body as it travelled.
+_PARSED_HEADERS = ("content-type", "content-language", "x-robots-tag", "link", "refresh")
+# Headers that are not stored: secrets, and those that describe the body on the wire.
 _DROPPED = frozenset(
     ["set-cookie", "authorization", "authentication-info", "content-encoding", "transfer-encoding", "content-length"]
 )
@@ -133,5 +133,5 @@ def _version_of(raw: Raw, rendered: bool) -> Version:
         next((value for value in raw.header(name) if value.isascii() and value.isprintable() and not rendered), None)
         for name in ("etag", "last-modified", "date")
     )
-    # A page that was written in the second of its fetch can change again under the same date.
+    # A page modified in the second of its fetch could change again and keep the same Last-Modified.
     return Version(int.from_bytes(digest.digest()[:8], signed=True), etag, None if modified == date else modified)
