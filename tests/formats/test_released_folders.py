@@ -1,6 +1,7 @@
 """A data folder of every released format keeps working. Never make a fixture again to pass these: migrate."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from indexer import Searcher
 from indexer.index.snapshot import open_snapshot
 from indexer.store.database import current_format
 from tests.crawls import Folder, path_of
+from tests.loopback import Site, page
 
 SEARCHABLE = 19
 COPY, ORIGINAL = "/teas/oolong.html?print=1", "/teas/oolong.html"
@@ -84,3 +86,17 @@ def test_it_grows(folder, tmp_path, flags):
     assert {query: found(folder, query) for query in ANSWERS} == ANSWERS
     status = folder.status()
     assert (status["indexed"], status["duplicates"]) == (SEARCHABLE + 1, 2)
+
+
+def test_a_store_made_by_import_has_the_released_schema_and_can_be_crawled(folder, tmp_path):
+    def schema(of):
+        return {re.sub(r"--.*|\s", "", sql) for (sql,) in of.sql("SELECT sql FROM sqlite_master WHERE sql NOT NULL")}
+
+    folder.run("check")  # migrates it
+    new = Folder(tmp_path / "new")
+    (tmp_path / "one.jsonl").write_text('{"url": "https://example.com/imported", "text": "tea"}')
+    new.run("import", tmp_path / "one.jsonl")
+    assert schema(new) == schema(folder)
+    with Site({"/": page("home")}) as site:
+        new.crawl(site.url())
+    assert new.pages() == ["/", "/imported"]
