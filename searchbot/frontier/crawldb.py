@@ -5,14 +5,16 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import orjson
 import zstandard
 
 from indexer.analysis.urls import page_id
-from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
+
+if TYPE_CHECKING:  # it loads numpy, which the parser processes would wait for
+    from indexer.store.store import PageStore
 
 State = Literal[
     "new", "page", "noindex", "sitemap", "index", "redirect", "gone", "robots", "refused", "unsupported", "failed",
@@ -115,7 +117,7 @@ def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
     return list(chain.values())
 
 
-def crawled_redirects(store: PageStore) -> Iterator[tuple[str, str]]:
+def crawled_redirects(store: "PageStore") -> Iterator[tuple[str, str]]:
     """The store's redirects that a crawl found, each with its target's URL, which may be in another shard."""
     for url, _ in store.redirects():
         if (record := read_record(store.db, url_id(url))) and record.redirect:
@@ -195,7 +197,7 @@ def error_counts(db: sqlite3.Connection, limit: int) -> Iterable[tuple[str, int,
     return db.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT ?", (limit,))
 
 
-def delete_unlinked(store: PageStore) -> None:
+def delete_unlinked(store: "PageStore") -> None:
     """Forget the URLs that no group knows. A retired page keeps its record, to say why it went."""
     db = store.db
     for key, url, stored in db.execute(f"SELECT id, url, stored FROM urls WHERE NOT {_KNOWN}").fetchall():

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from searchbot.crawling import parser_pool
 from tests.crawls import Folder
 from tests.loopback import Site, page
@@ -31,3 +34,8 @@ def test_a_page_that_breaks_a_library_fails_alone(tmp_path, monkeypatch):
         "reading it took longer than 2 seconds",
         "reading it raised RecursionError, which is a bug in Searchbot",
     ]
+
+
+def test_a_parser_process_starts_without_numpy_or_scrapy():
+    program = "import sys, searchbot.crawling.parser_pool; sys.exit('numpy' in sys.modules or 'scrapy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
