@@ -100,6 +100,7 @@ class ArrayFile:
         self._arrays: dict[str, tuple[str, int, int]] = directory["arrays"]
         self._checksums = np.frombuffer(data, "<u4", -(-self._end // _CHUNK), self._end)
         self._unverified = set(range(len(self._checksums)))
+        self.verified = False  # all of it
         self._verify(0, _HEAD.size)
         if (version := _HEAD.unpack_from(data)[1]) > FORMAT:
             raise FormatError(name, version)
@@ -126,10 +127,6 @@ class ArrayFile:
         dtype, offset, count = self._arrays[name]
         return np.frombuffer(self.data, dtype, count, offset)
 
-    @property
-    def verified(self) -> bool:
-        return not self._unverified
-
     def verify(self, name: str, start: int, stop: int) -> None:
         if self._unverified:
             dtype, offset, _ = self._arrays[name]
@@ -151,3 +148,4 @@ class ArrayFile:
                 if zlib.crc32(self.data[offset : min(offset + _CHUNK, self._end)]) != self._checksums[chunk]:
                     raise DamagedIndexError(f"{self.name} fails its checksum near byte {offset}")
                 self._unverified.discard(chunk)
+                self.verified = not self._unverified

@@ -33,6 +33,10 @@ class BusyError(SearchbotError):
     """Another process holds the lock."""
 
 
+class UnavailableError(SearchbotError):
+    """Search cannot be reached for now. The message names no file or address, so a visitor may read it."""
+
+
 class NoIndexError(SearchbotError):
     """Nothing has been indexed yet."""
 

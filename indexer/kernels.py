@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from pickle import UnpicklingError
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
 
 import numpy as np
 
@@ -42,6 +42,11 @@ _local = _PerThread()
 def i64(value: Any) -> int:
     """An array's element as a signed 64-bit integer. numba's `int` keeps it unsigned, which mixes into floats."""
     return int(value)
+
+
+def record(fields: type) -> np.dtype[Any]:
+    """The dtype of a struct, from a class's annotations. In a kernel, an element of such an array has those fields."""
+    return np.dtype(list(get_type_hints(fields).items()), align=True)
 
 
 def unchecked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -9,7 +9,7 @@ from benchmarks.speed.building import Bench
 from benchmarks.speed.peer import Peer
 from benchmarks.speed.timing import per_query, python, ratio, row, searchbot
 from indexer import Searcher
-from indexer.query.tree import Match
+from indexer.query.rewrite import Match
 
 _KINDS: dict[str, tuple[str, Match]] = {"OR": ("{}", "any"), "AND": ("{}", "all"), "phrase": ('"{}"', "any")}
 _ONE_SHOTS = 21

@@ -10,7 +10,7 @@ _SPACE = ord(" ")
 _STEPS = 3
 
 
-def _measure(codes: Array, starts: Array, lengths: Array) -> int:
+def measure_words(codes: Array, starts: Array, lengths: Array) -> int:
     count = 0
     for word in range(len(starts) - 1):
         length = 0
@@ -42,7 +42,7 @@ def _copy(data: Array, opens: Array, out: Array) -> int:
     return count
 
 
-_measuring, _separating = Kernel(_measure), Kernel(_separate)
+_measuring, _separating = Kernel(measure_words), Kernel(_separate)
 
 
 def chinese_lengths(codes: Array, starts: Array) -> bytes:

@@ -34,7 +34,7 @@ class Folded(NamedTuple):
     origins: Array  # the byte at which each code's character starts, then the end of the text
 
 
-def fold_into(folding_table: FoldingTable, data: Array, start: int, stop: int, out: Folded) -> int:
+def fold_into(folding_table: FoldingTable, data: Array | bytes, start: int, stop: int, out: Folded) -> int:
     """Fold data[start:stop], and return the number of codes."""
     table, codes, origins = folding_table.table, out.codes, out.origins
     count = 0
@@ -74,6 +74,16 @@ def fold_into(folding_table: FoldingTable, data: Array, start: int, stop: int, o
                 codes[count - 1] = folding_table.voiced[slot]
     origins[count] = stop
     return count
+
+
+def to_code_points(data: Array | bytes, start: int, origins: Array, count: int) -> None:
+    """Turn the origins of `count` codes, and the end after them, from bytes into code points from `start`."""
+    byte, point = start, 0
+    for code in range(count + 1):
+        while byte < origins[code]:
+            point += data[byte] & 0xC0 != 0x80
+            byte += 1
+        origins[code] = point
 
 
 _fold = Kernel(fold_into)

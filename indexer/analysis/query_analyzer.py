@@ -1,148 +1,145 @@
-"""A query's words, and the patterns of index terms that stand for them."""
+"""Finding a query's words just as the indexer found the pages'."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from indexer.analysis import tokens
+import numpy as np
+from msgspec import Struct
+
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.folding import fold, text_of
+from indexer.analysis.boundaries import measure_words
+from indexer.analysis.folding import MOST_CODES_PER_BYTE, POINT, Folded, FoldingTable, fold_into, to_code_points
+from indexer.analysis.segmenters import Dictionary, Segmentation, fmm, mmseg, unigram
 from indexer.analysis.stemming import stem
 from indexer.analysis.stop_words import STOP_WORDS
-from indexer.analysis.tokens import LONGEST_TOKEN
+from indexer.analysis.tokens import (
+    BIGRAM,
+    CHARACTER,
+    CJK_WORD,
+    IDENTIFIER,
+    LONGEST_TOKEN,
+    SUBWORD,
+    ScanState,
+    Tokens,
+    scan_into,
+)
 from indexer.analysis.trie import cost_of
-from indexer.index.terms import TERM
+from indexer.arrayfile import Array
+from indexer.kernels import Kernel
 
 _MEMBER = re.compile(r"(?<=\w)\.(?=[^\W\d])")
+_METHODS = {"fmm": 0, "mmseg": 1, "unigram": 2}
+_ROOM_PER_CODE = 33
+_STEPS_PER_BYTE = 12
 
 
-class Pattern(NamedTuple):
-    """Terms that a page must have at these offsets from each other. Only TERM keys can be several."""
+@Kernel
+def _analyze(table: FoldingTable, dictionary: Dictionary, method: int, data: bytes, out: Array) -> tuple[int, int]:
+    """Fold, segment and scan in one call, since a query is so short that each call costs more than its work.
 
-    texts: tuple[str, ...]
-    offsets: tuple[int, ...] = (0,)
-    kind: int = TERM
-    prefix: bool = False
+    `out` gets the folded code points, and then for each token that may be a word its kind, its start and end among
+    those, and its start and end in the text. Returns where each of the two parts ends. The rest is scratch.
+    """
+    n = len(out) // _ROOM_PER_CODE
+    folded, word_lengths = Folded(out[:n], out[16 * n : 17 * n]), out[17 * n : 18 * n]
+    size = fold_into(table, data, 0, len(data), folded)
+    to_code_points(data, 0, folded.origins, size)
+    codes, origins, path = (
+        out[:size],
+        folded.origins,
+        Segmentation(out[18 * n : 19 * n], out[19 * n : 20 * n], out[20 * n : 21 * n]),
+    )
+    words = (
+        fmm(dictionary, codes, path)
+        if method == 0
+        else mmseg(dictionary, codes, path)
+        if method == 1
+        else unigram(dictionary, codes, path)
+    )
+    chinese_words = measure_words(codes, path.starts[: words + 1], word_lengths)
+    tokens, end = Tokens(out[21 * n : 24 * n], out[24 * n : 27 * n], out[27 * n : 30 * n], out[30 * n : 33 * n]), size
+    for token in range(scan_into(codes, ScanState(0, size, 0, 0), word_lengths[:chinese_words], tokens)[0]):
+        kind, start, stop = tokens.kinds[token], tokens.starts[token], tokens.ends[token]
+        if kind != CHARACTER and kind != BIGRAM:
+            out[end], out[end + 1], out[end + 2], out[end + 3] = kind, start, stop, origins[start]
+            out[end + 4], end = max(origins[stop], origins[stop - 1] + 1), end + 5  # a character may fold to several
+    for code in range(size):
+        codes[code] &= POINT
+    return size, end
 
 
-class Word(NamedTuple):
+class Word(Struct, gc=False):
     typed: str
     start: int  # of `typed` in the query
     folded: str
-    units: tuple[str, ...]  # one for each position: stems, or CJK characters
-    pattern: Pattern
-    stop: bool
+    terms: tuple[str, ...]  # one for each position: stems, or CJK characters
+    stop: bool = False
     cjk: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.typed)
 
     def touches(self, following: "Word") -> bool:
         """Whether the two are one run of CJK characters."""
         return self.cjk and following.cjk and self.start + len(self.typed) >= following.start
 
 
-def in_a_row(words: Sequence[Word]) -> Pattern:
-    """CJK characters go by overlapping pairs, which makes no assumption about how the page was cut."""
-    texts: list[str] = []
-    offsets: list[int] = []
-    position = 0
-    for units, cjk in runs(words):
-        covering = pairs_of(units) if cjk and len(units) > 1 else units
-        texts += covering
-        offsets += range(position, position + len(covering))
-        position += len(units)
-    return Pattern(tuple(texts), tuple(offsets))
-
-
-def runs(words: Sequence[Word]) -> list[tuple[list[str], bool]]:
-    """The units of each word, with touching CJK words taken together."""
-    found: list[tuple[list[str], bool]] = []
-    for index, word in enumerate(words):
-        if index and words[index - 1].touches(word):
-            found[-1][0].extend(word.units)
-        else:
-            found.append((list(word.units), word.cjk))
-    return found
-
-
-def pairs_of(characters: Sequence[str]) -> list[str]:
-    return [characters[at] + characters[at + 1] for at in range(len(characters) - 1)]
-
-
-def without_stop_words(words: Sequence[Word]) -> Sequence[Word]:
-    """Less stop words, unless there are no others."""
-    return [word for word in words if not word.stop] or words
-
-
 class QueryAnalyzer:
-    """Reads a query's words just as the indexer read the pages'."""
-
     def __init__(self, analyzer: Analyzer, stop_words: Sequence[str] | None) -> None:
         self.analyzer = analyzer
         self.stop_words = STOP_WORDS if stop_words is None else frozenset(map(analyzer.fold, stop_words))
 
     @cached_property
-    def stop_terms(self) -> tuple[str, ...]:
-        return tuple(sorted(set(map(stem, self.stop_words))))
+    def stop_terms(self) -> frozenset[str]:
+        return frozenset(map(stem, self.stop_words))
 
     def words(self, text: str, start: int = 0) -> list[Word]:
-        if text.isascii() and text.isalnum():
-            return [self._part(text, start, text.lower())]
-        data = text.encode(errors="replace")
-        codes, origins = fold(self.analyzer.folding_table, data)
-        folded, bounds = text_of(codes), origins.tolist()
-
-        def typed(first: int, end: int) -> tuple[str, int]:
-            while bounds[end] == bounds[end - 1]:  # inside a character that folds to several
-                end += 1
-            return data[bounds[first] : bounds[end]].decode(), start + len(data[: bounds[first]].decode())
-
-        found: list[tuple[int, Word]] = []
-        scanned = tokens.scan(codes, self.analyzer.word_lengths_of_codes(codes))
-        for kind, first, end, position in zip(*(column.tolist() for column in scanned), strict=True):
-            spelling = folded[first:end]
-            if kind == tokens.PART:
-                found.append((position, self._part(*typed(first, end), spelling)))
-            elif kind == tokens.SUBWORD and spelling == ".net" and not folded[first - 1 : first].isalnum():
-                found[-1] = position, self._part(*typed(first, end), spelling)
-            elif kind == tokens.CJK_WORD:
-                word = Word(
-                    *typed(first, end), spelling, tuple(spelling), Pattern(()), spelling in self.stop_words, True
-                )
-                found.append((position, word._replace(pattern=in_a_row([word]))))
-            elif kind == tokens.IDENTIFIER:
-                parts = [part for at, part in found if at >= position]
-                units = tuple(part.units[0] for part in parts)
-                name = Word(*typed(first, end), spelling[:LONGEST_TOKEN], units, in_a_row(parts), False)
-                found[-len(parts) :] = [(position, name)]
-        return [word for _, word in found]
-
-    def is_guess(self, word: Word) -> bool:
-        """Whether it is `Class.member`, or three or more ideographs that the segmenter took for a name."""
-        if word.cjk:
-            ideographs = len(word.folded) > 2 and self.analyzer.word_lengths(word.folded[0])
-            return bool(ideographs) and not cost_of(self.analyzer.dictionary.trie, word.folded)
-        return bool(_MEMBER.search(word.typed)) and not word.pattern.prefix
-
-    def _part(self, typed: str, start: int, folded: str) -> Word:
-        folded = folded[:LONGEST_TOKEN]
-        units = (stem(folded),)
-        return Word(typed, start, folded, units, Pattern(units), folded in self.stop_words)
-
-
-class Loosened(QueryAnalyzer):
-    """Reads some guessed words as the smaller ones that they are made of."""
-
-    def __init__(self, language: QueryAnalyzer, guesses: Set[str]) -> None:
-        self.analyzer, self.stop_words, self._guesses = language.analyzer, language.stop_words, guesses
-
-    def words(self, text: str, start: int = 0) -> list[Word]:
-        found = []
-        for word in super().words(text, start):
-            if word.folded not in self._guesses:
-                found.append(word)
+        """`start` is where the text is in the query."""
+        words: list[Word] = []
+        if text.isascii() and text.replace(" ", "").isalnum():
+            for typed in text.split(" "):
+                if folded := typed.lower()[:LONGEST_TOKEN]:
+                    words.append(Word(typed, start, folded, (stem(folded),), folded in self.stop_words))
+                start += len(typed) + 1
+            return words
+        analyzer, data = self.analyzer, text.encode(errors="replace")
+        out = np.empty(_ROOM_PER_CODE * (MOST_CODES_PER_BYTE * len(data) + 1), np.int64)
+        analyze = _analyze.sized(_STEPS_PER_BYTE * len(data))
+        size, end = analyze(analyzer.folding_table, analyzer.dictionary, _METHODS[analyzer.method], data, out)
+        numbers = out[:end].tolist()
+        whole = "".join(map(chr, numbers[:size]))
+        starts: list[int] = []  # of each word, in the folded text
+        for row in range(size, end, 5):
+            kind, first, stop, typed_first, typed_stop = numbers[row : row + 5]
+            folded, typed, at = whole[first:stop], text[typed_first:typed_stop], start + typed_first
+            if kind == CJK_WORD:
+                word = Word(typed, at, folded, tuple(folded), folded in self.stop_words, True)
+            elif kind == IDENTIFIER:
+                terms = tuple([part.terms[0] for part, begins in zip(words, starts, strict=True) if begins >= first])
+                word = Word(typed, at, folded[:LONGEST_TOKEN], terms)
+            elif kind != SUBWORD or (folded == ".net" and not whole[first - 1 : first].isalnum()):
+                folded = folded[:LONGEST_TOKEN]
+                word = Word(typed, at, folded, (stem(folded),), folded in self.stop_words)
+            else:
                 continue
-            at = word.start
-            for piece in self.analyzer.split(word.typed, "mmseg") if word.cjk else _MEMBER.split(word.typed):
-                found += super().words(piece, at)
-                at += len(piece) + (not word.cjk)
-        return found
+            while starts and starts[-1] >= first:  # an identifier stands for its parts, and `.net` for `net`
+                del words[-1], starts[-1]
+            words.append(word)
+            starts.append(first)
+        return words
+
+    def is_compound(self, word: Word) -> bool:
+        """Whether it is `Class.member`, or three or more ideographs that the segmenter took for a name."""
+        if not word.cjk:
+            return "." in word.typed and bool(_MEMBER.search(word.typed))
+        unknown = len(word.folded) > 2 and not cost_of(self.analyzer.dictionary.trie, word.folded)
+        return unknown and bool(self.analyzer.word_lengths(word.folded[0]))  # kana has no word lengths
+
+    def decompound(self, word: Word) -> list[Word]:
+        words, start = [], word.start
+        for piece in self.analyzer.split(word.typed, "mmseg") if word.cjk else _MEMBER.split(word.typed):
+            words += self.words(piece, start)
+            start += len(piece) + (not word.cjk)
+        return words

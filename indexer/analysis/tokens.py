@@ -23,7 +23,7 @@ LONGEST_TOKEN = 60  # a longer one goes by its beginning
 MOST_TOKENS_PER_CODE = 3
 GAP = 16  # positions left empty between texts, so that no phrase or window spans two
 _SHORTEST_PIECE = 3
-_DOT, _UNDERSCORE, _PLUS, _HASH, _NEWLINE = b"._+#\n"
+_DOT, _UNDERSCORE, _PLUS, _HASH = b"._+#"
 _N, _E, _T = b"net"
 
 
@@ -41,7 +41,6 @@ class ScanState(NamedTuple):
     stop: int
     position: int
     next_word: int  # the next unused word length
-    lines_apart: bool
 
 
 def _emit(out: Tokens, count: int, kind: int, start: int, end: int, position: int) -> int:
@@ -128,14 +127,12 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
 
 def scan_into(codes: Array, stretch: ScanState, word_lengths: Array, out: Tokens) -> tuple[int, int, int]:
     """Returns the number of tokens, the next position, and the next unused word length."""
-    at, stop, position, next_word, lines_apart = stretch
+    at, stop, position, next_word = stretch
     count = 0
     word_end = 0
     while at < stop:
         kind = i64(codes[at]) >> CLASS_SHIFT
         if kind == SEPARATOR:
-            if lines_apart and codes[at] == _NEWLINE:
-                position += GAP
             at += 1
         elif kind < HAN:
             at, position, count = _identifier(codes, at, stop, position, out, count)
@@ -167,6 +164,6 @@ def room_for(codes: int) -> Tokens:
 def scan(codes: Array, word_lengths: bytes = b"", position: int = 0) -> Tokens:
     """With no cuts, each ideograph is a word."""
     out = room_for(len(codes))
-    stretch = ScanState(0, len(codes), position, 0, False)
+    stretch = ScanState(0, len(codes), position, 0)
     count, _, _ = _scan.sized(3 * len(codes))(codes, stretch, np.frombuffer(word_lengths, np.uint8), out)
     return Tokens(out.kinds[:count], out.starts[:count], out.ends[:count], out.positions[:count])

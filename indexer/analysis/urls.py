@@ -12,6 +12,13 @@ def page_id(url: str) -> int:
     return int.from_bytes(md5(url.encode(errors="replace"), usedforsecurity=False).digest()[:8], "big", signed=True)
 
 
+def page_ids(url: str) -> tuple[int, ...]:
+    """The ids that a page may have, given its URL as a browser shows it, or the id that it was imported under."""
+    from indexer.analysis.canonical import canonical  # its parser is slow to import, and few queries need it
+
+    return tuple(dict.fromkeys(map(page_id, (url, canonical(url) or url))))
+
+
 def host_of(url: str) -> str:
     """`example.com` or `example.com:8080`; empty for an imported id that is no URL."""
     found = _AUTHORITY.match(url)

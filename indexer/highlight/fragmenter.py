@@ -1,59 +1,67 @@
-"""Cutting a passage out of a text at the edges of sentences or, failing that, of words."""
+"""Trimming a passage to a snippet, at the edges of sentences or, failing that, of words."""
 
 import re
-from itertools import accumulate, pairwise
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+
+from msgspec import Struct
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.search.results import Span
+
+Span = tuple[int, int]  # code-point offsets: the start, and one past the end
 
 _SENTENCE_END = re.compile(r"""[.!?。！？\n](?:(?<=[.!?])["')”]?\s|(?<=[。！？])[”」）]?|(?<=\n))\s*""")
 _WORD_END = re.compile(r"\s+|[，、；：]")
-_SPACES = re.compile(r"\s+")
-_CONTEXT = 12  # characters that the segmenter sees beyond a cut
+_CONTEXT = 12  # characters that the segmenter sees beyond an edge
 
 
-class Marked(NamedTuple):
+class Highlighted(Struct, gc=False):
     text: str
     highlights: list[Span]
 
 
-def excerpt(
-    text: str, spans: list[Span], core: Span, size: int, whole: tuple[bool, bool], analyzer: Analyzer
-) -> Marked:
-    """About `size` characters that hold `core`. `whole` says whether `text` begins and ends where the page's does."""
-    core = core[0], min(core[1], core[0] + 2 * size)
-    slack = max(size - (core[1] - core[0]), 0)
-    earliest = core[0] - max(slack // 2, slack - (len(text) - core[1]))
+def fragment(
+    text: str, edges: list[int], core: Span, size: int, whole: tuple[int, int], analyzer: Analyzer
+) -> Highlighted:
+    """About `size` characters that hold `core`.
+
+    `edges` has the start and end of each highlight. `whole` says whether `text` starts and ends where its field does.
+    """
+    core_start, core_end = core[0], min(core[1], core[0] + 2 * size)
+    slack = max(size - (core_end - core_start), 0)
+    earliest = core_start - max(slack // 2, slack - (len(text) - core_end))
     if earliest <= 0 and whole[0]:
         start, opens = 0, True
     else:
-        start, opens = _edge(text, max(earliest, 0), core[0], analyzer, last=False)
-    latest = max(start + size, core[1])
+        start, opens = _boundary(text, max(earliest, 0), core_start, analyzer, last=False)
+    latest = max(start + size, core_end)
     if latest >= len(text) and whole[1]:
         end, closes = len(text), True
     else:
-        end, closes = _edge(text, max(core[1], start + size // 2), min(latest, len(text)), analyzer, last=True)
-    kept = [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
-    edges = [start, *(edge for span in kept for edge in span), end]
-    pieces = [text[first:last] for first, last in pairwise(edges)]
-    if "  " in (whole_text := text[start:end]) or not whole_text.isprintable():
-        pieces = [_SPACES.sub(" ", piece) for piece in pieces]
-    pieces[0] = ("" if opens else "…") + pieces[0].lstrip()
-    pieces[-1] = pieces[-1].rstrip() + ("" if closes else "…")
-    ends = list(accumulate(map(len, pieces)))
-    return Marked("".join(pieces), list(zip(ends[:-1:2], ends[1::2], strict=True)))
+        end, closes = _boundary(text, max(core_end, start + size // 2), min(latest, len(text)), analyzer, last=True)
+    kept, lead = text[start:end], "" if opens else "…"
+    snippet = " ".join(kept.split())
+    if edges := edges[bisect_right(edges, start) & ~1 : bisect_left(edges, end) + 1 & ~1]:
+        edges[0], edges[-1] = max(edges[0], start), min(edges[-1], start + len(kept.rstrip()))
+    if len(snippet) == len(kept.rstrip()):
+        edges = [edge - start + len(lead) for edge in edges]
+    else:  # some spaces have gone
+        edges = [len(" ".join(f"{text[start:edge]}x".split())) - 1 + len(lead) for edge in edges]
+    return Highlighted(
+        lead + snippet if closes else f"{lead}{snippet}…", list(zip(edges[::2], edges[1::2], strict=True))
+    )
 
 
-def _edge(text: str, low: int, high: int, analyzer: Analyzer, *, last: bool) -> tuple[int, bool]:
-    """The first or last place to cut from `low` to `high`, and whether a sentence ends there."""
-    for edges in _SENTENCE_END, _WORD_END:
-        if found := [edge.end() for edge in edges.finditer(text, low, high + last)]:
-            return found[-1 if last else 0], edges is _SENTENCE_END
+def _boundary(text: str, low: int, high: int, analyzer: Analyzer, *, last: bool) -> tuple[int, bool]:
+    """The first or last boundary from `low` to `high`, and whether a sentence ends there."""
+    for pattern in _SENTENCE_END, _WORD_END:
+        if found := pattern.search(text, low, high + last):
+            while last and (later := pattern.search(text, found.end(), high + 1)):
+                found = later
+            return found.end(), pattern is _SENTENCE_END
     near = high if last else low
     around = text[(offset := max(near - _CONTEXT, 0)) : near + _CONTEXT]
-    found = [offset + edge for edge in _word_ends(around, analyzer) if low <= offset + edge <= high]
-    return (found[-1 if last else 0] if found else high), False
+    ends = [offset + end for end in _word_ends(around, analyzer) if low <= offset + end <= high]
+    return (ends[-1 if last else 0] if ends else high), False
 
 
 def _word_ends(text: str, analyzer: Analyzer) -> list[int]:

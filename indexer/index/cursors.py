@@ -1,7 +1,7 @@
-"""Reading postings with numba: cursors that decode no more than they pass, and the primitives built on them.
+"""Reading postings in compiled code: a cursor that decodes no more than it passes, as Lucene's PostingsEnum does.
 
-The primitives mean just what those of `postings` mean, and are tested against them. No offset from
-disk is trusted: `load` proves a whole block's extent, and the loops within it then go unchecked.
+The kernels at the end give what the numpy functions of the same names in `postings` give. `load_block` checks a
+whole block's extent, so the loops within a block go unchecked.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from indexer.index.postings import (
     BOUND_LIMIT,
     BOUNDS,
     CHUNK,
-    LAST_PAGE,
+    LAST_DOC,
     POSITIONS_WORD,
     POSTINGS_WORD,
     SKIP,
@@ -24,42 +24,40 @@ from indexer.index.postings import (
     Streams,
     pad,
 )
-from indexer.kernels import Kernel, i64, unchecked
+from indexer.kernels import Kernel, i64, record, unchecked
 
-END = 1 << 62  # the page of a cursor that has run out
-_NARROW = 8
-
-# A cursor is CURSOR i64 in `rows`, and goes by the index of the first.
-(
-    PAGE,  # the current one
-    _AT,  # its place in the block
-    _SIZE,  # of the block
-    _BLOCK,
-    _LAST,  # no page of the block is greater
-    _PAGES,  # of the whole list
-    _POSTINGS,  # the list's first bit in each stream
-    _POSITIONS,
-    _GAPS,  # the bit at which the block's gaps start
-    _GAP_WIDTH,
-    _COUNTS,
-    _COUNT_WIDTH,
-    _SUMMED,  # postings whose counts are added up in _BEFORE; -1 until positions are first asked for
-    _BEFORE,
-    _RUN,  # the bit of the block's first chunk width
-    _CHUNK,  # a chunk at or before the next one wanted, and its bit
-    _CHUNK_BIT,
-    CURSOR,
-) = range(18)
+TERMINATED = 1 << 62  # the doc of a cursor that has run out
+ROW_TABLE = 1 << 14  # the widest range of docs that `intersect` can put in its table
+_SEEK_COST = 12  # in postings read in order
+_NARROW = 8  # bits, so that four values fit in one read
 
 
-class Cursors(NamedTuple):
-    rows: Array
-    postings: Array
-    positions: Array
+class Cursor:
+    doc: int
+    at: int  # the doc's index in its block
+    size: int  # of the block
+    block: int
+    last_doc: int  # of the block, or TERMINATED if the list has no skip table
+    doc_freq: int
+    postings: int  # the list's first bit in each stream
+    positions: int
+    gaps: int  # the bit at which the block's gaps start
+    gap_width: int
+    freqs: int
+    freq_width: int
+    docs_passed: int  # of the block, whose positions have been passed; -1 until some are first read
+    positions_passed: int
+    run: int  # the bit at which the block's positions start
+    chunk: int  # a chunk of positions at or before the next one wanted
+    chunk_bit: int
+    offset: int  # of the term in its phrase
+
+
+CURSOR = record(Cursor)
 
 
 def _require(words: Array, bit: int, bits: int) -> None:
-    if bit < 0 or bit >= END or (bit + bits >> 5) + 1 >= len(words):
+    if bit < 0 or bit >= TERMINATED or (bit + bits >> 5) + 1 >= len(words):
         raise IndexError("a list runs past the end of its file")
 
 
@@ -76,236 +74,235 @@ def _sum_of_four(words: Array, bit: int, width: int) -> int:
     return (two & (1 << 2 * width) - 1) + (two >> 2 * width)
 
 
-def _get(words: Array, bit: int, width: int) -> int:
-    _require(words, bit, 0)
-    return _peek(words, bit, width)
+def block_count(cursor: Cursor) -> int:
+    return (cursor.doc_freq + BLOCK - 1) // BLOCK
 
 
-@unchecked
-def state(cursors: Cursors, c: int, field: int) -> int:
-    return i64(cursors.rows[np.uint64(c + field)])
+def _skip(cursor: Cursor, words: Array, block: int, column: int) -> int:
+    return i64(words[np.uint64((pad(cursor.postings) >> 5) + SKIP * block + column)])
 
 
-@unchecked
-def _set(cursors: Cursors, c: int, field: int, value: int) -> None:
-    cursors.rows[np.uint64(c + field)] = value
+def block_bounds(cursor: Cursor, words: Array, block: int) -> tuple[int, int]:
+    """No doc of the block has a greater term frequency, or a shorter body."""
+    length, freq = divmod(_skip(cursor, words, block, BOUNDS) if cursor.doc_freq > BLOCK else BOUND_LIMIT, 1 << 16)
+    return TERMINATED if freq == BOUND_LIMIT else freq, length
 
 
-def block_count(cursors: Cursors, c: int) -> int:
-    return (state(cursors, c, _PAGES) + BLOCK - 1) // BLOCK
-
-
-def _skip(cursors: Cursors, c: int, block: int, column: int) -> int:
-    return i64(cursors.postings[np.uint64((pad(state(cursors, c, _POSTINGS)) >> 5) + SKIP * block + column)])
-
-
-def block_bounds(cursors: Cursors, c: int, block: int) -> tuple[int, int]:
-    """No page of the block has a greater count or a lesser length."""
-    bounds = _skip(cursors, c, block, BOUNDS) if state(cursors, c, _PAGES) > BLOCK else BOUND_LIMIT
-    return END if bounds & BOUND_LIMIT == BOUND_LIMIT else bounds & BOUND_LIMIT, bounds >> 16
-
-
-def load(cursors: Cursors, c: int, block: int) -> None:
-    """Stand at the first page of a block."""
-    words, size = cursors.postings, max(0, min(BLOCK, state(cursors, c, _PAGES) - BLOCK * block))
-    page = last = END
+def load_block(cursor: Cursor, words: Array, block: int) -> None:
+    """Move to the first doc of a block."""
+    size = max(0, min(BLOCK, cursor.doc_freq - BLOCK * block))
+    doc = last_doc = TERMINATED
     if size:
-        bit, page = state(cursors, c, _POSTINGS), -1
-        if state(cursors, c, _PAGES) > BLOCK:
-            bit = pad(bit) + 32 * _skip(cursors, c, block, POSTINGS_WORD)
-            page = _skip(cursors, c, block - 1, LAST_PAGE) if block else -1
-            last = _skip(cursors, c, block, LAST_PAGE)
-        count_width, gap_width = divmod(_get(words, bit, 2 * WIDTH_BITS), 1 << WIDTH_BITS)
+        bit, doc = cursor.postings, -1
+        if cursor.doc_freq > BLOCK:
+            bit = pad(bit) + 32 * _skip(cursor, words, block, POSTINGS_WORD)
+            doc = _skip(cursor, words, block - 1, LAST_DOC) if block else -1
+            last_doc = _skip(cursor, words, block, LAST_DOC)
+        _require(words, bit, 0)
+        freq_width, gap_width = divmod(_peek(words, bit, 2 * WIDTH_BITS), 1 << WIDTH_BITS)
         bit += 2 * WIDTH_BITS
-        _require(words, bit, size * (gap_width + count_width))
-        page += _peek(words, bit, gap_width) + 1
-        _set(cursors, c, _GAPS, bit)
-        _set(cursors, c, _GAP_WIDTH, gap_width)
-        _set(cursors, c, _COUNTS, bit + size * gap_width)
-        _set(cursors, c, _COUNT_WIDTH, count_width)
-    _set(cursors, c, PAGE, page)
-    _set(cursors, c, _AT, 0)
-    _set(cursors, c, _SIZE, size)
-    _set(cursors, c, _BLOCK, block)
-    _set(cursors, c, _LAST, last)
-    _set(cursors, c, _SUMMED, -1)
+        _require(words, bit, size * (gap_width + freq_width))
+        doc += _peek(words, bit, gap_width) + 1
+        cursor.gaps, cursor.gap_width = bit, gap_width
+        cursor.freqs, cursor.freq_width = bit + size * gap_width, freq_width
+    cursor.doc, cursor.at, cursor.size, cursor.block, cursor.last_doc = doc, 0, size, block, last_doc
+    cursor.docs_passed = -1
 
 
-def start(cursors: Cursors, c: int, entry: Array) -> None:
-    _set(cursors, c, _PAGES, entry[DOC_FREQ])
-    _set(cursors, c, _POSTINGS, entry[POSTINGS])
-    _set(cursors, c, _POSITIONS, entry[POSITIONS])
-    load(cursors, c, 0)
+def open_cursor(cursor: Cursor, entry: Array) -> None:
+    """Before it is read, `load_block` must be called."""
+    cursor.doc_freq, cursor.postings, cursor.positions = entry[DOC_FREQ], entry[POSTINGS], entry[POSITIONS]
 
 
-def _block_from(cursors: Cursors, c: int, target: int) -> int:
+def _block_of(cursor: Cursor, words: Array, target: int) -> int:
     """The first block after the current one that reaches `target`, or one past the last."""
-    block = state(cursors, c, _BLOCK) + 1
-    while block < block_count(cursors, c) and _skip(cursors, c, block, LAST_PAGE) < target:
+    block, blocks = cursor.block + 1, block_count(cursor)
+    while block + 8 < blocks and _skip(cursor, words, block + 8, LAST_DOC) < target:
+        block += 9
+    while block < blocks and _skip(cursor, words, block, LAST_DOC) < target:
         block += 1
     return block
 
 
-def seek(cursors: Cursors, c: int, target: int) -> int:
-    """Move to the first page at or after `target`, and return it."""
-    while state(cursors, c, PAGE) < target:
-        block = state(cursors, c, _BLOCK) + 1
-        if state(cursors, c, _LAST) < target:
-            block = _block_from(cursors, c, target)
+def seek(cursor: Cursor, words: Array, target: int) -> int:
+    """Move to the first doc at or after `target`, and return it."""
+    while cursor.doc < target:
+        block = cursor.block + 1
+        if cursor.last_doc < target:
+            block = _block_of(cursor, words, target)
         else:
-            page, at, width = state(cursors, c, PAGE), state(cursors, c, _AT), state(cursors, c, _GAP_WIDTH)
-            bit, final = state(cursors, c, _GAPS) + at * width, state(cursors, c, _SIZE) - 1
+            doc, at, width = cursor.doc, cursor.at, cursor.gap_width
+            bit, final = cursor.gaps + at * width, cursor.size - 1
             while width <= _NARROW and at + 4 <= final:
-                further = page + 4 + _sum_of_four(cursors.postings, bit + width, width)
+                further = doc + 4 + _sum_of_four(words, bit + width, width)
                 if further > target:
                     break
-                page, at, bit = further, at + 4, bit + 4 * width
-            while page < target and at < final:
+                doc, at, bit = further, at + 4, bit + 4 * width
+            while doc < target and at < final:
                 at, bit = at + 1, bit + width
-                page += _peek(cursors.postings, bit, width) + 1
-            if page >= target:
-                _set(cursors, c, PAGE, page)
-                _set(cursors, c, _AT, at)
+                doc += _peek(words, bit, width) + 1
+            if doc >= target:
+                cursor.doc, cursor.at = doc, at
                 break
-        load(cursors, c, block)
-    return state(cursors, c, PAGE)
+        load_block(cursor, words, block)
+    return cursor.doc
 
 
-def count(cursors: Cursors, c: int) -> int:
-    """In the current page, which must not be END."""
-    width = state(cursors, c, _COUNT_WIDTH)
-    return _peek(cursors.postings, state(cursors, c, _COUNTS) + state(cursors, c, _AT) * width, width) + 1
+def term_freq(cursor: Cursor, words: Array) -> int:
+    """In the current doc, which must not be TERMINATED."""
+    return _peek(words, cursor.freqs + cursor.at * cursor.freq_width, cursor.freq_width) + 1
 
 
 @unchecked
-def read_block(cursors: Cursors, c: int, pages: Array, counts: Array, filled: int) -> int:
-    """Append the block at whose first page the cursor stands, and return how full the arrays now are."""
-    size, page = state(cursors, c, _SIZE), state(cursors, c, PAGE)
-    if filled + size > min(len(pages), len(counts)):
+def read_block(cursor: Cursor, words: Array, docs: Array, freqs: Array, filled: int) -> int:
+    """Append the block that has just been loaded, and return how full the arrays now are."""
+    size, doc = cursor.size, cursor.doc
+    if filled + size > min(len(docs), len(freqs)):
         raise IndexError("a list is longer than its entry says")
-    gaps, gap_width = state(cursors, c, _GAPS), state(cursors, c, _GAP_WIDTH)
-    bit, width = state(cursors, c, _COUNTS), state(cursors, c, _COUNT_WIDTH)
+    gaps, gap_width, bit, width = cursor.gaps, cursor.gap_width, cursor.freqs, cursor.freq_width
     for at in range(filled, filled + size):
-        pages[np.uint64(at)], counts[np.uint64(at)] = page, _peek(cursors.postings, bit, width) + 1
+        docs[np.uint64(at)], freqs[np.uint64(at)] = doc, _peek(words, bit, width) + 1
         gaps, bit = gaps + gap_width, bit + width
-        page += _peek(cursors.postings, gaps, gap_width) + 1
+        doc += _peek(words, gaps, gap_width) + 1
     return filled + size
 
 
-def _counts_between(cursors: Cursors, c: int, first: int, stop: int) -> int:
-    width, total = state(cursors, c, _COUNT_WIDTH), stop - first
-    bit = state(cursors, c, _COUNTS) + first * width
-    end = bit + (stop - first) * width
+class Intersection(NamedTuple):
+    rows: Array  # of the docs that the list has
+    freqs: Array
+    row_table: Array  # ROW_TABLE u8, all zeros between calls
+
+
+@unchecked
+def intersect(cursor: Cursor, words: Array, docs: Array, doc_count: int, out: Intersection) -> int:
+    """Find up to BLOCK sorted docs in a list, in a segment of `doc_count` docs. Returns how many it has."""
+    first, last, found = docs[0], docs[len(docs) - 1], np.uint64(0)
+    if last - first >= ROW_TABLE or cursor.doc_freq * (last - first) >= _SEEK_COST * len(docs) * doc_count:
+        for row in range(len(docs)):
+            if seek(cursor, words, docs[np.uint64(row)]) == docs[np.uint64(row)]:
+                out.rows[found], out.freqs[found] = row, term_freq(cursor, words)
+                found += np.uint64(1)
+        return i64(found)
+    # The docs are dense, and each seek would cost a mispredicted branch: read all the postings between them instead.
+    for row in range(len(docs)):
+        out.row_table[np.uint64(docs[np.uint64(row)] - first)] = row + 1
+    seek(cursor, words, first)
+    while cursor.doc <= last:
+        doc, at, width, size, before = cursor.doc, cursor.at, cursor.gap_width, cursor.size, found
+        bit = cursor.gaps + at * width
+        while at < size and doc <= last:
+            row = i64(out.row_table[np.uint64(doc - first)])
+            out.rows[found], out.freqs[found] = row - 1, at
+            found += np.uint64(row > 0)
+            at, bit = at + 1, bit + width
+            doc += _peek(words, bit, width) + 1
+        for hit in range(before, found):
+            out.freqs[hit] = _peek(words, cursor.freqs + out.freqs[hit] * cursor.freq_width, cursor.freq_width) + 1
+        cursor.doc, cursor.at = doc, at
+        if at == size:
+            load_block(cursor, words, cursor.block + 1)
+    for row in range(len(docs)):
+        out.row_table[np.uint64(docs[np.uint64(row)] - first)] = 0
+    return i64(found)
+
+
+def _sum_of_freqs(cursor: Cursor, words: Array, first: int, stop: int) -> int:
+    width, total = cursor.freq_width, stop - first
+    bit, end = cursor.freqs + first * width, cursor.freqs + stop * width
     while 0 < width <= _NARROW and bit + 4 * width <= end:
-        total += _sum_of_four(cursors.postings, bit, width)
+        total += _sum_of_four(words, bit, width)
         bit += 4 * width
     while bit < end:
-        total += _peek(cursors.postings, bit, width)
+        total += _peek(words, bit, width)
         bit += width
     return total
 
 
-def _open_run(cursors: Cursors, c: int) -> None:
-    run = state(cursors, c, _POSITIONS)
-    if state(cursors, c, _PAGES) > BLOCK:
-        run = pad(run) + 32 * _skip(cursors, c, state(cursors, c, _BLOCK), POSITIONS_WORD)
-    at = state(cursors, c, _AT)
-    before = _counts_between(cursors, c, 0, at)
-    chunks = (before + _counts_between(cursors, c, at, state(cursors, c, _SIZE)) + CHUNK - 1) // CHUNK
-    _require(cursors.positions, run, WIDTH_BITS * chunks)
-    _set(cursors, c, _RUN, run)
-    _set(cursors, c, _SUMMED, at)
-    _set(cursors, c, _BEFORE, before)
-    _set(cursors, c, _CHUNK, 0)
-    _set(cursors, c, _CHUNK_BIT, run + WIDTH_BITS * chunks)
+def _open_run(cursor: Cursor, streams: Streams) -> None:
+    run = cursor.positions
+    if cursor.doc_freq > BLOCK:
+        run = pad(run) + 32 * _skip(cursor, streams.postings, cursor.block, POSITIONS_WORD)
+    before = _sum_of_freqs(cursor, streams.postings, 0, cursor.at)
+    chunks = (before + _sum_of_freqs(cursor, streams.postings, cursor.at, cursor.size) + CHUNK - 1) // CHUNK
+    _require(streams.positions, run, WIDTH_BITS * chunks)
+    cursor.run, cursor.docs_passed, cursor.positions_passed = run, cursor.at, before
+    cursor.chunk, cursor.chunk_bit = 0, run + WIDTH_BITS * chunks
 
 
 @unchecked
-def read_positions(cursors: Cursors, c: int, out: Array, filled: int, base: int) -> int:
-    """Append `base` plus each position in the current page, once, and return how full `out` now is."""
-    if state(cursors, c, _SUMMED) < 0:
-        _open_run(cursors, c)
-    words, at = cursors.positions, state(cursors, c, _AT)
-    value = state(cursors, c, _BEFORE) + _counts_between(cursors, c, state(cursors, c, _SUMMED), at)
-    stop = value + count(cursors, c)
+def read_positions(cursor: Cursor, streams: Streams, out: Array, filled: int, base: int) -> int:
+    """Append `base` plus each position in the current doc, and return how full `out` now is. Call it once a doc."""
+    if cursor.docs_passed < 0:
+        _open_run(cursor, streams)
+    words = streams.positions
+    value = cursor.positions_passed + _sum_of_freqs(cursor, streams.postings, cursor.docs_passed, cursor.at)
+    stop = value + term_freq(cursor, streams.postings)
     if filled + stop - value > len(out):
-        raise IndexError("a page has more positions than were expected")
-    chunk, chunk_bit = state(cursors, c, _CHUNK), state(cursors, c, _CHUNK_BIT)
+        raise BufferError
+    chunk, chunk_bit = cursor.chunk, cursor.chunk_bit
     while value < stop:
-        width = _peek(words, state(cursors, c, _RUN) + WIDTH_BITS * chunk, WIDTH_BITS)
+        width = _peek(words, cursor.run + WIDTH_BITS * chunk, WIDTH_BITS)
         size = min(stop, CHUNK * (chunk + 1)) - value
         if size <= 0:
             chunk, chunk_bit = chunk + 1, chunk_bit + CHUNK * width
             continue
         bit = chunk_bit + (value - CHUNK * chunk) * width
         _require(words, bit, size * width)
-        for place in range(filled, filled + size):
+        for at in range(filled, filled + size):
             base += _peek(words, bit, width)
-            out[np.uint64(place)] = base
+            out[np.uint64(at)] = base
             bit += width
         value, filled = value + size, filled + size
-    _set(cursors, c, _SUMMED, at + 1)
-    _set(cursors, c, _BEFORE, stop)
-    _set(cursors, c, _CHUNK, chunk)
-    _set(cursors, c, _CHUNK_BIT, chunk_bit)
+    cursor.docs_passed, cursor.positions_passed, cursor.chunk, cursor.chunk_bit = cursor.at + 1, stop, chunk, chunk_bit
     return filled
 
 
-def count_range(cursors: Cursors) -> tuple[int, int]:
-    """The least and greatest count in the cursors' page."""
-    least, greatest = END, 0
-    for c in range(0, len(cursors.rows), CURSOR):
-        least, greatest = min(least, count(cursors, c)), max(greatest, count(cursors, c))
-    if greatest > 32 * len(cursors.positions):
-        raise IndexError("a page has more positions than its file")
-    return least, greatest
-
-
-def _decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
-    cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
-    room = filled = 0
+@Kernel
+def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
+    cursors, room, filled = np.empty(1, CURSOR), 0, 0
     for entry in entries:
         room += entry[DOC_FREQ]
-    pages, counts = np.empty(room, np.int64), np.empty(room, np.int64)
+    docs, freqs = np.empty(room, np.int64), np.empty(room, np.int64)
     for entry in entries:
-        start(cursors, 0, entry)
-        for block in range(block_count(cursors, 0)):
-            filled = read_block(cursors, 0, pages, counts, filled)
-            load(cursors, 0, block + 1)
-    return pages, counts
+        open_cursor(cursors[0], entry)
+        for block in range(block_count(cursors[0])):
+            load_block(cursors[0], streams.postings, block)
+            filled = read_block(cursors[0], streams.postings, docs, freqs, filled)
+    return docs, freqs
 
 
-def _occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
-    cursors = Cursors(np.empty(CURSOR, np.int64), streams.postings, streams.positions)
-    pages, counts, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
-    filled = 0
+@Kernel
+def to_bitset(words: Array, entries: Array, bits: Array) -> None:
+    cursors = np.empty(1, CURSOR)
     for entry in entries:
-        start(cursors, 0, entry)
-        while state(cursors, 0, PAGE) != END:
-            for at in range(read_block(cursors, 0, pages, counts, 0)):
-                if wanted.mask[np.uint64(pages[at])]:
-                    _set(cursors, 0, _AT, at)
-                    if filled + counts[at] > len(found):
-                        found = np.concatenate((found[:filled], np.empty(filled + count_range(cursors)[1], np.int64)))
-                    filled = read_positions(cursors, 0, found, filled, pages[at] << 32)
-            last = state(cursors, 0, _LAST)
-            onward = len(wanted.pages) if last == END else np.searchsorted(wanted.pages, last + 1)
-            if onward == len(wanted.pages):
+        open_cursor(cursors[0], entry)
+        for block in range(block_count(cursors[0])):
+            load_block(cursors[0], words, block)
+            doc, bit, width = cursors[0].doc, cursors[0].gaps, cursors[0].gap_width
+            for _ in range(cursors[0].size):
+                bits[np.uint64(doc) >> np.uint64(6)] |= 1 << (doc & 63)
+                bit += width
+                doc += _peek(words, bit, width) + 1
+
+
+@Kernel
+def occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
+    cursors, filled = np.empty(1, CURSOR), 0
+    docs, freqs, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
+    for entry in entries:
+        open_cursor(cursors[0], entry)
+        block = 0
+        while block < block_count(cursors[0]):
+            load_block(cursors[0], streams.postings, block)
+            for at in range(read_block(cursors[0], streams.postings, docs, freqs, 0)):
+                if wanted.mask[np.uint64(docs[at])]:
+                    cursors[0].at = at
+                    if filled + freqs[at] > len(found):
+                        found = np.concatenate((found[:filled], np.empty(filled + freqs[at], np.int64)))
+                    filled = read_positions(cursors[0], streams, found, filled, docs[at] << 32)
+            last_doc = cursors[0].last_doc
+            following = len(wanted.docs) if last_doc == TERMINATED else np.searchsorted(wanted.docs, last_doc + 1)
+            if following == len(wanted.docs):
                 break
-            load(cursors, 0, _block_from(cursors, 0, wanted.pages[onward]))
+            block = _block_of(cursors[0], streams.postings, wanted.docs[following])
     return found[:filled]
-
-
-def _followed(first: Array, second: Array, least: int, most: int) -> Array:
-    near = np.zeros(len(first), np.bool_)
-    other = 0
-    for at in range(len(first)):
-        while other < len(second) and second[other] < first[at] + least:
-            other += 1
-        near[at] = other < len(second) and second[other] <= first[at] + most
-    return near
-
-
-decode = Kernel(_decode)
-occurrences = Kernel(_occurrences)
-followed = Kernel(_followed)

@@ -1,6 +1,6 @@
-"""Which commit of each shard a query reads. All shards must answer from the same edition.
+"""Which commit of each shard a query reads. All shards must answer from the same generation.
 
-A shard holds the edition that it has committed, and perhaps the next, prepared. No shard commits an edition before
+A shard holds the generation that it has committed, and perhaps the next, prepared. No shard commits a generation before
 it is published, and none is published before all have prepared it. So the newest that any has committed is on all.
 """
 
@@ -20,19 +20,19 @@ def manifests(shard: Path) -> tuple[Manifest | None, Manifest | None]:
     return read_manifest(shard / FOLDER), prepared
 
 
-def open_generation(shard: Path, edition: int, *, compiled: bool, known: Sequence[Segment] = ()) -> Snapshot:
+def open_generation(shard: Path, generation: int, *, compiled: bool, known: Sequence[Segment] = ()) -> Snapshot:
     for manifest in manifests(shard):
-        if manifest and manifest.generation == edition:
+        if manifest and manifest.generation == generation:
             return Snapshot(shard / FOLDER, manifest, compiled=compiled, known=known)
-    raise DamagedIndexError(f"{shard} lacks edition {edition}")
+    raise DamagedIndexError(f"{shard} lacks generation {generation}")
 
 
 def open_shards(folder: Path, shards: Sequence[Path], *, compiled: bool, known: Sequence[Segment]) -> list[Snapshot]:
-    while edition := _newest(folder, shards):
+    while generation := _newest(folder, shards):
         try:
-            return [open_generation(shard, edition, compiled=compiled, known=known) for shard in shards]
+            return [open_generation(shard, generation, compiled=compiled, known=known) for shard in shards]
         except DamagedIndexError:
-            if _newest(folder, shards) == edition:  # else a later one swept the files away meanwhile
+            if _newest(folder, shards) == generation:  # else a later one swept the files away meanwhile
                 raise
     raise NoIndexError(f"There is no index in {folder}. Run `searchbot crawl URL`, then `searchbot index`.")
 

@@ -3,11 +3,11 @@
     shared[i]   := how many bytes key i shares with key i - 1; 0 for the first of a block
     own[i]      := how many bytes follow those
     suffixes    := those bytes, key after key
-    numbers     := for each key, three LEB128 numbers: 2 * pages + written, bits of postings, bits of positions
+    numbers     := for each key, three LEB128 numbers: 2 * doc_freq + is_word, bits of postings, bits of positions
     blocks      := for each block, and once more for the end, five i64: first key, offset in suffixes,
                    offset in numbers, bit in postings, bit in positions
 
-`written` is 1 if some page spells a word just as the key does: a stem need not be a word.
+`is_word` is 1 if some page spells a word just as the key does: a stem need not be a word.
 """
 
 from typing import NamedTuple
@@ -87,16 +87,16 @@ def _number(data: Array, at: int) -> tuple[int, int]:
     return value | i64(data[at]) << shift, at + 1
 
 
-def _common(lexicon: LexiconArrays, suffix: int, length: int, keys: Array, at: int) -> tuple[int, int]:
-    """How many bytes of a suffix match the sought key from `at`, and by how much the next one is greater."""
+def _common(lexicon: LexiconArrays, suffix: int, length: int, keys: bytes, at: int) -> tuple[int, int]:
+    """How many bytes of a suffix match the target key from `at`, and by how much the next one is greater."""
     same = 0
     while same < length and lexicon.suffixes[suffix + same] == keys[at + same]:
         same += 1
     return same, (i64(lexicon.suffixes[suffix + same]) if same < length else 0) - i64(keys[at + same])
 
 
-def _block_of(lexicon: LexiconArrays, keys: Array, at: int) -> int:
-    """The last block whose first key is not greater than the one sought, or block 0."""
+def _block_of(lexicon: LexiconArrays, keys: bytes, at: int) -> int:
+    """The last block whose first key is not greater than the target, or block 0."""
     low, high = 0, len(lexicon.blocks) // _ROW - 1
     while high - low > 1:
         middle = (low + high) >> 1
@@ -108,27 +108,28 @@ def _block_of(lexicon: LexiconArrays, keys: Array, at: int) -> int:
     return low
 
 
-def find_into(lexicon: LexiconArrays, keys: Array, entries: Array, blocks: Array) -> None:
+@Kernel
+def _find(lexicon: LexiconArrays, keys: bytes, entries: Array, blocks: Array) -> None:
     """Fill in the entry of each NUL-ended key that is present, and the block where each belongs."""
     at = 0
-    for sought in range(len(blocks)):
-        blocks[sought] = _block_of(lexicon, keys, at)
-        row = _ROW * blocks[sought]
+    for target in range(len(blocks)):
+        blocks[target] = _block_of(lexicon, keys, at)
+        row = _ROW * blocks[target]
         suffix, number = lexicon.blocks[row + _SUFFIX], lexicon.blocks[row + _NUMBER]
         posting, position = lexicon.blocks[row + _POSTING], lexicon.blocks[row + _POSITION]
         matched = 0
         for key in range(lexicon.blocks[row + _KEY], lexicon.blocks[row + _ROW + _KEY]):
-            pages, number = _number(lexicon.numbers, number)
+            doc_freq, number = _number(lexicon.numbers, number)
             posting_bits, number = _number(lexicon.numbers, number)
             position_bits, number = _number(lexicon.numbers, number)
             if lexicon.shared[key] < matched:
                 break
-            if lexicon.shared[key] == matched:  # one that shares more is as much too small as the last
+            if lexicon.shared[key] == matched:  # a key that shares a longer prefix also sorts before the target
                 same, order = _common(lexicon, suffix, i64(lexicon.own[key]), keys, at + matched)
                 matched += same
                 if order == 0:
-                    entry = ENTRY * sought
-                    entries[entry + DOC_FREQ], entries[entry + IS_WORD] = pages >> 1, pages & 1
+                    entry = ENTRY * target
+                    entries[entry + DOC_FREQ], entries[entry + IS_WORD] = doc_freq >> 1, doc_freq & 1
                     entries[entry + POSTINGS], entries[entry + POSTINGS_END] = posting, posting + posting_bits
                     entries[entry + POSITIONS], entries[entry + POSITIONS_END] = position, position + position_bits
                 if order >= 0:
@@ -139,13 +140,6 @@ def find_into(lexicon: LexiconArrays, keys: Array, entries: Array, blocks: Array
         while keys[at]:
             at += 1
         at += 1
-
-
-_find = Kernel(find_into)
-
-
-def sought(keys: list[bytes]) -> Array:
-    return np.frombuffer(b"\0".join(keys) + b"\0", np.uint8)
 
 
 class Lexicon:
@@ -212,7 +206,7 @@ class Lexicon:
         entries, blocks = np.zeros(ENTRY * len(keys), np.int64), np.zeros(len(keys), np.int64)
         if self.block_count:
             try:
-                _find.form(self._compiled and ready())(self.arrays, sought(keys), entries, blocks)
+                _find.form(self._compiled and ready())(self.arrays, b"\0".join(keys) + b"\0", entries, blocks)
             except (IndexError, ValueError):
                 self._file.verify_all()  # it has read unverified bytes: if they are sound, this is a bug
                 raise

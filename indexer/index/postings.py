@@ -28,7 +28,7 @@ BLOCK = 128
 CHUNK = 32
 WIDTH_BITS = 5
 SKIP = 4
-LAST_PAGE, POSTINGS_WORD, POSITIONS_WORD, BOUNDS = range(SKIP)
+LAST_DOC, POSTINGS_WORD, POSITIONS_WORD, BOUNDS = range(SKIP)
 BOUND_LIMIT = 0xFFFF
 SPARE = np.zeros(2, np.uint32)
 
@@ -39,16 +39,16 @@ class Streams(NamedTuple):
 
 
 class DocSet(NamedTuple):
-    """Some of a segment's pages, in order and as a bitmap."""
+    """Some of a segment's docs, in order and as a mask."""
 
-    pages: Array
+    docs: Array
     mask: Array
 
     @classmethod
-    def of(cls, pages: Array, size: int) -> "DocSet":
+    def of(cls, docs: Array, size: int) -> "DocSet":
         mask = np.zeros(size, bool)
-        mask[pages] = True
-        return cls(pages, mask)
+        mask[docs] = True
+        return cls(docs, mask)
 
     @classmethod
     def where(cls, mask: Array) -> "DocSet":
@@ -102,20 +102,20 @@ def _put_all(words: Array, bit: int, values: Array, width: int) -> int:
     return 32 * word + filled
 
 
-def _write_block(pages: Array, counts: Array, previous: int, words: Array, bit: int) -> int:
+def _write_block(docs: Array, freqs: Array, previous: int, words: Array, bit: int) -> int:
     """Turns pages and counts into what is stored, in place."""
-    for at in range(len(pages)):
-        pages[at], previous = pages[at] - previous - 1, i64(pages[at])
-        counts[at] -= 1
-    gap_width, count_width = _widest(pages), _widest(counts)
+    for at in range(len(docs)):
+        docs[at], previous = docs[at] - previous - 1, i64(docs[at])
+        freqs[at] -= 1
+    gap_width, count_width = _widest(docs), _widest(freqs)
     bit = _put(words, bit, gap_width | count_width << WIDTH_BITS, 2 * WIDTH_BITS)
-    return _put_all(words, _put_all(words, bit, pages, gap_width), counts, count_width)
+    return _put_all(words, _put_all(words, bit, docs, gap_width), freqs, count_width)
 
 
-def _write_run(positions: Array, counts: Array, words: Array, bit: int) -> tuple[int, int]:
+def _write_run(positions: Array, freqs: Array, words: Array, bit: int) -> tuple[int, int]:
     """Turns the first positions into differences in place. Returns the next bit, and how many they were."""
     end = 0
-    for count in counts:
+    for count in freqs:
         previous = 0
         for at in range(np.uint64(end), np.uint64(end + count)):
             positions[at], previous = positions[at] - previous, i64(positions[at])
@@ -149,15 +149,15 @@ def _encode_into(lists: PostingLists, lengths: Array, out: Streams, entries: Arr
             if size > BLOCK:
                 bit, position_bit = pad(bit), pad(position_bit)
                 skip = table + SKIP * ((start - posting) // BLOCK)
-                out.postings[skip + LAST_PAGE] = lists.pages[stop - 1]
+                out.postings[skip + LAST_DOC] = lists.pages[stop - 1]
                 out.postings[skip + POSTINGS_WORD] = (bit >> 5) - table
                 out.postings[skip + POSITIONS_WORD] = (position_bit >> 5) - first_run
                 out.postings[skip + BOUNDS] = _bounds(lists, start, stop, lengths)
-            pages, counts, last = lists.pages[start:stop], lists.counts[start:stop], i64(lists.pages[stop - 1])
+            docs, freqs, last = lists.pages[start:stop], lists.counts[start:stop], i64(lists.pages[stop - 1])
             if position < len(lists.positions):
-                position_bit, used = _write_run(lists.positions[position:], counts, out.positions, position_bit)
+                position_bit, used = _write_run(lists.positions[position:], freqs, out.positions, position_bit)
                 position += used
-            bit, previous = _write_block(pages, counts, previous, out.postings, bit), last
+            bit, previous = _write_block(docs, freqs, previous, out.postings, bit), last
         posting += size
         entries[key, DOC_FREQ], entries[key, POSTINGS_END], entries[key, POSITIONS_END] = size, bit, position_bit
 
@@ -179,8 +179,8 @@ def encode(lists: PostingLists, lengths: Array) -> tuple[Streams, Array]:
 
 class _Blocks(NamedTuple):
     sizes: Array
-    pages: Array
-    counts: Array
+    docs: Array
+    freqs: Array
     runs: Array  # the bit at which each block's positions start
 
 
@@ -201,9 +201,9 @@ def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _
     skips = tables + SKIP * numbers
     bits[long] = 32 * (tables[long] + words[skips[long] + POSTINGS_WORD])
     runs[long] = 32 * (((runs[long] + 31) >> 5) + words[skips[long] + POSITIONS_WORD])
-    previous[numbers > 0] = words[skips[numbers > 0] - SKIP + LAST_PAGE]
+    previous[numbers > 0] = words[skips[numbers > 0] - SKIP + LAST_DOC]
     if wanted is not None:
-        kept, lasts = ~long, words[skips[long] + LAST_PAGE]
+        kept, lasts = ~long, words[skips[long] + LAST_DOC]
         kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(lasts, "right")
         sizes, bits, runs, previous = sizes[kept], bits[kept], runs[kept], previous[kept]
     gap_widths, count_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
@@ -213,30 +213,28 @@ def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _
         each = np.repeat(widths, sizes)
         return _get(words, np.repeat(starts, sizes) + places * each, each) + 1
 
-    pages = np.repeat(previous, sizes) + running_sums(unpack(bits + 2 * WIDTH_BITS, gap_widths), sizes)
-    return _Blocks(sizes, pages, unpack(bits + 2 * WIDTH_BITS + sizes * gap_widths, count_widths), runs)
+    docs = np.repeat(previous, sizes) + running_sums(unpack(bits + 2 * WIDTH_BITS, gap_widths), sizes)
+    return _Blocks(sizes, docs, unpack(bits + 2 * WIDTH_BITS + sizes * gap_widths, count_widths), runs)
 
 
 def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     """The pages of these keys, one key after another, and how often each page has its key."""
     blocks = _read_blocks(streams.postings, entries)
-    return blocks.pages, blocks.counts
+    return blocks.docs, blocks.freqs
 
 
 def occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
     """`page << 32 | position` for each time that these keys occur in the wanted pages, one key after another."""
-    sizes, pages, counts, runs = _read_blocks(streams.postings, entries, wanted.pages)
-    chunk_counts = -(-sums(counts, sizes) // CHUNK)
+    sizes, docs, freqs, runs = _read_blocks(streams.postings, entries, wanted.docs)
+    chunk_counts = -(-sums(freqs, sizes) // CHUNK)
     widths = _get(streams.positions, np.repeat(runs, chunk_counts) + WIDTH_BITS * spans(0, chunk_counts), WIDTH_BITS)
     chunks = np.repeat(runs + WIDTH_BITS * chunk_counts, chunk_counts)
     chunks += CHUNK * (running_sums(widths, chunk_counts) - widths)
-    firsts = CHUNK * np.repeat(offsets(chunk_counts)[:-1], sizes) + running_sums(counts, sizes) - counts
-    kept = wanted.mask[pages]
-    chunk, place = np.divmod(spans(firsts[kept], counts[kept]), CHUNK)
-    positions = running_sums(
-        _get(streams.positions, chunks[chunk] + place * widths[chunk], widths[chunk]), counts[kept]
-    )
-    found: Array = np.repeat(pages[kept] << 32, counts[kept]) | positions
+    firsts = CHUNK * np.repeat(offsets(chunk_counts)[:-1], sizes) + running_sums(freqs, sizes) - freqs
+    kept = wanted.mask[docs]
+    chunk, place = np.divmod(spans(firsts[kept], freqs[kept]), CHUNK)
+    positions = running_sums(_get(streams.positions, chunks[chunk] + place * widths[chunk], widths[chunk]), freqs[kept])
+    found: Array = np.repeat(docs[kept] << 32, freqs[kept]) | positions
     return found
 
 

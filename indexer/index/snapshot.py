@@ -29,8 +29,8 @@ class SegmentReader:
     def has_deletions(self) -> bool:
         return not self.live.all()
 
-    def frequencies(self, entries: Array) -> Array:
-        """How many live pages have each key."""
+    def doc_freqs(self, entries: Array) -> Array:
+        """How many live docs have each key."""
         if not self.has_deletions:
             return entries[:, DOC_FREQ]
         return sums(self.live[self.segment.decode(entries)[0]], entries[:, DOC_FREQ])

@@ -1,23 +1,21 @@
-"""The stored text of a segment's pages, for results.
+"""The stored text of a segment's docs, for results.
 
-    records := for each page: url marks frame
-    ends    := for each page, three i64: where its url, its marks and its frame end in `records`
-    marks   := (place:u32 offset:u32)*
-    frame   := zstd of title NUL headings NUL text NUL other
+    records        := for each doc: url offset_samples frame
+    ends           := for each doc, three i64: where its url, its samples and its frame end in `records`
+    offset_samples := (position:u32 offset:u32)*
+    frame          := zstd of title NUL headings NUL text NUL other
 
-A mark says at which byte of the frame's content a token starts, so that a snippet need not scan
-the page from the top. Its place is the token's position in the body, or OTHER_BASE plus its
-position in the other text. The first token of each has a mark.
+A sample says at which byte of the frame's content a token starts, so that a snippet need not scan the page from the
+top. Positions in the other text count from OTHER_BASE. The first token of each text is sampled.
 """
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import zstandard
+from msgspec import Struct
 
 from indexer.arrayfile import Array, ArrayFile, ArrayWriter, FileChecksum
 from indexer.ragged import offsets
@@ -36,30 +34,18 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
-@dataclass(frozen=True)
-class StoredDoc:
-    url: str
-    marks: Array  # rows of (place, offset)
+class StoredDoc(Struct, gc=False):
     content: bytes
-
-    @cached_property
-    def bounds(self) -> tuple[int, int, int]:
-        """Where the three NULs are."""
-        title = self.content.index(0)
-        headings = self.content.index(0, title + 1)
-        return title, headings, self.content.index(0, headings + 1)
+    ends: tuple[int, int, int]  # of the title, the headings and the main text
+    offset_samples: Array  # position, offset, position, offset and so on
 
     @property
     def title(self) -> str:
-        return self.content[: self.bounds[0]].decode()
+        return self.content[: self.ends[0]].decode()
 
     @property
     def text(self) -> str:
-        return self.content[self.bounds[1] + 1 : self.bounds[2]].decode()
-
-    @property
-    def other(self) -> str:
-        return self.content[self.bounds[2] + 1 :].decode()
+        return self.content[self.ends[1] + 1 : self.ends[2]].decode()
 
 
 class StoredFieldsWriter:
@@ -82,21 +68,24 @@ class StoredFields:
         self._records = file.unverified("records").data
         self._ends = file.unverified("ends").data
 
-    def url(self, page: int) -> str:
-        return str(self._part(3 * page), "utf-8")
+    def url(self, doc: int) -> str:
+        return str(self._part(3 * doc), "utf-8")
 
-    def urls(self, pages: Sequence[int]) -> list[str]:
+    def urls(self, docs: Sequence[int]) -> list[str]:
         if not self._file.verified:
-            return list(map(self.url, pages))
+            return list(map(self.url, docs))
         records, ends = self._records, self._ends
-        return [str(records[ends[3 * page - 1] if page else 0 : ends[3 * page]], "utf-8") for page in pages]
+        return [str(records[ends[3 * doc - 1] if doc else 0 : ends[3 * doc]], "utf-8") for doc in docs]
 
-    def record(self, page: int) -> Record:
-        return bytes(self._part(3 * page)), bytes(self._part(3 * page + 1)), bytes(self._part(3 * page + 2))
+    def record(self, doc: int) -> Record:
+        return bytes(self._part(3 * doc)), bytes(self._part(3 * doc + 1)), bytes(self._part(3 * doc + 2))
 
-    def page(self, page: int) -> StoredDoc:
-        marks = np.frombuffer(self._part(3 * page + 1), "<u4").reshape(-1, 2)
-        return StoredDoc(self.url(page), marks, _local.decompressor.decompress(self._part(3 * page + 2)))
+    def page(self, doc: int) -> StoredDoc:
+        content = _local.decompressor.decompress(self._part(3 * doc + 2))
+        title_end = content.index(0)
+        headings_end = content.index(0, title_end + 1)
+        ends = title_end, headings_end, content.index(0, headings_end + 1)
+        return StoredDoc(content, ends, np.frombuffer(bytes(self._part(3 * doc + 1)), "<u4"))  # copied, to be aligned
 
     def _part(self, part: int) -> memoryview:
         start, end = self._ends[part - 1] if part else 0, self._ends[part]

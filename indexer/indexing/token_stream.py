@@ -256,9 +256,7 @@ def _read_field(
         whole = at - start < _MAX_RUN_BYTES
         while at < len(data) and data[at] & 0xC0 == 0x80:  # inside a character
             at -= 1
-        scan = ScanState(
-            0, fold_into(scanner.folding_table, data, start, at, scanner.folded), position, next_word, False
-        )
+        scan = ScanState(0, fold_into(scanner.folding_table, data, start, at, scanner.folded), position, next_word)
         count, position, next_word = scan_into(scanner.folded.codes, scan, word_lengths, scanner.tokens)
         if not whole:
             count, position, next_word, at = _back_up(scanner, scan.stop, count, position, next_word, at)

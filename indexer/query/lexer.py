@@ -1,24 +1,26 @@
 """From a query's text to its lexemes. Whatever is not plainly syntax is text."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 OPERATORS = ("AND", "OR", "NOT")
-FILTERS = ("site", "category", "lang", "filetype", "after", "before")
+FILTERS = frozenset(["site", "category", "lang", "filetype", "after", "before"])
 
 # One character for one, so that offsets hold.
 _ASCII_FORMS = str.maketrans("“”„＂「」『』（）：＊＋－", '""""""""():*+-')
 _LEXEME = r"""
     (?P<sign> (?<![^\s{brackets}]) [+-] (?=[^\W\d]|["{brackets}]|\.[^\W\d]) | (?<![^\s{brackets}]) \+ (?=\d) )?
-    (?: (?P<field> (?i:title|site|category|lang|filetype) | (?i:after|before)(?=:\d) ) : (?=[^\s:]) )?
-    (?: "(?P<quoted>[^"]*)" | (?P<text> {bracket} "?[^\s"{brackets}]+{call} ) )
+    (?: (?=\w++:) (?P<field> (?i:title|site|category|lang|filetype) | (?i:after|before)(?=:\d) ) : (?=[^\s:]) )?
+    (?: "(?P<quoted>[^"]*)" | (?P<text> {more} "?[^\s"{brackets}]+{call} ) )
 """
-_PLAIN = re.compile(_LEXEME.format(brackets="", bracket="", call=""), re.VERBOSE)
+# Bare words in a row are one lexeme, which costs less than one each.
+_PLAIN = re.compile(_LEXEME.format(brackets="", more=r"(?<!\S) \w++ (?:[ ]\w++)* (?!\S) |", call=""), re.VERBOSE)
 # `open()` names a function even where parentheses group.
-_BOOLEAN = re.compile(_LEXEME.format(brackets="()", bracket="[()] |", call=r"(?:\(\))?"), re.VERBOSE)
+_BOOLEAN = re.compile(_LEXEME.format(brackets="()", more="[()] |", call=r"(?:\(\))?"), re.VERBOSE)
 
 
-class Lexeme(NamedTuple):
+class Lexeme(Struct, frozen=True, gc=False):
     text: str
     start: int  # of `text` in the query
     sign: str = ""

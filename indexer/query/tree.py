@@ -1,47 +1,76 @@
-"""A parsed query: which pages match, and which words to rank them by."""
+"""The query tree. Its nodes are Lucene's queries, and they travel to shards on other servers as they are."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal
 
-from indexer.analysis.query_analyzer import Pattern, Word
+from msgspec import Meta, Struct
 
-Match = Literal["any", "all"]
-MATCHES = ("any", "all")
+from indexer.index.terms import TAGS, TERM
 
-
-class Has(NamedTuple):
-    pattern: Pattern
-    in_title: bool = False
+Kind = Annotated[int, Meta(ge=0, lt=len(TAGS))]  # of key, as in `indexer.index.terms`
 
 
-class Filter(NamedTuple):
+class _Node(Struct, frozen=True, tag=True, array_like=True, gc=False):
+    pass
+
+
+class Term(_Node, frozen=True):
+    text: str
+    kind: Kind = TERM
+
+
+class Phrase(_Node, frozen=True):
+    terms: Annotated[tuple[Term, ...], Meta(min_length=2)]
+    offsets: tuple[int, ...]  # of each term from the first, in positions
+
+    def __post_init__(self) -> None:
+        if len(self.terms) != len(self.offsets):
+            raise ValueError("each term of a phrase has one offset")
+
+
+class Prefix(_Node, frozen=True):
+    """All the words that begin so, scored as one term."""
+
+    text: str
+    kind: Kind = TERM
+
+
+class Alternatives(_Node, frozen=True):
+    """Scored as one term, as Lucene's SynonymQuery is: the frequencies add up, and the commonest gives the IDF."""
+
+    members: Annotated[tuple[Term | Phrase, ...], Meta(min_length=1)]
+
+
+Leaf = Term | Phrase | Prefix | Alternatives
+
+
+class InTitle(_Node, frozen=True):
+    leaf: Leaf
+
+
+class Filter(_Node, frozen=True):
     name: str  # site, category, lang, filetype, after, before; or, with no syntax, host or id
     value: str
 
 
-class Join(NamedTuple):
-    """With no clauses, `and` and `none` match every page and `or` matches none."""
+class Boolean(_Node, frozen=True):
+    """With no children, `and` and `none` match every page and `or` matches none."""
 
     operator: Literal["and", "or", "none"]
-    clauses: tuple["Clause", ...]
+    children: tuple["Node", ...]
 
 
-Clause = Has | Filter | Join
-NOTHING = Join("or", ())
+Node = Term | Phrase | Prefix | Alternatives | InTitle | Filter | Boolean
+NOTHING = Boolean("or", ())
 
 
-class Passage(NamedTuple):
-    """Words that were typed together and that the query asks for, not against."""
-
-    words: list[Word]
-    quoted: bool = False
+def members(leaf: Leaf) -> Sequence[Term | Phrase | Prefix]:
+    return leaf.members if isinstance(leaf, Alternatives) else (leaf,)
 
 
-class Query(NamedTuple):
-    text: str
-    clause: Clause
-    passages: list[Passage]
-    addresses: tuple[int, ...] = ()  # the ids of pasted URLs
+def all_of(nodes: Sequence[Node]) -> Node:
+    return nodes[0] if len(nodes) == 1 else Boolean("and", tuple(nodes))
 
-    @property
-    def words(self) -> list[Word]:
-        return [word for passage in self.passages for word in passage.words]
+
+def any_page(ids: Iterable[int]) -> Boolean:
+    return Boolean("or", tuple(Filter("id", str(each)) for each in ids))

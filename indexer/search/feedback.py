@@ -1,53 +1,57 @@
-"""Rocchio feedback: moving a query toward the centre of some pages."""
+"""Rocchio feedback: moving a query toward the centroid of some pages."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from indexer.analysis.query_analyzer import Pattern, QueryAnalyzer
+from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.stemming import stem
 from indexer.analysis.tokens import LONGEST_TOKEN
-from indexer.index.terms import CJK_WORD, TERM
-from indexer.search.models import Planner, QueryTerm
-from indexer.search.plan import bm25_idf
+from indexer.index.terms import CJK_WORD
+from indexer.query.tree import Term
 from indexer.search.results import StoredPage
+from indexer.search.similarity import bm25_idf
+from indexer.search.weights import QueryTerm, Weigher
 
 _TERMS = 20
 _OPENING = 4000  # characters read of each page
 _CANDIDATES = 200  # of each page's commonest words
 _CJK = "\u3040-\u31ff\u3400-\u9fff\uac00-\ud7ff"
-_WORD = re.compile(rf"([{_CJK}]{{2,}})|[^\W\d_{_CJK}][^\W_{_CJK}]+")
+_ANY_CJK = re.compile(f"[{_CJK}]")
+_WORD = re.compile(rf"[{_CJK}]{{2,}}|[^\W\d_{_CJK}][^\W_{_CJK}]+")
 
 
-def _counts(page: StoredPage, language: QueryAnalyzer) -> Counter[Pattern]:
-    text = language.analyzer.fold(f"{page.title}\n{page.title}\n{page.text[:_OPENING]}")
-    if re.search(f"[{_CJK}]", text):
-        text = language.analyzer.spaced(text)
-    counts: Counter[Pattern] = Counter()
-    for (word, cjk), count in Counter((found[0], found[1]) for found in _WORD.finditer(text)).most_common():
-        if word not in language.stop_words and len(word) <= LONGEST_TOKEN and len(counts) < _CANDIDATES:
-            counts[Pattern((word if cjk else stem(word),), kind=CJK_WORD if cjk else TERM)] += count
-    return counts
+def _term_freqs(page: StoredPage, analyzer: QueryAnalyzer) -> dict[Term, int]:
+    text = analyzer.analyzer.fold(f"{page.title}\n{page.title}\n{page.text[:_OPENING]}")
+    if has_cjk := not text.isascii() and _ANY_CJK.search(text):
+        text = analyzer.analyzer.spaced(text)
+    freqs: dict[Term, int] = {}
+    for word, count in Counter(_WORD.findall(text)).most_common():
+        if len(freqs) == _CANDIDATES:
+            break
+        if word not in analyzer.stop_words and len(word) <= LONGEST_TOKEN:
+            term = Term(word, CJK_WORD) if has_cjk and _ANY_CJK.match(word) else Term(stem(word))
+            freqs[term] = freqs.get(term, 0) + count
+    return freqs
 
 
 def rocchio_terms(
-    pages: Sequence[StoredPage], length: float, language: QueryAnalyzer, planner: Planner
+    pages: Sequence[StoredPage], length: float, analyzer: QueryAnalyzer, weigher: Weigher
 ) -> list[QueryTerm]:
-    """The pages' most telling terms, as a vector of the given length."""
-    each = [_counts(page, language) for page in sorted(pages, key=lambda page: page.url)]
-    doc_freq = planner.doc_freq([pattern for counts in each for pattern in counts])
-    centre: dict[Pattern, float] = {}
-    for counts in each:
-        # A word that no other page has leads nowhere.
+    """The pages' weightiest terms, as a vector of the given length."""
+    each = [_term_freqs(page, analyzer) for page in sorted(pages, key=lambda page: page.url)]
+    doc_freqs = weigher.doc_freqs([term for freqs in each for term in freqs])
+    centroid: dict[Term, float] = {}
+    for freqs in each:
         vector = {
-            pattern: (1 + math.log(count)) * bm25_idf(planner.totals.pages, doc_freq[pattern])
-            for pattern, count in counts.items()
-            if doc_freq[pattern] > 1
+            term: (1 + math.log(freq)) * bm25_idf(weigher.statistics.pages, doc_freq)
+            for term, freq in freqs.items()
+            if (doc_freq := doc_freqs[term]) > 1  # a word that no other page has leads nowhere
         }
         norm = math.hypot(*vector.values())
-        for pattern, weight in vector.items():
-            centre[pattern] = centre.get(pattern, 0.0) + weight / norm
-    best = sorted(centre, key=lambda pattern: (-centre[pattern], pattern))[:_TERMS]
-    norm = math.hypot(*map(centre.__getitem__, best))
-    return [QueryTerm("feedback", pattern, length * centre[pattern] / norm) for pattern in best]
+        for term, weight in vector.items():
+            centroid[term] = centroid.get(term, 0.0) + weight / norm
+    best = sorted(centroid, key=lambda term: (-centroid[term], term.text, term.kind))[:_TERMS]
+    norm = math.hypot(*map(centroid.__getitem__, best))
+    return [QueryTerm(term, "feedback", length * centroid[term] / norm) for term in best]

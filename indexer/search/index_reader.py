@@ -31,8 +31,8 @@ class IndexReader:
         self._retry_at = 0.0
         self.fault = ""  # why the latest commit is not the one that is open
         self._stamp = self._read_stamp()
-        self.view = self._open(None)
-        self.recent = [self.view]  # for the queries of other servers that began on the edition before
+        self.reader = self._open(None)
+        self.recent = [self.reader]  # for the queries of other servers that began on the generation before
 
     def current(self, timeout: float | None = None) -> MultiReader:
         """One caller waits for a new commit to open, up to `timeout`. The others go on with the last."""
@@ -43,24 +43,24 @@ class IndexReader:
             threading.Thread(target=self._reload, args=(stamp, done), daemon=True).start()
             if wait([done], timeout).done:
                 done.result()
-        return self.view
+        return self.reader
 
-    def edition(self, number: int) -> MultiReader:
+    def generation(self, number: int) -> MultiReader:
         """Of a shard, which may have only prepared it so far."""
-        for view in reversed(self.recent):
-            if view.snapshot.manifest.generation == number:
-                return view
-        view = MultiReader(
-            [open_generation(self.folder, number, compiled=self._compiled, known=self.view.segments)], self._compiled
+        for reader in reversed(self.recent):
+            if reader.manifest.generation == number:
+                return reader
+        reader = MultiReader(
+            [open_generation(self.folder, number, compiled=self._compiled, known=self.reader.segments)], self._compiled
         )
-        self.recent = [*self.recent[-1:], view]
-        return view
+        self.recent = [*self.recent[-1:], reader]
+        return reader
 
     def _read_stamp(self) -> list[tuple[int, int] | None]:
         return list(map(_stamp_of, self._manifests))
 
     def _open(self, earlier: MultiReader | None) -> MultiReader:
-        known = [segment for view in self.recent for segment in view.segments] if earlier else []
+        known = [segment for reader in self.recent for segment in reader.segments] if earlier else []
         if self._shards:
             return MultiReader(
                 open_shards(self.folder, self._shards, compiled=self._compiled, known=known), self._compiled
@@ -70,11 +70,11 @@ class IndexReader:
     def _reload(self, stamp: list[tuple[int, int] | None], done: Future[None]) -> None:
         bug = None
         try:
-            view = self._open(self.view)
-            view.verify()  # now, while there is still a sound commit to stay with
-            if view.version != self.recent[-1].version:
-                self.recent = [*self.recent[-1:], view]
-            self.view, self._stamp, self.fault = view, stamp, ""
+            reader = self._open(self.reader)
+            reader.verify()  # now, while there is still a sound commit to stay with
+            if reader.version != self.recent[-1].version:
+                self.recent = [*self.recent[-1:], reader]
+            self.reader, self._stamp, self.fault = reader, stamp, ""
         except (SearchbotError, OSError) as error:
             if str(error) != self.fault:
                 _log.error("%s Until then, searches use the last good commit.", error)

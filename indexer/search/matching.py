@@ -1,31 +1,36 @@
-"""Which of a segment's pages match: clauses become bitmaps."""
+"""Which of a segment's docs match: a query tree becomes a bitset."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import and_, or_
 from urllib.parse import unquote
 
 import numpy as np
 
 from indexer.analysis.urls import ascii_name, host_of
 from indexer.arrayfile import Array
+from indexer.index import bitset
 from indexer.index.segment import Segment
 from indexer.index.terms import TITLE
-from indexer.query.tree import Clause, Filter, Has
+from indexer.query.tree import Boolean, Filter, InTitle, Node
 from indexer.search.postings_cache import Fields, PostingsCache
 
 _FILETYPES = {"htm": "html", "text": "txt"}
 
 
-def matching(lists: PostingsCache, clause: Clause, fields: Fields) -> Array:
-    """A bitmap, not to be changed, in which deleted pages may be set."""
-    if isinstance(clause, Has):
-        return lists.mask(clause.pattern, (TITLE,) if clause.in_title else fields)
-    if isinstance(clause, Filter):
-        return _filtered(lists.segment, *clause)
-    mask = np.full(lists.segment.size, clause.operator == "and")
-    combine = np.logical_and if clause.operator == "and" else np.logical_or
-    for each in clause.clauses:
-        combine(mask, matching(lists, each, fields), out=mask)
-    return ~mask if clause.operator == "none" else mask
+def matching(postings: PostingsCache, node: Node, fields: Fields) -> Array:
+    """Not to be changed. Deleted docs may be among them."""
+    if isinstance(node, Boolean):
+        if not node.children:
+            return bitset.of_mask(np.full(postings.segment.size, node.operator != "or"))
+        children = (matching(postings, child, fields) for child in node.children)
+        bits: Array = reduce(and_ if node.operator == "and" else or_, children)
+        return ~bits if node.operator == "none" else bits
+    if isinstance(node, Filter):
+        return bitset.of_mask(_filtered(postings.segment, node.name, node.value))
+    if isinstance(node, InTitle):
+        return postings.bitset(node.leaf, (TITLE,))
+    return postings.bitset(node, fields)
 
 
 def in_categories(segment: Segment, names: tuple[str, ...]) -> Array:
@@ -71,7 +76,7 @@ def _on_site(segment: Segment, site: str) -> Array:
         return f".{label}".endswith(host) or (any_port and f".{label.rpartition(':')[0]}".endswith(host))
 
     mask = _labelled(segment, "site", accepts) if authority else np.zeros(segment.size, bool)
-    if path:
-        pages = np.flatnonzero(mask).tolist()
-        mask[pages] = [unquote(segment.stored.url(page).split("/", 3)[-1]).startswith(unquote(path)) for page in pages]
+    if path := unquote(path):
+        docs = np.flatnonzero(mask).tolist()
+        mask[docs] = [unquote(url.split("/", 3)[-1]).startswith(path) for url in segment.stored.urls(docs)]
     return mask

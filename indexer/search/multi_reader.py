@@ -1,49 +1,60 @@
-"""One commit of one index, or one edition of several shards, ready for queries."""
+"""The segments of one commit, or of one generation of several shards, ready for queries."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
+from indexer import kernels
+from indexer.checkpoint import checkpoint
 from indexer.index.snapshot import Snapshot
-from indexer.search.plan import Plan
-from indexer.search.searchable import MultiSearcher, Ranked, merged
+from indexer.search.plan import CollectionStatistics, Plan
+from indexer.search.pruned import PrunedScorer, can_prune
+from indexer.search.searchable import MultiSearcher, TopDocs, added_statistics, merged
 from indexer.search.segment_cache import SegmentCache
 from indexer.search.segment_searcher import SegmentSearcher
-from indexer.search.shortcut import Shortcut
-
-
-class _Segments(MultiSearcher):
-    sources: Sequence[SegmentSearcher]
-
-    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
-        """In turn, so that each segment need only beat the hits of those before it."""
-        each: list[Ranked] = []
-        scores: list[float] = []
-        for source in self.sources:
-            each.append(source.rank(plan, best, count, scores[-1] if 0 < best == len(scores) else 0.0))
-            scores = sorted([*scores, *(hit.score for hit in each[-1].best)], reverse=True)[:best]
-        return merged(each, best)
 
 
 class MultiReader:
     def __init__(self, snapshots: Sequence[Snapshot], compiled: bool) -> None:
-        self.snapshot = max(snapshots, key=lambda each: each.manifest.pages)  # they all cut words alike
-        self.analyzer = self.snapshot.analyzer
+        self.manifest = snapshots[0].manifest
+        self.analyzer = max(snapshots, key=lambda each: each.manifest.pages).analyzer  # the same in all that have pages
+        self.compiled = compiled
         self.version = " ".join(each.manifest.state for each in snapshots)
-        self._tables = [SegmentCache(reader) for each in snapshots for reader in each.readers]
-        self.segments = [tables.reader.segment for tables in self._tables]
-        if compiled:  # the kernels read past the checks that numpy's path makes piece by piece
+        self.caches = [SegmentCache(reader) for each in snapshots for reader in each.readers]
+        self.segments = [cache.segment for cache in self.caches]
+        if compiled:  # the kernels do not verify what they read, as the numpy path does
             self.verify()
+
+    @cached_property
+    def statistics(self) -> CollectionStatistics:
+        each = [SegmentSearcher(cache, self.analyzer).statistics() for cache in self.caches]
+        return added_statistics(each)._replace(version=self.version)
 
     def verify(self) -> None:
         self.analyzer.file.verify_all()
         for segment in self.segments:
             segment.verify()
 
-    def source(self) -> MultiSearcher:
-        """For one query."""
-        ranked: dict[int, tuple[SegmentCache, int]] = {}
-        return _Segments([SegmentSearcher(tables, self.analyzer, self.version, ranked) for tables in self._tables])
 
-    @cached_property
-    def shortcut(self) -> Shortcut:
-        return Shortcut(self._tables, self.source().totals())
+class IndexSearcher(MultiSearcher):
+    """For one query."""
+
+    searchables: Sequence[SegmentSearcher]
+
+    def __init__(self, reader: MultiReader) -> None:
+        self._reader = reader
+        self.searchables = [SegmentSearcher(cache, reader.analyzer) for cache in reader.caches]
+
+    def statistics(self) -> CollectionStatistics:
+        return self._reader.statistics
+
+    def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        """Segment by segment, so that each need only beat the hits of those before it."""
+        pruned = PrunedScorer(plan) if self._reader.compiled and kernels.ready() and can_prune(plan) else None
+        found: list[TopDocs] = []
+        scores = [0.0]  # the best k so far, after one more
+        for searcher in self.searchables:
+            if found:
+                checkpoint()
+                scores = sorted([*scores, *[hit.score for hit in found[-1].hits]])[-k - 1 :]
+            found.append(searcher.search(plan, k, count, pruned, scores[1] if len(scores) > k > 0 else 0.0))
+        return merged(found, k)

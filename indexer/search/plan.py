@@ -1,89 +1,71 @@
-"""A query weighed against the whole collection: all that a segment needs to match, score and describe its pages."""
+"""A query weighed against the whole collection, as Lucene's Weight is: all that a segment needs to answer it."""
 
-import math
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
-from indexer.analysis.query_analyzer import Pattern
-from indexer.arrayfile import Array
-from indexer.query.tree import Clause
+from msgspec import Meta, Struct
 
-Model = Literal["web", "bm25", "cosine", "tfidf"]
-MODELS = ("web", "bm25", "cosine", "tfidf")
-K1, B = 1.2, 0.75
-DECIMALS = 9  # scores are rounded to these, so that the order of additions cannot break a tie
-WINDOW = 8  # terms fewer positions apart than this are near
-ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
+from indexer.index.terms import BODY, FIELDS, TITLE
+from indexer.query.tree import Leaf, Node
+from indexer.search.options import Model
 
-Frequency = TypeVar("Frequency", float, Array)
+Field = Annotated[int, Meta(ge=0, lt=len(FIELDS))]
+PAIR_FIELDS = (BODY, TITLE)  # the title scores apart, because a long text's frequencies would leave it nothing to add
 
 
-def saturated(frequency: Frequency) -> Frequency:
-    """BM25's curve, of a frequency that is already weighed by field and length."""
-    return frequency * (K1 + 1) / (frequency + K1)
-
-
-def bm25_idf(pages: int, doc_freq: int) -> float:
-    return math.log(1 + (pages - doc_freq + 0.5) / (doc_freq + 0.5))
-
-
-def classic_idf(pages: int, doc_freq: int) -> float:
-    return math.log2(pages / doc_freq)
-
-
-class Totals(NamedTuple):
+class CollectionStatistics(NamedTuple):
     pages: int
     lengths: tuple[int, ...]  # words in each field
     version: str  # changes with each commit
-    incomplete: bool = False  # a shard did not answer
 
 
-class Field(NamedTuple):
-    """An occurrence counts for weight / (flat + slope * the field's length), and at most `most` of them count."""
+class FieldWeight(NamedTuple):
+    """An occurrence counts for weight / (base + slope * the field's length), and at most `max_freq` of them count."""
 
-    field: int
+    field: Field
     weight: float
-    flat: float
+    base: float
     slope: float
-    most: float = 1e9
+    max_freq: float
 
 
-class Feature(NamedTuple):
-    label: str  # its name in an explanation
-    pattern: Pattern
+class Clause(Struct, gc=False):
+    """A page that has the leaf scores weight * saturate(its frequency) + bonus."""
+
+    leaf: Leaf
     weight: float
-    bonus: float = 0.0  # for having the pattern at all
+    bonus: float
+    label: str  # its name in an explanation
+    required: bool = False
 
 
-class Neighbours(NamedTuple):
-    """Two terms that are better found together."""
+class TermPair(NamedTuple):
+    """Two neighbouring terms of the query, which score for being near each other."""
 
-    first: str
-    second: str
+    first: int  # each is the index of a clause
+    second: int
     distance: int  # between them in the query
     weight: float
 
 
-class Mark(NamedTuple):
-    """What to highlight."""
-
-    pattern: Pattern
+class Highlight(NamedTuple):
+    leaf: Leaf
     width: int  # in positions
     weight: float
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, gc=False):
     model: Model
-    clause: Clause
-    fields: tuple[Field, ...]
-    totals: Totals
-    words: tuple[tuple[str, Pattern], ...] = ()  # "every word", as typed
-    features: tuple[Feature, ...] = ()
-    neighbours: tuple[Neighbours, ...] = ()
-    marks: tuple[Mark, ...] = ()
+    tree: Node
+    field_ids: tuple[Field, ...]  # the body first
+    fields: tuple[FieldWeight, ...]
+    statistics: CollectionStatistics
+    clauses: list[Clause] = []  # the required ones, then the others; within each, those that can score most first
+    clauses_decide: bool = False  # a page matches if it has the required clauses or, with none, any clause
+    pairs: list[TermPair] = []
     link_weight: float = 0.0
-    addresses: tuple[int, ...] = ()
+    page_ids: tuple[int, ...] = ()  # of pasted URLs, which come first
     prefer: tuple[str, ...] = ()
     lift: float = 0.0
     min_score: float | None = None
+    words: list[tuple[str, Leaf]] = []  # "every word", as typed
+    highlights: list[Highlight] = []

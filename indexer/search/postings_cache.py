@@ -1,163 +1,179 @@
-"""Looking up one query's patterns in one segment."""
+"""The postings of one query's leaves in one segment. What has been looked up or decoded is kept for the next step."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from indexer.analysis.query_analyzer import Pattern
 from indexer.analysis.stemming import stem
 from indexer.arrayfile import Array
 from indexer.checkpoint import checkpoint
-from indexer.index import phrases
+from indexer.index import bitset
 from indexer.index.lexicon import DOC_FREQ, ENTRY
-from indexer.index.postings import DocSet
-from indexer.index.snapshot import SegmentReader
+from indexer.index.postings import BLOCK, DocSet
 from indexer.index.terms import IDENTIFIER, SURFACE, TAGS, TERM, key, prefix_end
 from indexer.query.errors import refusal
 from indexer.query.limits import MOST_EXPANSIONS
+from indexer.query.tree import Alternatives, Leaf, Phrase, Prefix, Term
 from indexer.ragged import sums
+from indexer.search.segment_cache import SegmentCache
 
-_MOST_KEPT = 4_000_000  # postings, so that a long query's memory is bounded
-_MOST_MASKS = 16
+_MOST_KEPT = 4_000_000  # postings, and words of bitsets, so that a long query's memory is bounded
+_LONG_LIST = 8 * BLOCK
 _NONE = np.zeros(0, np.int64)
 
 Fields = tuple[int, ...]
 
 
 class Postings(NamedTuple):
-    """A pattern's pages in each of some fields, one field after another. Deleted pages are among them."""
+    """A leaf's docs in each of some fields, one field after another. Deleted docs are among them."""
 
-    sizes: Array
-    pages: Array
-    counts: Array
+    doc_freqs: Array
+    docs: Array
+    freqs: Array
+
+
+class _Expansion(NamedTuple):
+    entries: Array  # of the keys that begin with the prefix
+    words: list[str]  # those that begin so as they are written, though their stems do not
+    word_entries: Array
 
 
 class PostingsCache:
-    def __init__(self, reader: SegmentReader) -> None:
-        self.reader = reader
-        self.segment = reader.segment
-        self._entries: dict[tuple[Pattern, Fields], Array] = {}
-        self._postings: dict[tuple[Pattern, Fields], Postings] = {}
-        self._masks: dict[tuple[Pattern, Fields], Array] = {}
+    def __init__(self, cache: SegmentCache) -> None:
+        self._cache, self.segment = cache, cache.segment
+        self._entries: dict[Fields, tuple[dict[Term, int], Array]] = {}  # each term's row, and the rows
+        self._postings: dict[tuple[Leaf, Fields], Postings] = {}
+        self._bitsets: dict[tuple[Leaf, Fields], Array] = {}
+        self._expansions: dict[int, dict[Prefix, _Expansion]] = {}
         self._kept = 0
-        self._expansions: dict[int, dict[Pattern, int]] = {}
 
-    def look_up(self, patterns: Sequence[Pattern], fields: Fields) -> None:
-        """Many at once cost little more than one."""
-        new = [pattern for pattern in patterns if (pattern, fields) not in self._entries]
-        keys = [TAGS[each.kind][field] + text.encode() for each in new for field in fields for text in each.texts]
-        entries, start = self.segment.lexicon.find(keys) if keys else _NONE, 0
-        for pattern in new:
-            self._entries[pattern, fields] = entries[start : (start := start + len(fields) * len(pattern.texts))]
+    def entries(self, terms: Sequence[Term], fields: Fields) -> Array:
+        """The lexicon's entry of each term in each field."""
+        rows, table = self._entries.get(fields) or ({}, None)
+        if new := [term for term in terms if term not in rows] if rows else terms:
+            keys = [TAGS[term.kind][field] + term.text.encode() for term in new for field in fields]
+            found = self.segment.lexicon.find(keys).reshape(-1, len(fields), ENTRY)
+            rows.update(zip(new, count(0 if table is None else len(table))))
+            self._entries[fields] = rows, (table := found if table is None else np.concatenate([table, found]))
+            if len(new) == len(terms):
+                return found
+        return _NONE.reshape(0, len(fields), ENTRY) if table is None else table.take([rows[term] for term in terms], 0)
 
-    def entries(self, pattern: Pattern, fields: Fields) -> Array:
-        """For each field, an entry for each of the pattern's terms."""
-        if (pattern, fields) not in self._entries:
-            self.look_up([pattern], fields)
-        return self._entries[pattern, fields]
+    def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: Fields) -> Array:
+        """How many live docs have each leaf in each field."""
+        terms = [leaf for leaf in leaves if isinstance(leaf, Term)]
+        entries = self.entries(terms, fields)
+        counts = self._live_doc_freqs(terms, fields, entries) if self._cache.has_deletions else entries[:, :, DOC_FREQ]
+        if len(terms) == len(leaves):
+            return counts
+        rows = iter(counts)
+        return np.array([next(rows) if isinstance(leaf, Term) else self._count(leaf, fields) for leaf in leaves])
 
-    def frequencies(self, patterns: Sequence[Pattern], fields: Fields) -> Array:
-        """For each pattern, how many live pages have it in each field."""
-        self.look_up(patterns, fields)
-        found = np.empty((len(patterns), len(fields)), np.int64)
-        for row, pattern in enumerate(patterns):
-            if self.reader.has_deletions:
-                sizes, pages, _ = self.postings(pattern, fields)
-                found[row] = sums(self.reader.live[pages], sizes)
-            elif pattern.prefix or len(pattern.texts) > 1:
-                found[row] = self.postings(pattern, fields).sizes
-            else:
-                found[row] = self._entries[pattern, fields][:, DOC_FREQ]
-        return found
-
-    def postings(self, pattern: Pattern, fields: Fields) -> Postings:
-        found = self._postings.get((pattern, fields))
+    def postings(self, leaf: Term | Phrase | Prefix, fields: Fields) -> Postings:
+        found = self._postings.get((leaf, fields))
         if found is None:
             checkpoint()
-            found = self._read(pattern, fields)
-            self._kept += len(found.pages)
-            if self._kept < _MOST_KEPT:
-                self._postings[pattern, fields] = found
+            found = self._read(leaf, fields)
+            if self._has_room(len(found.docs)):
+                self._postings[leaf, fields] = found
         return found
 
-    def mask(self, pattern: Pattern, fields: Fields) -> Array:
-        """Not to be changed: it may be given out again."""
-        mask = self._masks.get((pattern, fields))
-        if mask is None:
-            mask = np.zeros(self.segment.size, bool)
-            mask[self.postings(pattern, fields).pages] = True
-            if len(self._masks) < _MOST_MASKS:
-                self._masks[pattern, fields] = mask
-        return mask
+    def bitset(self, leaf: Leaf, fields: Fields) -> Array:
+        """The docs that have the leaf in any of the fields. Not to be changed: it may be given out again."""
+        bits = self._bitsets.get((leaf, fields))
+        if bits is None:
+            if isinstance(leaf, Term):
+                checkpoint()
+                bits = self.segment.bitset(self.entries([leaf], fields)[0])
+            elif isinstance(leaf, Alternatives):
+                bits = bitset.empty(self.segment.size)
+                for member in leaf.members:
+                    bits |= self.bitset(member, fields)
+            else:
+                bits = bitset.of_docs(self.postings(leaf, fields).docs, self.segment.size)
+            if self._has_room(len(bits)):
+                self._bitsets[leaf, fields] = bits
+        return bits
 
-    def occurrences(self, pattern: Pattern, field: int, wanted: DocSet) -> Array:
-        """`page << 32 | position` wherever the pattern starts in the wanted pages, in order."""
+    def occurrences(self, leaf: Leaf, fields: Fields, field: int, wanted: DocSet) -> Array:
+        """`doc << 32 | position` wherever the leaf starts in one of the fields of the wanted docs, in order."""
         checkpoint()
-        if pattern.prefix:
-            return self._prefix_occurrences(pattern, field, wanted)
-        entries = self.entries(pattern, (field,))
-        if not entries[:, DOC_FREQ].all():
-            return _NONE
-        starts = self.segment.occurrences(entries[:1], wanted)
-        for term, offset in enumerate(pattern.offsets[1:], 1):
-            others = self.segment.occurrences(entries[term : term + 1], wanted) if len(starts) else _NONE
-            starts = starts[self.segment.followed(starts, others, offset, offset)]
-        return starts
+        if isinstance(leaf, Term):
+            return self.segment.occurrences(self.entries([leaf], fields)[:, fields.index(field)], wanted)
+        if isinstance(leaf, Phrase):
+            entries = np.ascontiguousarray(self.entries(leaf.terms, fields)[:, fields.index(field)])
+            return self.segment.phrase_occurrences(entries, leaf.offsets, wanted)
+        if isinstance(leaf, Alternatives):
+            return np.unique(
+                np.concatenate([_NONE, *(self.occurrences(m, fields, field, wanted) for m in leaf.members)])
+            )
+        if leaf.kind == IDENTIFIER:
+            return self.occurrences(_with_positions(leaf), fields, field, wanted)
+        entries, words, _ = self._expand(leaf, field)
+        stems = self.segment.lexicon.find([key(TERM, field, each) for each in set(map(stem, words))])
+        return np.unique(self.segment.occurrences(np.concatenate([entries, stems]), wanted))
 
-    def _read(self, pattern: Pattern, fields: Fields) -> Postings:
-        if pattern.prefix:
-            each = [self._begun(pattern, field) for field in fields]
-        elif len(pattern.texts) > 1:
-            rows = self.entries(pattern, fields).reshape(len(fields), -1, ENTRY)
-            each = [self._in_a_row(pattern, field, entries) for field, entries in zip(fields, rows, strict=True)]
+    def _has_room(self, size: int) -> bool:
+        self._kept += size
+        return self._kept < _MOST_KEPT
+
+    def _live_doc_freqs(self, terms: Sequence[Term], fields: Fields, entries: Array) -> Array:
+        """Counting decodes a whole list, which would undo the pruning, so the commit keeps long lists' counts."""
+        known, counts = self._cache.live_doc_freqs, np.empty(entries.shape[:2], np.int64)
+        missing = [row for row, term in enumerate(terms) if (term, fields) not in known]
+        counts[missing] = self._cache.reader.doc_freqs(entries[missing].reshape(-1, ENTRY)).reshape(-1, len(fields))
+        for row, (term, row_counts) in enumerate(zip(terms, map(np.ndarray.tolist, counts), strict=True)):
+            if (term, fields) in known:
+                counts[row] = known[term, fields]
+            elif sum(row_counts) > _LONG_LIST:
+                known[term, fields] = row_counts
+        return counts
+
+    def _count(self, leaf: Phrase | Prefix, fields: Fields) -> Array:
+        doc_freqs, docs, _ = self.postings(leaf, fields)
+        return sums(self._cache.reader.live[docs], doc_freqs) if self._cache.has_deletions else doc_freqs
+
+    def _read(self, leaf: Term | Phrase | Prefix, fields: Fields) -> Postings:
+        if isinstance(leaf, Term):
+            entries = self.entries([leaf], fields)[0]
+            return Postings(entries[:, DOC_FREQ], *self.segment.decode(entries))
+        if isinstance(leaf, Phrase):
+            each = [
+                self.segment.phrase_postings(entries, leaf.offsets) if entries[:, DOC_FREQ].all() else (_NONE, _NONE)
+                for entries in self.entries(leaf.terms, fields).swapaxes(0, 1).copy()
+            ]
         else:
-            entries = self.entries(pattern, fields)
-            return Postings(entries[:, DOC_FREQ].copy(), *self.segment.decode(entries))
-        pages, counts = zip(*each, strict=True)
-        return Postings(np.array(list(map(len, pages))), np.concatenate(pages), np.concatenate(counts))
+            each = [self._prefix_postings(leaf, field) for field in fields]
+        docs, freqs = zip(*each, strict=True)
+        return Postings(np.array(list(map(len, docs))), np.concatenate(docs), np.concatenate(freqs))
 
-    def _in_a_row(self, pattern: Pattern, field: int, entries: Array) -> tuple[Array, Array]:
-        if not entries[:, DOC_FREQ].all():
-            return _NONE, _NONE
-        if self.segment.compiled:
-            return phrases.in_a_row.compiled(self.segment.streams, entries, np.array(pattern.offsets))
-        having_all = np.bincount(self.segment.decode(entries)[0], minlength=self.segment.size) == len(entries)
-        return np.unique(self.occurrences(pattern, field, DocSet.where(having_all)) >> 32, return_counts=True)
+    def _prefix_postings(self, prefix: Prefix, field: int) -> tuple[Array, Array]:
+        entries, _, word_entries = self._expand(prefix, field)
+        docs, freqs = self.segment.decode(np.concatenate([entries, word_entries]))
+        distinct, places = np.unique(docs, return_inverse=True)
+        return distinct, np.bincount(places, freqs).astype(np.int64)
 
-    def _expand(self, pattern: Pattern, field: int) -> tuple[Array, list[str], Array]:
-        """Entries of the keys that begin so; spellings that begin so while their stems do not; their entries."""
-        text, lexicon = pattern.texts[0], self.segment.lexicon
-        low, low_form = key(pattern.kind, field, text), key(SURFACE, field, text)
-        checkpoint()
-        expansions = self._expansions.setdefault(field, {})
-        expansions[pattern] = lexicon.at_least(low, prefix_end(low))
-        if expansions[pattern] > MOST_EXPANSIONS:
-            raise refusal("prefix_too_short", prefix=text, limit=MOST_EXPANSIONS)
-        if sum(expansions.values()) > MOST_EXPANSIONS:
-            raise refusal("too_costly")
-        entries = lexicon.between(low, prefix_end(low))[1]
-        if pattern.kind == IDENTIFIER:
-            return entries, [], entries[:0]
-        keys, form_entries = lexicon.between(low_form, prefix_end(low_form))
-        forms = [form.decode() for form in keys.after(1).tolist()]
-        rows = [row for row, form in enumerate(forms) if not stem(form).startswith(text)]
-        return entries, [forms[row] for row in rows], form_entries[rows]
+    def _expand(self, prefix: Prefix, field: int) -> _Expansion:
+        known, lexicon = self._expansions.setdefault(field, {}), self.segment.lexicon
+        if prefix not in known:
+            checkpoint()
+            low, low_word = key(prefix.kind, field, prefix.text), key(SURFACE, field, prefix.text)
+            if (size := lexicon.at_least(low, prefix_end(low))) > MOST_EXPANSIONS:
+                raise refusal("prefix_too_short", prefix=prefix.text, limit=MOST_EXPANSIONS)
+            if size + sum(len(each.entries) for each in known.values()) > MOST_EXPANSIONS:
+                raise refusal("too_costly")
+            keys, word_entries = lexicon.between(low_word, prefix_end(low_word))
+            words = [word.decode() for word in keys.after(1).tolist()] if prefix.kind == TERM else []
+            rows = [row for row, word in enumerate(words) if not stem(word).startswith(prefix.text)]
+            entries = lexicon.between(low, prefix_end(low))[1]
+            known[prefix] = _Expansion(entries, [words[row] for row in rows], word_entries[rows])
+        return known[prefix]
 
-    def _begun(self, pattern: Pattern, field: int) -> tuple[Array, Array]:
-        entries, _, form_entries = self._expand(pattern, field)
-        pages, counts = self.segment.decode(np.concatenate([entries, form_entries]))
-        distinct, places = np.unique(pages, return_inverse=True)
-        return distinct, np.bincount(places, counts).astype(np.int64)
 
-    def _prefix_occurrences(self, pattern: Pattern, field: int, wanted: DocSet) -> Array:
-        if pattern.kind == IDENTIFIER:  # names have no positions: go by the parts that were typed whole
-            *whole, last = pattern.texts[0].lstrip("_").replace("_", ".").split(".")
-            parts = tuple(map(stem, filter(None, whole)))
-            stand_in = Pattern(parts, tuple(range(len(parts)))) if parts else Pattern((last,), prefix=True)
-            return self.occurrences(stand_in, field, wanted)
-        entries, forms, _ = self._expand(pattern, field)
-        if forms:
-            stems = self.segment.lexicon.find([key(TERM, field, each) for each in set(map(stem, forms))])
-            entries = np.concatenate([entries, stems])
-        return np.unique(self.segment.occurrences(entries, wanted))
+def _with_positions(prefix: Prefix) -> Leaf:
+    """Identifiers have no positions, so the parts that were typed whole stand in for the prefix of one."""
+    *whole, last = prefix.text.lstrip("_").replace("_", ".").split(".")
+    terms = tuple(Term(stem(part)) for part in whole if part)
+    return Phrase(terms, tuple(range(len(terms)))) if len(terms) > 1 else terms[0] if terms else Prefix(last)

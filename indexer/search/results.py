@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-Span = tuple[int, int]  # code-point offsets: the start, and one past the end
+from indexer.highlight.fragmenter import Span
 
 
 @dataclass(frozen=True)

@@ -1,124 +1,136 @@
-"""What a query is put to. A segment is a source, and so is a group of sources: an index, or several shards."""
+"""What a query runs against: a segment, or several searchables together, such as an index or a set of shards."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from functools import reduce
+from operator import add
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
+from msgspec import Struct
 
-from indexer.analysis.query_analyzer import Pattern
 from indexer.arrayfile import Array
 from indexer.index.terms import FIELDS
-from indexer.search.cosine import Dimensions
-from indexer.search.plan import Plan, Totals
+from indexer.query.tree import Phrase, Prefix, Term
+from indexer.search.plan import CollectionStatistics, Field, Plan
 from indexer.search.results import Hit, LinkedPage, StoredPage
 
 Answer = TypeVar("Answer")
-Likeness = Literal["near", "beginning"]
 
 
-class Scored(NamedTuple):
+class ScoredDoc(Struct, gc=False, array_like=True):
     score: float
     id: int
     url: str
+    segment: str
+    doc: int
 
 
-class Ranked(NamedTuple):
-    best: list[Scored]
-    total: int
-    total_full: int
-    categories: dict[str, int]
-    sites: dict[str, int]
+class TopDocs(Struct, gc=False):
+    hits: list[ScoredDoc]  # the best first
+    total: int = 0
+    total_full: int = 0
+    categories: dict[str, int] = {}
+    sites: dict[str, int] = {}
 
 
 class Searchable(Protocol):
-    def totals(self) -> Totals: ...
+    def statistics(self) -> CollectionStatistics: ...
 
-    def frequencies(self, patterns: Sequence[Pattern], fields: tuple[int, ...]) -> Array:
-        """For each pattern, how many pages have it in each field."""
+    def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[Field, ...]) -> Array:
+        """For each leaf, how many pages have it in each field."""
 
-    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
-        """The best hits and the total; with `count`, the other counts too."""
+    def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        """The `k` best hits; with `count`, the totals and facets too."""
 
-    def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
-        """Those of the hits that are here, in any order."""
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
+        """Those of the hits that are here, with their titles and snippets, in any order."""
 
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
         """Those of the pages that are here, in any order."""
 
     def most_linked(self, limit: int) -> list[LinkedPage]: ...
 
-    def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
-        """Words that are written like a folded text, and how many pages have each."""
+    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+        """The words that are spelt nearly as a folded text is, or begin so, and how many pages have each."""
 
     def has_norms(self, version: str) -> bool:
         """Whether the cosine model is ready for this version of the whole collection."""
 
-    def dimensions(self) -> Dimensions: ...
+    def cosine_terms(self) -> dict[str, int]:
+        """Each dimension of the cosine model, and how many pages have it."""
 
-    def set_norms(self, totals: Totals, collection: Dimensions) -> None: ...
+    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None: ...
 
 
 class MultiSearcher:
-    def __init__(self, sources: Sequence[Searchable]) -> None:
-        self.sources = sources
+    """A Searchable that merges the answers of others."""
+
+    incomplete = False  # a shard is missing
+
+    def __init__(self, searchables: Sequence[Searchable]) -> None:
+        self.searchables = searchables
 
     def ask(self, question: Callable[[Searchable], Answer]) -> list[Answer]:
-        """Every source's answer. A group of remote shards asks them at once, and leaves out those that are down."""
-        return [question(source) for source in self.sources]
+        """Every searchable's answer. Remote shards are asked at once, and those that are down are left out."""
+        return list(map(question, self.searchables))
 
-    def totals(self) -> Totals:
-        each = self.ask(lambda source: source.totals())
-        return Totals(
-            sum(totals.pages for totals in each),
-            tuple(sum(totals.lengths[field] for totals in each) for field in FIELDS),
-            " ".join(totals.version for totals in each),
-            any(totals.incomplete for totals in each) or len(each) < len(self.sources),
-        )
+    def statistics(self) -> CollectionStatistics:
+        return added_statistics(self.ask(lambda each: each.statistics()))
 
-    def frequencies(self, patterns: Sequence[Pattern], fields: tuple[int, ...]) -> Array:
-        each = self.ask(lambda source: source.frequencies(patterns, fields))
-        return sum(each, np.zeros((len(patterns), len(fields)), np.int64))
+    def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
+        counts = self.ask(lambda each: each.doc_freqs(leaves, fields))
+        return reduce(add, counts) if counts else np.zeros((len(leaves), len(fields)), np.int64)
 
-    def rank(self, plan: Plan, best: int, count: bool) -> Ranked:
-        return merged(self.ask(lambda source: source.rank(plan, best, count)), best)
+    def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        return merged(self.ask(lambda each: each.search(plan, k, count)), k)
 
-    def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
-        return [hit for found in self.ask(lambda source: source.describe(plan, hits, explain)) for hit in found]
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
+        return [hit for found in self.ask(lambda each: each.fetch(plan, hits, explain)) for hit in found]
 
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        return [page for found in self.ask(lambda source: source.pages(ids)) for page in found]
+        return [page for found in self.ask(lambda each: each.pages(ids)) for page in found]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
-        pages = [page for found in self.ask(lambda source: source.most_linked(limit)) for page in found]
+        pages = [page for found in self.ask(lambda each: each.most_linked(limit)) for page in found]
         return sorted(pages, key=lambda page: (-page.pagerank, page.url))[:limit]
 
-    def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
-        return _added(self.ask(lambda source: source.spellings(likeness, text)))
+    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+        return most_first(_added(self.ask(lambda each: each.words_like(text, how))))
 
     def has_norms(self, version: str) -> bool:
-        return all(self.ask(lambda source: source.has_norms(version)))
+        return all(self.ask(lambda each: each.has_norms(version)))
 
-    def dimensions(self) -> Dimensions:
-        return Dimensions.joined(self.ask(lambda source: source.dimensions()))
+    def cosine_terms(self) -> dict[str, int]:
+        return _added(self.ask(lambda each: each.cosine_terms()))
 
-    def set_norms(self, totals: Totals, collection: Dimensions) -> None:
-        self.ask(lambda source: source.set_norms(totals, collection))
+    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
+        self.ask(lambda each: each.set_norms(statistics, doc_freqs))
 
 
-def merged(each: Sequence[Ranked], best: int) -> Ranked:
-    return Ranked(
-        sorted((hit for ranked in each for hit in ranked.best), key=lambda hit: (-hit.score, hit.id))[:best],
-        sum(ranked.total for ranked in each),
-        sum(ranked.total_full for ranked in each),
-        _added(ranked.categories for ranked in each),
-        _added(ranked.sites for ranked in each),
+def added_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
+    lengths = tuple(sum(each.lengths[field] for each in parts) for field in FIELDS)
+    return CollectionStatistics(sum(each.pages for each in parts), lengths, " ".join(each.version for each in parts))
+
+
+def merged(parts: Sequence[TopDocs], k: int) -> TopDocs:
+    if len(parts) == 1:
+        return parts[0]
+    return TopDocs(
+        sorted([hit for each in parts for hit in each.hits], key=lambda hit: (-hit.score, hit.id))[:k],
+        sum([each.total for each in parts]),
+        sum([each.total_full for each in parts]),
+        _added([each.categories for each in parts]),
+        _added([each.sites for each in parts]),
     )
 
 
-def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:
-    """The greatest first."""
+def most_first(counts: dict[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])) if len(counts) > 1 else counts)
+
+
+def _added(parts: Iterable[dict[str, int]]) -> dict[str, int]:
     total: Counter[str] = Counter()
-    for each in counts:
-        total.update(each)
-    return dict(sorted(total.items(), key=lambda item: (-item[1], item[0])))
+    for counts in filter(None, parts):
+        total.update(counts)
+    return total

@@ -1,36 +1,25 @@
 """The public way to search."""
 
 import os
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from indexer import kernels
 from indexer.analysis.query_analyzer import QueryAnalyzer
-from indexer.config import IndexConfig, Ranking, load
+from indexer.config import IndexConfig, load
 from indexer.errors import UsageError
-from indexer.query.tree import Match
-from indexer.search.execution import Engine, Request, check, check_number, page_at, read_query
+from indexer.query.rewrite import Match
+from indexer.search.execution import Execution, page_at
 from indexer.search.index_reader import IndexReader
-from indexer.search.multi_reader import MultiReader
-from indexer.search.plan import Model
+from indexer.search.multi_reader import IndexSearcher
+from indexer.search.options import Model, SearchOptions
 from indexer.search.results import LinkedPage, Results, StoredPage
-from indexer.search.searchable import Searchable
-from indexer.search.shortcut import MOST_HITS
+from indexer.search.searchable import MultiSearcher
 from indexer.search.warmup import warm_up, warm_up_in_background
 from indexer.shards import shards_in
 from indexer.suggest.completion import completions
-
-
-class Setting(NamedTuple):
-    """What one query is put to."""
-
-    source: Searchable
-    language: QueryAnalyzer
-    weights: Ranking
-    amend: Callable[[Results], Results]  # with what is known only afterwards, such as that a shard failed on the way
 
 
 class Health(NamedTuple):
@@ -39,10 +28,13 @@ class Health(NamedTuple):
 
 
 class BaseSearcher(ABC):
-    """The questions that can be asked, wherever the index is."""
+    """The questions that can be asked, wherever the index is. Any number of threads may ask at once."""
+
+    config: IndexConfig
 
     @abstractmethod
-    def _setting(self) -> Setting: ...
+    def _acquire(self) -> tuple[MultiSearcher, QueryAnalyzer]:
+        """The latest commit, for one query."""
 
     @abstractmethod
     def warm(self, *, wait: bool = True) -> None: ...
@@ -80,32 +72,35 @@ class BaseSearcher(ABC):
 
         `site` and `category` narrow the hits to one entry of the facets.
         """
-        options = model, match, _many(prefer), _many(like), min_score, explain, literal, site, category
-        request = Request(query, limit, offset, *options)
-        source, language, weights, amend = self._setting()
-        return amend(Engine(source, language, weights, request).results())
+        rest = _tuple(prefer), _tuple(like), min_score, explain, literal, site, category
+        return self.results(SearchOptions(query, limit, offset, model, match, *rest))
 
     def top(
         self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
-        request = Request(query, limit, model=model, match=match, literal=literal)
-        source, language, weights, _ = self._setting()
-        return [(hit.url, hit.score) for hit in Engine(source, language, weights, request).top()]
+        return self.ranking(SearchOptions(query, limit, 0, model, match, literal=literal))
+
+    def results(self, options: SearchOptions) -> Results:
+        began = time.perf_counter()
+        return Execution(*self._acquire(), self.config.ranking, options).results(began)
+
+    def ranking(self, options: SearchOptions) -> list[tuple[str, float]]:
+        return [(hit.url, hit.score) for hit in Execution(*self._acquire(), self.config.ranking, options).top()]
 
     def complete(self, prefix: str, limit: int = 8) -> list[str]:
         """Whole queries that finish the last word."""
-        check_number(limit)
-        source, language, *_ = self._setting()
-        return completions(source, language, prefix, limit)
+        searcher, analyzer = self._acquire()
+        return completions(prefix, analyzer, searcher.doc_freqs, searcher.words_like)[
+            : SearchOptions(limit=limit).limit
+        ]
 
     def page(self, url: str) -> StoredPage | None:
-        return page_at(self._setting().source, url)
+        return page_at(self._acquire()[0], url)
 
     def most_linked(self, limit: int = 10) -> list[LinkedPage]:
         """The pages of highest PageRank."""
-        check_number(limit)
-        return self._setting().source.most_linked(limit)
+        return self._acquire()[0].most_linked(SearchOptions(limit=limit).limit)
 
 
 class Searcher(BaseSearcher):
@@ -116,59 +111,40 @@ class Searcher(BaseSearcher):
 
     def __init__(self, folder: str | os.PathLike[str] = "data", *, compiled: bool = True) -> None:
         folder, self._compiled = Path(folder).absolute(), compiled
-        self._config = load(folder, IndexConfig, partial=True)
+        self.config = load(folder, IndexConfig, partial=True)
         shards = shards_in(folder)
-        self._partial = any(place.count > len(shards) for place in shards.values())
-        self._reader: IndexReader | None = IndexReader(folder, list(shards), compiled=compiled)
-        self._language = QueryAnalyzer(self._reader.view.analyzer, self._config.words.stop)
+        self._lacks_shards = any(place.count > len(shards) for place in shards.values())
+        self._index: IndexReader | None = IndexReader(folder, list(shards), compiled=compiled)
+        self._analyzer = QueryAnalyzer(self._index.reader.analyzer, self.config.words.stop)
 
     def close(self) -> None:
-        self._reader = None
-
-    def top(
-        self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
-    ) -> list[tuple[str, float]]:
-        """The bare ranking: each hit's URL and score."""
-        check(model, match, limit)
-        if model == "bm25" and self._compiled and kernels.ready() and 0 < limit <= MOST_HITS:
-            view, language = self._current()
-            found = view.shortcut.bare(query, language, match, literal, limit)
-            if found is None:
-                found = view.shortcut.parsed(read_query(query, language, model, match, literal), limit)
-            if found is not None:
-                return found
-        return super().top(query, limit, model=model, match=match, literal=literal)
+        self._index = None
 
     def warm(self, *, wait: bool = True) -> None:
         """Load the kernels, so that no query waits for them. Without `wait`, queries use numpy until that is done."""
         if self._compiled and wait:
-            warm_up(self._open_reader().current())
+            warm_up(self._open_index().current())
         elif self._compiled:
-            warm_up_in_background(self._open_reader())
+            warm_up_in_background(self._open_index())
 
     def health(self) -> Health:
-        reader = self._open_reader()
-        pages = reader.current().source().totals().pages
-        return Health(pages, "The latest commit cannot be opened, so an earlier one answers." if reader.fault else "")
+        index = self._open_index()
+        pages = index.current().statistics.pages
+        return Health(pages, "The latest commit cannot be opened, so an earlier one answers." if index.fault else "")
 
-    def _setting(self) -> Setting:
-        view, language = self._current()
-        return Setting(view.source(), language, self._config.ranking, self._amend)
+    def _acquire(self) -> tuple[MultiSearcher, QueryAnalyzer]:
+        reader, analyzer = self._open_index().current(), self._analyzer
+        if analyzer.analyzer is not reader.analyzer:
+            analyzer = self._analyzer = QueryAnalyzer(reader.analyzer, self.config.words.stop)
+        searcher = IndexSearcher(reader)
+        searcher.incomplete = self._lacks_shards
+        return searcher, analyzer
 
-    def _amend(self, results: Results) -> Results:
-        return replace(results, incomplete=True) if self._partial else results
-
-    def _current(self) -> tuple[MultiReader, QueryAnalyzer]:
-        view, language = self._open_reader().current(), self._language
-        if language.analyzer is not view.analyzer:
-            language = self._language = QueryAnalyzer(view.analyzer, self._config.words.stop)
-        return view, language
-
-    def _open_reader(self) -> IndexReader:
-        if (reader := self._reader) is None:
+    def _open_index(self) -> IndexReader:
+        if (index := self._index) is None:
             raise UsageError("This Searcher is closed. Open another.")
-        return reader
+        return index
 
 
-def _many(names: Sequence[str]) -> Sequence[str]:
-    return (names,) if isinstance(names, str) else names
+def _tuple(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

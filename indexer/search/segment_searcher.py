@@ -1,152 +1,165 @@
 """One segment answering one query."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.query_analyzer import Pattern
 from indexer.arrayfile import Array
 from indexer.highlight.highlighter import Highlighter
+from indexer.index import bitset
+from indexer.index.postings import DocSet
+from indexer.index.terms import BODY, OTHER
 from indexer.printable import printable, without_direction_overrides
-from indexer.search.cosine import Dimensions, dimensions_of, vector_lengths
+from indexer.query.tree import Phrase, Prefix, Term
+from indexer.search import cosine
+from indexer.search.exhaustive import ExhaustiveScorer
 from indexer.search.matching import matching
-from indexer.search.plan import Plan, Totals
+from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.postings_cache import PostingsCache
+from indexer.search.pruned import PrunedScorer
 from indexer.search.results import Hit, LinkedPage, StoredPage
-from indexer.search.scoring import Scorer
-from indexer.search.searchable import Likeness, Ranked, Scored
+from indexer.search.searchable import ScoredDoc, TopDocs
 from indexer.search.segment_cache import SegmentCache
 
 
 class SegmentSearcher:
-    """It keeps the lists that it has decoded, so make one for each query."""
+    """A Searchable. It keeps the postings that it has decoded, so make one for each query."""
 
-    def __init__(
-        self, tables: SegmentCache, analyzer: Analyzer, version: str, ranked: dict[int, tuple[SegmentCache, int]]
-    ) -> None:
-        """`ranked` is shared by a query's segments: where each id that `rank` gave out is."""
-        self._tables, self._analyzer, self._version, self._ranked = tables, analyzer, version, ranked
-        self._reader, self._segment = tables.reader, tables.reader.segment
-        self._lists = PostingsCache(tables.reader)
+    def __init__(self, cache: SegmentCache, analyzer: Analyzer) -> None:
+        self._cache, self._analyzer, self._segment = cache, analyzer, cache.segment
+        self._postings = PostingsCache(cache)
 
-    def totals(self) -> Totals:
-        return Totals(*self._tables.sizes, self._version)
+    def statistics(self) -> CollectionStatistics:
+        live = self._cache.reader.live
+        lengths = self._cache.lengths.sum(axis=1) - self._cache.lengths[:, np.flatnonzero(~live)].sum(axis=1)
+        return CollectionStatistics(int(np.count_nonzero(live)), tuple(lengths.tolist()), self._segment.name)
 
-    def frequencies(self, patterns: Sequence[Pattern], fields: tuple[int, ...]) -> Array:
-        return self._lists.frequencies(patterns, fields)
+    def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
+        return self._postings.doc_freqs(leaves, fields)
 
-    def rank(self, plan: Plan, best: int, count: bool, floor: float = 0.0) -> Ranked:
-        """Hits that score below `floor` are counted, but may be left out of the best."""
-        fields, scorer = tuple(field.field for field in plan.fields), Scorer(self._lists, self._tables, plan)
-        mask = matching(self._lists, plan.clause, fields) & self._reader.live
-        hits = np.flatnonzero(mask)
-        if not len(hits) or (not best and plan.min_score is None):
-            pages, scores = hits[:0], np.zeros(0)
-        elif self._segment.compiled and plan.features and plan.min_score is None and not plan.addresses:
-            pages, scores = scorer.contenders(hits, min(best, len(hits)), floor)
+    def search(self, plan: Plan, k: int, count: bool, pruned: PrunedScorer | None = None, floor: float = 0) -> TopDocs:
+        """With a pruned scorer, hits that score below `floor` are counted, but may be left out of the best."""
+        postings, cache, matches = self._postings, self._cache, self._cache.live
+        if count or not (pruned and plan.clauses_decide):
+            matches = matching(postings, plan.tree, plan.field_ids) & matches
+        if pruned and k:
+            best = pruned.top_k(postings, cache, matches, k, floor)
+        elif k or plan.min_score is not None:
+            docs = bitset.docs_of(matches)
+            scores = ExhaustiveScorer(postings, cache, plan, docs).scores() if len(docs) else np.zeros(0)
+            if plan.min_score is not None:
+                docs, scores = docs[scores >= plan.min_score], scores[scores >= plan.min_score]
+                matches = bitset.of_docs(docs, self._segment.size)
+            best = self._best(docs, scores, k)
         else:
-            pages, scores = hits, scorer.scores(hits)
-        if plan.min_score is not None:
-            mask[pages[scores < plan.min_score]] = False
-            hits = pages = pages[scores >= plan.min_score]
-            scores = scores[scores >= plan.min_score]
-        first = self._first(pages, scores, best)
-        if not count:
-            return Ranked(first, len(hits), 0, {}, {})
-        for _, pattern in plan.words:
-            mask &= self._lists.mask(pattern, fields)
-        full = int(np.count_nonzero(mask))
-        return Ranked(first, len(hits), full, self._facet("category", hits), self._facet("site", hits))
+            best = []
+        best.sort(reverse=True)
+        urls, name = self._segment.stored.urls([doc for _, _, doc in best]), self._segment.name
+        hits = [ScoredDoc(score, ~key, url, name, doc) for (score, key, doc), url in zip(best, urls, strict=True)]
+        return self._counted(plan, hits, matches) if count else TopDocs(hits)
 
-    def describe(self, plan: Plan, hits: Sequence[Scored], explain: bool) -> list[Hit]:
-        here = self._pages_of([hit.id for hit in hits])
-        scores = {here[hit.id]: hit.score for hit in hits if hit.id in here}
-        if not scores:
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
+        segment, postings, fields = self._segment, self._postings, plan.field_ids
+        if not (hits := sorted([hit for hit in hits if hit.segment == segment.name], key=lambda hit: hit.doc)):
             return []
-        pages, fields = np.array(sorted(scores)), tuple(field.field for field in plan.fields)
-        has = [(typed, self._lists.mask(pattern, fields)[pages].tolist()) for typed, pattern in plan.words]
-        parts = Scorer(self._lists, self._tables, plan).parts(pages) if explain else {}
-        highlighter = Highlighter(self._lists, self._analyzer, plan, pages)
-        described = []
-        for row, page in enumerate(pages.tolist()):
-            stored = self._segment.stored.page(page)
-            title, snippet = highlighter.of(row, stored)
-            hit = Hit(
-                stored.url,
-                printable(title.text),
-                printable(snippet.text),
-                snippet.highlights,
-                scores[page],
-                float(self._reader.pagerank[page]),
-                [typed for typed, held in has if not held[row]],
-                *self._category_and_date(page),
-                title.highlights,
-                {name: float(part[row]) for name, part in parts.items() if part[row]} if explain else None,
+        docs = np.array([hit.doc for hit in hits])
+        has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs).tolist()) for typed, leaf in plan.words]
+        parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
+        highlighter, pageranks = self._highlighter(plan, docs), self._cache.reader.pagerank[docs].tolist()
+        fetched = []
+        for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
+            title, snippet = highlighter.highlight(row, segment.stored.page(hit.doc))
+            fetched.append(
+                Hit(
+                    url=hit.url,
+                    title=printable(title.text),
+                    snippet=printable(snippet.text),
+                    highlights=snippet.highlights,
+                    score=hit.score,
+                    pagerank=pageranks[row],
+                    missing=[typed for typed, found in has if not found[row]],
+                    category=category,
+                    date=date,
+                    title_highlights=title.highlights,
+                    explanation={name: float(part[row]) for name, part in parts.items() if part[row]}
+                    if explain
+                    else None,
+                )
             )
-            described.append(hit)
-        return described
+        return fetched
 
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        here = self._pages_of(ids)
-        found = [(here[each], self._segment.stored.page(here[each])) for each in ids if each in here]
+        docs, stored = np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.reader.live), self._segment.stored
+        found = zip(
+            stored.urls(docs.tolist()), map(stored.page, docs.tolist()), self._categories_and_dates(docs), strict=True
+        )
         return [
-            StoredPage(
-                each.url, printable(each.title), without_direction_overrides(each.text), *self._category_and_date(page)
-            )
-            for page, each in found
+            StoredPage(url, printable(doc.title), without_direction_overrides(doc.text), *rest)
+            for url, doc, rest in found
         ]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
-        live = np.flatnonzero(self._reader.live)
-        best = self._first(live, self._reader.pagerank[live], limit)
-        return [
-            LinkedPage(url, printable(self._segment.stored.page(self._ranked[id_][1]).title), rank)
-            for rank, id_, url in best
-        ]
+        docs, stored = np.flatnonzero(self._cache.reader.live), self._segment.stored
+        best = self._best(docs, self._cache.reader.pagerank[docs], limit)
+        return [LinkedPage(stored.url(doc), printable(stored.page(doc).title), rank) for rank, _, doc in best]
 
-    def spellings(self, likeness: Likeness, text: str) -> dict[str, int]:
-        spellings = self._tables.spellings
-        return spellings.near(text) if likeness == "near" else spellings.beginning(text)
+    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+        vocabulary = self._cache.vocabulary
+        return vocabulary.fuzzy(text) if how == "fuzzy" else vocabulary.with_prefix(text)
 
     def has_norms(self, version: str) -> bool:
-        return self._tables.norms[0] == version
+        return self._cache.norms[0] == version
 
-    def dimensions(self) -> Dimensions:
-        return dimensions_of(self._reader, self._analyzer)
+    def cosine_terms(self) -> dict[str, int]:
+        return cosine.doc_freqs(self._cache.reader, self._analyzer)
 
-    def set_norms(self, totals: Totals, collection: Dimensions) -> None:
-        self._tables.norms = totals.version, vector_lengths(self._reader, self._analyzer, collection, totals.pages)
+    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
+        norms = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
+        self._cache.norms = statistics.version, norms
 
-    def _first(self, pages: Array, scores: Array, best: int) -> list[Scored]:
-        if not len(pages):
-            return []
-        if 0 < best < len(pages):
-            kept = scores >= -np.partition(-scores, best - 1)[best - 1]
-            pages, scores = pages[kept], scores[kept]
-        ids = self._segment.ids[pages]
-        order = np.lexsort((ids, -scores))[:best]
-        found, their_ids = pages[order].tolist(), ids[order].tolist()
-        self._ranked.update((each, (self._tables, page)) for each, page in zip(their_ids, found, strict=True))
-        return list(map(Scored, scores[order].tolist(), their_ids, self._segment.stored.urls(found)))
+    def _best(self, docs: Array, scores: Array, k: int) -> list[tuple[float, int, int]]:
+        """(score, ~id, doc), as the pruning kernel gives them: of equal scores, the lower id is the greater."""
+        if 0 < k < len(docs):
+            kept = scores >= -np.partition(-scores, k - 1)[k - 1]
+            docs, scores = docs[kept], scores[kept]
+        ids = self._segment.ids[docs]
+        order = np.lexsort((ids, -scores))[:k]
+        return list(zip(scores[order].tolist(), (~ids[order]).tolist(), docs[order].tolist(), strict=True))
 
-    def _pages_of(self, ids: Sequence[int]) -> dict[int, int]:
-        """The page of each id that is here."""
-        ranked = {each: self._ranked[each] for each in ids if each in self._ranked}
-        found = {each: page for each, (tables, page) in ranked.items() if tables is self._tables}
-        if others := [each for each in ids if each not in ranked]:
-            order, own = self._tables.by_id, self._segment.ids
-            pages = order.take(own.searchsorted(others, sorter=order), mode="clip")
-            pages = pages[(own[pages] == others) & self._reader.live[pages]]
-            found.update(zip(own[pages].tolist(), pages.tolist(), strict=True))
-        return found
+    def _counted(self, plan: Plan, hits: list[ScoredDoc], matches: Array) -> TopDocs:
+        full, fields, total = matches, plan.field_ids, bitset.count(matches)
+        for _, leaf in plan.words:
+            full = full & self._postings.bitset(leaf, fields)
+        columns = self._segment.columns
+        docs = (
+            bitset.docs_of(matches) if len(columns.labels["category"]) > 1 or len(columns.labels["site"]) > 1 else None
+        )
 
-    def _facet(self, column: str, hits: Array) -> dict[str, int]:
-        labels = self._segment.columns.labels[column]
-        counts = np.bincount(self._segment.columns[column][hits]).tolist() if len(labels) > 1 else [len(hits)]
-        return {label: count for label, count in zip(labels, counts, strict=False) if count and label}
+        def facet(name: str) -> dict[str, int]:
+            counts = [total] if docs is None else np.bincount(columns[name][docs]).tolist()
+            return {label: count for label, count in zip(columns.labels[name], counts, strict=False) if count and label}
 
-    def _category_and_date(self, page: int) -> tuple[str | None, str | None]:
-        date = f"{int(self._segment.columns['date'][page]):08d}"
-        category = self._segment.columns.label("category", page)
-        return category or None, f"{date[:4]}-{date[4:6]}-{date[6:]}" if int(date) else None
+        return TopDocs(hits, total, bitset.count(full), facet("category"), facet("site"))
+
+    def _highlighter(self, plan: Plan, docs: Array) -> Highlighter:
+        wanted, fields = DocSet.of(docs, self._segment.size), plan.field_ids
+        body, other = (
+            [
+                self._postings.occurrences(each.leaf, fields, field, wanted)
+                for each in plan.highlights
+                if field in fields
+            ]
+            for field in (BODY, OTHER)
+        )
+        terms = [(each.width, each.weight) for each in plan.highlights]
+        return Highlighter(self._analyzer, terms, body, other, docs, compiled=self._segment.compiled)
+
+    def _categories_and_dates(self, docs: Array) -> list[tuple[str | None, str | None]]:
+        columns = self._segment.columns
+        labels, found = columns.labels["category"], (columns[name][docs].tolist() for name in ("category", "date"))
+        return [
+            (labels[label] or None, f"{date // 10000:04}-{date // 100 % 100:02}-{date % 100:02}" if date else None)
+            for label, date in zip(*found, strict=True)
+        ]

@@ -10,36 +10,35 @@ from pathlib import Path
 from indexer import kernels
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import Ranking
-from indexer.search.execution import Engine, Request, read_query
+from indexer.search.execution import Execution
 from indexer.search.index_reader import IndexReader
-from indexer.search.multi_reader import MultiReader
+from indexer.search.multi_reader import IndexSearcher, MultiReader
+from indexer.search.options import SearchOptions
 from indexer.shards import shards_in
 
 
-def warm_up(view: MultiReader) -> None:
-    language = QueryAnalyzer(view.analyzer, None)
+def warm_up(reader: MultiReader) -> None:
+    analyzer = QueryAnalyzer(reader.analyzer, None)
+    # Some kernels run only for words that the index has, so these come from its pages.
+    ids = [each for cache in reader.caches[:1] for each in cache.segment.ids[cache.reader.live][:5].tolist()]
     with kernels.always_compiled():
-        language.words("词 a")
-        # A kernel runs only for words that the index has, so these come from its pages.
-        source = view.source()
-        for reader in view.snapshot.readers[:1]:
-            for page in source.pages(reader.segment.ids[reader.live][:5].tolist()):
-                opening = " ".join(word.typed for word in language.words(page.text[:60])[:3])
-                for text in f"{opening} zzxqy", f'"{opening}"':
-                    Engine(view.source(), language, Ranking(), Request(text)).results()
-                    view.shortcut.parsed(read_query(text, language, "bm25", "any", False), 1)
+        reader.analyzer.split("词 a")
+        for page in IndexSearcher(reader).pages(ids):
+            opening = " ".join(word.typed for word in analyzer.words(page.text[:60])[:3])
+            for text in f"{opening} 词 zzxqy zzxqy*", f'"{opening}"':
+                Execution(IndexSearcher(reader), analyzer, Ranking(), SearchOptions(text)).results(0)
 
 
-def warm_up_in_background(reader: IndexReader) -> None:
+def warm_up_in_background(index: IndexReader) -> None:
     """Queries use numpy meanwhile. A child process compiles, since numba would keep the interpreter's lock."""
 
     def load() -> None:
-        while not reader.current().segments:
+        while not index.current().segments:
             time.sleep(1)
-        warm_up(reader.view)
+        warm_up(index.reader)
 
     def fill_cache() -> None:
-        command = [sys.executable, "-P", "-m", __name__, str(reader.folder)]
+        command = [sys.executable, "-P", "-m", __name__, str(index.folder)]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as child:
@@ -57,4 +56,4 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(5)
     folder = Path(sys.argv[1])
-    warm_up(IndexReader(folder, list(shards_in(folder)), compiled=True).view)
+    warm_up(IndexReader(folder, list(shards_in(folder)), compiled=True).reader)

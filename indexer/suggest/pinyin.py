@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.query_analyzer import Pattern, pairs_of
 from indexer.analysis.trie import COST, COST_BITS
 from indexer.arrayfile import Array
 from indexer.index.terms import CJK_WORD
+from indexer.query.rewrite import bigrams
+from indexer.query.tree import Leaf, Phrase, Term
 from indexer.ragged import spans
 
 LONGEST_INPUT = 40  # letters or characters
@@ -20,19 +21,19 @@ _CANDIDATES = 24  # for each stretch, the dictionary's commonest words
 _CHANGE_COST = 3.0
 _UNKNOWN_COST = 8.0  # beyond that of a word in one page
 
-Having = Callable[[Sequence[Pattern]], Mapping[Pattern, int]]
+DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
 Lattice = list[list[tuple[int, str]]]  # from each place: where a character may end, and which it may be
 
 
-class Guess(NamedTuple):
+class Candidate(NamedTuple):
     start: int
     end: int
     word: str
 
 
-class Sounds:
-    def __init__(self, analyzer: Analyzer, doc_freq: Having, pages: int) -> None:
-        self._analyzer, self._doc_freq, self._pages = analyzer, doc_freq, pages
+class PinyinDecoder:
+    def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, pages: int) -> None:
+        self._analyzer, self._doc_freqs, self._pages = analyzer, doc_freqs, pages
 
     def from_pinyin(self, letters: str) -> list[str]:
         """The likeliest words that are read so, or none."""
@@ -45,7 +46,7 @@ class Sounds:
             ]
             for at in range(size)
         ]
-        if not _cheapest({Guess(at, end, ""): 0.0 for at, edges in enumerate(lattice) for end, _ in edges}, size):
+        if not _cheapest({Candidate(at, end, ""): 0.0 for at, edges in enumerate(lattice) for end, _ in edges}, size):
             return []
         return _cheapest(self._costs(list(self._words(lattice))), size)
 
@@ -53,22 +54,22 @@ class Sounds:
         """The text with some of the doubtful characters changed, where that makes words of the collection."""
         alike = {at: "".join(each for each in self._analyzer.readings.values() if text[at] in each) for at in doubtful}
         lattice = [[(at + 1, character + alike.get(at, ""))] for at, character in enumerate(text)]
-        guesses = [each for each in self._words(lattice) if len(each.word) > 1 or each.word == text[each.start]]
+        candidates = [each for each in self._words(lattice) if len(each.word) > 1 or each.word == text[each.start]]
         unknown = math.log(self._pages) + _UNKNOWN_COST
-        costs = {Guess(at, at + 1, character): unknown for at, character in enumerate(text)}
-        for guess, cost in self._costs(guesses).items():
-            changes = sum(typed != meant for typed, meant in zip(text[guess.start :], guess.word, strict=False))
-            costs[guess] = cost + _CHANGE_COST * changes
+        costs = {Candidate(at, at + 1, character): unknown for at, character in enumerate(text)}
+        for candidate, cost in self._costs(candidates).items():
+            changes = sum(typed != meant for typed, meant in zip(text[candidate.start :], candidate.word, strict=False))
+            costs[candidate] = cost + _CHANGE_COST * changes
         return "".join(_cheapest(costs, len(text)))
 
-    def _costs(self, guesses: Sequence[Guess]) -> dict[Guess, float]:
+    def _costs(self, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
         """Of the guesses that the collection has: the rarer the dearer, and each word costs something."""
-        patterns = [_pattern(guess.word) for guess in guesses]
-        doc_freq = self._doc_freq(patterns)
-        counts = zip(guesses, map(doc_freq.__getitem__, patterns), strict=True)
-        return {guess: _UNKNOWN_COST + math.log(self._pages / count) for guess, count in counts if count}
+        leaves = [_leaf(candidate.word) for candidate in candidates]
+        doc_freqs = self._doc_freqs(leaves)
+        counts = zip(candidates, map(doc_freqs.__getitem__, leaves), strict=True)
+        return {candidate: _UNKNOWN_COST + math.log(self._pages / count) for candidate, count in counts if count}
 
-    def _words(self, lattice: Lattice) -> Iterator[Guess]:
+    def _words(self, lattice: Lattice) -> Iterator[Candidate]:
         """Walk the dictionary's trie along the lattice, a whole level of nodes at a time."""
         trie = self._analyzer.dictionary.trie
         points = {choices: np.array(list(map(ord, choices))) for edges in lattice for _, choices in edges}
@@ -87,26 +88,24 @@ class Sounds:
                 costs = trie.nodes[children[rows]] & COST
                 words = np.flatnonzero(costs)
                 for row in words[np.argsort(costs[words], kind="stable")[:_CANDIDATES]].tolist():
-                    yield Guess(start, end, longer[row].tobytes().decode("utf-32-le"))
+                    yield Candidate(start, end, longer[row].tobytes().decode("utf-32-le"))
                 if len(rows) and end < len(lattice) and longer.shape[1] < _LONGEST_WORD:
                     pending.append((start, end, children[rows], longer))
 
 
-def _pattern(word: str) -> Pattern:
+def _leaf(word: str) -> Leaf:
     """A longer word counts inside others too. A lone character must stand as a word, or any would do."""
-    return (
-        Pattern(tuple(pairs_of(word)), tuple(range(len(word) - 1)))
-        if len(word) > 1
-        else Pattern((word,), kind=CJK_WORD)
-    )
+    if len(word) <= 2:
+        return Term(word) if len(word) == 2 else Term(word, CJK_WORD)
+    return Phrase(tuple(map(Term, bigrams(word))), tuple(range(len(word) - 1)))
 
 
-def _cheapest(costs: Mapping[Guess, float], size: int) -> list[str]:
+def _cheapest(costs: Mapping[Candidate, float], size: int) -> list[str]:
     """The words of the cheapest path from 0 to `size`, or none if there is no path."""
     paths: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
-    for guess in sorted(costs):
-        if guess.start in paths:
-            cost, words = paths[guess.start]
-            if guess.end not in paths or cost + costs[guess] < paths[guess.end][0]:
-                paths[guess.end] = cost + costs[guess], [*words, guess.word]
+    for candidate in sorted(costs):
+        if candidate.start in paths:
+            cost, words = paths[candidate.start]
+            if candidate.end not in paths or cost + costs[candidate] < paths[candidate.end][0]:
+                paths[candidate.end] = cost + costs[candidate], [*words, candidate.word]
     return paths.get(size, (0.0, []))[1]

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from indexer.analysis.query_analyzer import Pattern, QueryAnalyzer, Word
-from indexer.query.tree import Query
+from indexer.analysis.analyzer import Analyzer
+from indexer.query.rewrite import Query, QueryWord
+from indexer.query.tree import Prefix, Term
 from indexer.ragged import Strings
-from indexer.search.models import Planner
-from indexer.search.searchable import Searchable
-from indexer.suggest.pinyin import LONGEST_INPUT, Sounds
-from indexer.suggest.vocabulary import distances
+from indexer.suggest.pinyin import LONGEST_INPUT, DocFreqs, PinyinDecoder
+from indexer.suggest.vocabulary import WordsLike, distances
 
 _SHORTEST = 3
 _MOST_UNKNOWN = 6  # a query with more is not a misspelling of anything here
@@ -22,34 +21,35 @@ class _Edit(NamedTuple):
     text: str
 
 
-def _replacing(words: Sequence[Word], text: str) -> _Edit:
-    return _Edit(words[0].start, words[-1].start + len(words[-1].typed), text)
+def _replacing(words: Sequence[QueryWord], text: str) -> _Edit:
+    return _Edit(words[0].start, words[-1].end, text)
 
 
-def _is_spelt(word: Word) -> bool:
+def _can_be_misspelt(word: QueryWord) -> bool:
     """Numbers, identifiers and prefixes are never spelling mistakes."""
-    return word.folded.isascii() and word.folded.isalpha() and not word.pattern.prefix
+    return word.folded.isascii() and word.folded.isalpha() and not isinstance(word.leaf, Prefix)
 
 
 class Speller:
-    def __init__(self, source: Searchable, language: QueryAnalyzer, planner: Planner) -> None:
-        self._source, self._doc_freq = source, planner.doc_freq
-        self._sounds = Sounds(language.analyzer, planner.doc_freq, max(planner.totals.pages, 1))
+    def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, words_like: WordsLike, pages: int) -> None:
+        self._doc_freqs, self._words_like = doc_freqs, words_like
+        self._pinyin_decoder = PinyinDecoder(analyzer, doc_freqs, max(pages, 1))
 
     def corrected(self, query: Query) -> str | None:
-        doc_freq = self._doc_freq([word.pattern for word in query.words])
-        if sum(not doc_freq[word.pattern] for word in query.words) > _MOST_UNKNOWN:
+        doc_freqs = self._doc_freqs([word.leaf for word in query.words])
+        unknown = sum(not doc_freqs[word.leaf] for word in query.words)
+        if unknown > _MOST_UNKNOWN or not (unknown or any(word.cjk and len(word.folded) == 1 for word in query.words)):
             return None
         text = query.text
-        edits = [edit for run in _stretches(query) for edit in (self._chinese if run[0].cjk else self._latin)(run)]
+        edits = [edit for run in _runs(query) for edit in (self._chinese if run[0].cjk else self._latin)(run)]
         for start, end, replacement in reversed(edits):
             text = text[:start] + replacement + text[end:]
         return text if edits else None
 
-    def _is_known(self, word: Word) -> bool:
-        return self._doc_freq([word.pattern])[word.pattern] > 0
+    def _is_known(self, word: QueryWord) -> bool:
+        return self._doc_freqs([word.leaf])[word.leaf] > 0
 
-    def _latin(self, words: list[Word]) -> Iterator[_Edit]:
+    def _latin(self, words: list[QueryWord]) -> Iterator[_Edit]:
         unknown = [word for word in words if not self._is_known(word)]
         if unknown and len(words) > 1 and (meant := self._pinyin(words)) and min(map(len, meant)) > 1:
             yield _replacing(words, "".join(meant))
@@ -60,19 +60,19 @@ class Speller:
             if nearest or meant:
                 yield _replacing([word], nearest or "".join(meant))
 
-    def _pinyin(self, words: Sequence[Word]) -> list[str]:
+    def _pinyin(self, words: Sequence[QueryWord]) -> list[str]:
         letters = "".join(word.folded for word in words)
-        meant = self._sounds.from_pinyin(letters) if len(letters) <= LONGEST_INPUT else []
+        meant = self._pinyin_decoder.from_pinyin(letters) if len(letters) <= LONGEST_INPUT else []
         # Almost any letters can be read as lone characters.
         return meant if len("".join(meant)) >= 1.5 * len(meant) else []
 
     def _nearest(self, word: str) -> str:
-        pages = self._source.spellings("near", word) if len(word) >= _SHORTEST else {}
+        pages = self._words_like(word, "fuzzy") if len(word) >= _SHORTEST else {}
         near = [each for each in pages if each.isalpha() and each != word]
         edits = distances(word, Strings.of([each.encode() for each in near])).tolist()
         return min(zip(edits, [-pages[each] for each in near], near, strict=True), default=(0, 0, ""))[2]
 
-    def _chinese(self, words: list[Word]) -> Iterator[_Edit]:
+    def _chinese(self, words: list[QueryWord]) -> Iterator[_Edit]:
         text = "".join(word.folded for word in words)
         if not 1 < len(text) <= LONGEST_INPUT:
             return
@@ -80,23 +80,25 @@ class Speller:
         at = 0
         for word in words:
             # A wrong character either makes a word that no page has, or stands alone among strangers.
-            pairs = [Pattern((text[start : start + 2],)) for start in (at - 1, at) if 0 <= start < len(text) - 1]
-            alone = len(word.folded) == 1 and not word.stop and not any(map(self._doc_freq(pairs).get, pairs))
+            pairs = [Term(text[start : start + 2]) for start in (at - 1, at) if 0 <= start < len(text) - 1]
+            alone = len(word.folded) == 1 and not word.stop and not any(map(self._doc_freqs(pairs).get, pairs))
             if alone or not self._is_known(word):
                 doubtful.update(range(at, at + len(word.folded)))
             at += len(word.folded)
-        if doubtful and (meant := self._sounds.respelt(text, doubtful)) != text:
+        if doubtful and (meant := self._pinyin_decoder.respelt(text, doubtful)) != text:
             yield _replacing(words, meant)
 
 
-def _stretches(query: Query) -> Iterator[list[Word]]:
+def _runs(query: Query) -> Iterator[list[QueryWord]]:
     """Runs of CJK characters, and of plain Latin words with only spaces between them."""
     words, numbers = query.words, [0]
     for before, word in pairwise(words):
-        between = query.text[before.start + len(before.typed) : word.start]
-        together = before.touches(word) or (_is_spelt(before) and _is_spelt(word) and between in (" ", "'"))
+        between = query.text[before.end : word.start]
+        together = before.touches(word) or (
+            _can_be_misspelt(before) and _can_be_misspelt(word) and between in (" ", "'")
+        )
         numbers.append(numbers[-1] + (not together))
     for _, numbered in groupby(zip(numbers, words, strict=False), lambda pair: pair[0]):
         run = [word for _, word in numbered]
-        if run[0].cjk or _is_spelt(run[0]):
+        if run[0].cjk or _can_be_misspelt(run[0]):
             yield run

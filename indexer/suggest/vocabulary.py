@@ -1,6 +1,7 @@
 """The words that a segment's pages spell out, for corrections and completions."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from indexer.index.snapshot import SegmentReader
 from indexer.index.terms import BODY, CJK_WORD, IDENTIFIER, SURFACE, TERM, key, prefix_end
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets
+
+WordsLike = Callable[[str, Literal["fuzzy", "prefix"]], dict[str, int]]
 
 _MOST_COMPLETIONS = 40
 _LONG_WORD = 6  # from this length, two slips are forgiven
@@ -61,15 +64,15 @@ def _letters(words: Strings) -> Array:
     return np.bitwise_or.reduceat(bits, offsets(words.lengths)[:-1]) if len(bits) else bits
 
 
-class Spellings:
+class Vocabulary:
     def __init__(self, reader: SegmentReader) -> None:
         self._reader = reader
         self._by_initial: dict[str, _Words] = {}
 
-    def near(self, word: str) -> dict[str, int]:
+    def fuzzy(self, word: str) -> dict[str, int]:
         """The words a few edits from a lower-case ASCII one. An edit to the first letter must be the only one."""
         if word[0] not in self._by_initial:
-            texts, entries = self._written((TERM, SURFACE), word[0])
+            texts, entries = self._words((TERM, SURFACE), word[0])
             self._by_initial[word[0]] = _Words(texts, entries, _letters(texts))
         texts, entries, letters = self._by_initial[word[0]]
         own, edits = np.uint32(sum({1 << (ord(letter) & 31) for letter in word})), most_edits(word)
@@ -81,23 +84,23 @@ class Spellings:
             key(kind, BODY, each) for each in others | {word[1:], word[1::-1] + word[2:]} for kind in (TERM, SURFACE)
         ]
         found = self._reader.segment.lexicon.find(keys)
-        written = np.flatnonzero(found[:, IS_WORD])
-        spelt = texts.take(rows).tolist() + [keys[row][1:] for row in written.tolist()]
-        return self._counted(spelt, np.concatenate([entries[rows], found[written]]))
+        is_word = np.flatnonzero(found[:, IS_WORD])
+        spelt = texts.take(rows).tolist() + [keys[row][1:] for row in is_word.tolist()]
+        return self._counted(spelt, np.concatenate([entries[rows], found[is_word]]))
 
-    def beginning(self, prefix: str) -> dict[str, int]:
+    def with_prefix(self, prefix: str) -> dict[str, int]:
         """The commonest words that begin so."""
-        texts, entries = self._written((TERM, SURFACE, IDENTIFIER, CJK_WORD), prefix)
+        texts, entries = self._words((TERM, SURFACE, IDENTIFIER, CJK_WORD), prefix)
         rows = np.argsort(-entries[:, DOC_FREQ], kind="stable")[:_MOST_COMPLETIONS]
         return self._counted(texts.take(rows).tolist(), entries[rows])
 
-    def _written(self, kinds: tuple[int, ...], prefix: str) -> tuple[Strings, Array]:
+    def _words(self, kinds: tuple[int, ...], prefix: str) -> tuple[Strings, Array]:
         lows = [key(kind, BODY, prefix) for kind in kinds]
         keys, entries = zip(*(self._reader.segment.lexicon.between(low, prefix_end(low)) for low in lows), strict=True)
         joined = np.concatenate(entries)
-        written = joined[:, IS_WORD] > 0
-        return Strings.joined(keys).take(written).after(1), joined[written]
+        is_word = joined[:, IS_WORD] > 0
+        return Strings.joined(keys).take(is_word).after(1), joined[is_word]
 
     def _counted(self, words: list[bytes], entries: Array) -> dict[str, int]:
-        counts = self._reader.frequencies(entries).tolist()
+        counts = self._reader.doc_freqs(entries).tolist()
         return {word.decode(): count for word, count in zip(words, counts, strict=True) if count}

@@ -5,25 +5,25 @@ import re
 import sys
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from msgspec import structs
 
 from indexer.errors import QueryError, UsageError
+from indexer.search.options import MATCHES, MODELS, SearchOptions
+from indexer.search.searcher import BaseSearcher
+from searchbot.cli.listing import listing, pointing
 from searchbot.cli.options import Invocation, subcommand
-
-if TYPE_CHECKING:
-    from indexer.search.searcher import BaseSearcher
+from searchbot.peers.opening import open_searcher
 
 
 @subcommand("search", "vacuum full", "'\"write-ahead log\" site:example.com' -n 3", "软件包管理 --json")
 @click.argument("query", nargs=-1)
 @click.option("-n", "limit", type=click.IntRange(0), default=10, metavar="N", help="Hits to show.  [default: 10]")
 @click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Hits to skip.")
-@click.option("--model", type=click.Choice(["web", "bm25", "cosine", "tfidf"]), default="web", show_default=True)
-@click.option(
-    "--match", type=click.Choice(["any", "all"]), default="any", help="Which words a hit needs.  [default: any]"
-)
+@click.option("--model", type=click.Choice(MODELS), default="web", show_default=True)
+@click.option("--match", type=click.Choice(MATCHES), default="any", help="Which words a hit needs.  [default: any]")
 @click.option("--min-score", type=float, metavar="X", help="Drop hits below this score.")
 @click.option("--prefer", multiple=True, metavar="CATEGORY", help="Lift this category. Repeatable.")
 @click.option(
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 )
 @click.option("--peers", metavar="URL,URL", help="Ask these shard servers, in place of the data folder.")
 def command(
-    run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, peers: str | None, **options: Any
+    run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, peers: str | None, **flags: Any
 ) -> int:
     """Search the index. With no query, prompt for one after another.
 
@@ -48,16 +48,15 @@ def command(
     title:, site:, category:, lang:, filetype:, after:YYYY-MM-DD, before:YYYY-MM-DD.
     Put -- before a query that looks like an option.
     """
-    from searchbot.peers.opening import open_searcher
-
     if batch and query:
         raise UsageError("--batch takes its queries from the file. Leave out the query.")
+    options = SearchOptions(**flags)
     with open_searcher(run.folder, run.config, peers, run.console.error, compiled=bool(batch)) as searcher:
         if batch:
             from searchbot.cli.trec import run_batch
 
             return run_batch(searcher, batch, options, run.console)
-        if query or options["like"]:
+        if query or options.like:
             _answer(searcher, " ".join(query).strip(), options, as_json)
             return 0
         return _prompt(run, searcher, options, as_json)
@@ -80,26 +79,26 @@ def _parse_args(context: click.Context, arguments: list[str]) -> list[str]:
 command.parse_args = _parse_args  # type: ignore[assignment]
 
 
-def _answer(searcher: "BaseSearcher", query: str, options: dict[str, Any], as_json: bool) -> None:
-    from searchbot.cli.listing import listing, pointing
-
+def _answer(searcher: BaseSearcher, query: str, options: SearchOptions, as_json: bool) -> None:
     # Bytes that are not text in the terminal's encoding arrive as lone surrogates, which cannot be printed.
     query = query.encode(errors="replace").decode()
     try:
-        results = searcher.search(query, **options)
+        results = searcher.results(structs.replace(options, query=query))
     except QueryError as error:
         raise QueryError(pointing(error, query)) from None
     if as_json:
         click.echo(json.dumps(results.as_json(), ensure_ascii=False).translate(_ESCAPES).encode())
     else:
-        click.echo(listing(results, options["offset"]))
+        click.echo(listing(results, options.offset))
+        if not results.total and not results.incomplete and not searcher.health().pages:
+            click.echo("The index has no pages yet. `searchbot status` says how the crawl went.")
 
 
 # JSON lets these through, and a terminal would obey them.
 _ESCAPES = {point: f"\\u{point:04x}" for point in (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))}
 
 
-def _prompt(run: Invocation, searcher: "BaseSearcher", options: dict[str, Any], as_json: bool) -> int:
+def _prompt(run: Invocation, searcher: BaseSearcher, options: SearchOptions, as_json: bool) -> int:
     on_terminal, status = sys.stdin.isatty(), 0
     if on_terminal:
         import readline  # noqa: F401 (it gives `input` editing and history)

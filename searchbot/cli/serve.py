@@ -23,7 +23,8 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
 
     New commits of the index show up by themselves. The flags override [serve] in searchbot.toml.
     """
-    from searchbot.peers.opening import open_searcher, shard_routes
+    from searchbot.peers.endpoints import shard_routes
+    from searchbot.peers.opening import open_searcher
     from searchbot.web.proxy import is_loopback
     from searchbot.web.server import listen, serve
 
@@ -34,5 +35,5 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
     status = partial(folder_status, run.folder)
     searcher = partial(open_searcher, run.folder, run.config, peers, run.console.error)
     with listen(host, port) as listener:
-        routes = shard_routes(run.folder, run.config, settings.public_url, is_loopback(listener.getsockname()[0]))
+        routes = shard_routes(run.folder, settings.public_url, is_loopback(listener.getsockname()[0]))
         serve(listener, searcher, status, settings, run.console, routes)

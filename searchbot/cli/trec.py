@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import click
 import numpy as np
+from msgspec import structs
 
 from indexer import QueryError
 from indexer.plaintext import decode_plain
 from indexer.query.limits import LONGEST_QUERY
+from indexer.search.options import SearchOptions
 from indexer.search.searcher import BaseSearcher
 from searchbot.console import Console
 
@@ -24,30 +25,23 @@ def _column(text: str) -> str:
     return _BREAKS_A_COLUMN.sub(lambda found: quote(found[0]), text.encode(errors="replace").decode())
 
 
-def run_batch(searcher: BaseSearcher, path: Path, options: dict[str, Any], console: Console) -> int:
+def run_batch(searcher: BaseSearcher, path: Path, options: SearchOptions, console: Console) -> int:
     """A bad line is reported and the rest are run. Returns the exit status."""
     lines = [each for each in enumerate(decode_plain(path.read_bytes()).split("\n"), 1) if each[1].strip()]
     status = 0
-    bare = not (options["prefer"] or options["like"] or options["offset"] or options["min_score"] is not None)
     for done, (number, line) in enumerate(lines):
         console.progress("Searching", done, len(lines))
         try:
             name, text = _query(line)
             if len(text) > LONGEST_QUERY:
                 console.error(f"{path}, line {number}: The text is cut to its first {LONGEST_QUERY:,} characters.")
-                text = text[:LONGEST_QUERY]
-            if bare:
-                hits = searcher.top(
-                    text, options["limit"], model=options["model"], match=options["match"], literal=True
-                )
-            else:
-                hits = [(hit.url, hit.score) for hit in searcher.search(text, literal=True, **options).hits]
+            hits = searcher.ranking(structs.replace(options, query=text[:LONGEST_QUERY], literal=True))
         except QueryError as error:
             console.error(f"{path}, line {number}: {error}")
             status = 1
             continue
         scores = _falling(score for _, score in hits)
-        for rank, ((url, _), score) in enumerate(zip(hits, scores, strict=True), options["offset"] + 1):
+        for rank, ((url, _), score) in enumerate(zip(hits, scores, strict=True), options.offset + 1):
             click.echo(f"{_column(name)} Q0 {_column(url)} {rank} {score:.6f} searchbot".encode())
     return status
 

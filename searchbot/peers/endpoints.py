@@ -2,13 +2,15 @@
 
 import hmac
 import json
+from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from indexer.errors import QueryError, UsageError
+from indexer.errors import QueryError, SearchbotError, UsageError
+from indexer.shards import shards_in
 from searchbot.peers import protocol
 from searchbot.peers.local_shards import LocalShards
 from searchbot.web.executor import SearchExecutor
@@ -18,18 +20,30 @@ LARGEST_REQUEST = 8 << 20
 _LARGEST_VOCABULARY = 512 << 20  # the cosine model sends every word of the collection
 
 
+def shard_routes(folder: Path, public_url: str | None, on_loopback: bool) -> list[Route]:
+    """The routes by which other servers search this folder."""
+    token, shards, on_disk = protocol.shared_token(), LocalShards(folder), shards_in(folder)
+    is_part = any(shard.count > len(on_disk) for shard in on_disk.values())
+    if is_part and not token and not on_loopback:
+        remedy = f"Set {protocol.TOKEN} alike on every machine"
+        raise SearchbotError(f"A shard is served beyond loopback only with a token. {remedy}.")
+    if is_part or token:
+        shards.list()  # opens them, so that the first query does not miss its deadline
+    return Endpoints(shards, token, public_url).routes
+
+
 class Endpoints:
     """With no token, only this machine's own programs are answered, and only on a loopback address."""
 
-    def __init__(self, holdings: LocalShards, token: str | None, public_url: str | None) -> None:
-        self._holdings, self._token, self._public_url = holdings, token, public_url
+    def __init__(self, shards: LocalShards, token: str | None, public_url: str | None) -> None:
+        self._shards, self._token, self._public_url = shards, token, public_url
         self._executor = SearchExecutor()
         self.routes = [Route(f"{protocol.PATH}/{{method}}", self._respond, methods=["POST"])]
 
     async def _respond(self, request: Request) -> Response:
         self._authorize(request)
         method = request.path_params["method"]
-        if method != "holdings" and method not in protocol.METHODS:
+        if method != "list" and method not in protocol.METHODS:
             raise HTTPException(404, "Shards have no such method. Run the same release of Searchbot everywhere.")
         # A foreign page cannot make a browser send this type without asking first.
         if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
@@ -53,17 +67,16 @@ class Endpoints:
             )
 
     def _answer(self, method: str, body: bytearray) -> bytes:
-        if method == "holdings":
-            return protocol.encode(self._holdings.list())
+        if method == "list":
+            return protocol.encode(self._shards.list())
         try:
             request = json.loads(body)
             shards = protocol.decode(request["shards"], list[tuple[int, int]])
             arguments = protocol.decode(request["arguments"], protocol.METHODS[method].arguments)
-            protocol.check_bounds(arguments)
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+        except (ValueError, TypeError, LookupError, RecursionError):
             remedy = "Run the same release of Searchbot everywhere"
             raise UsageError(f"The request is not what the method {method} takes. {remedy}.") from None
         try:
-            return protocol.encode(self._holdings.answer(method, shards, arguments))
+            return protocol.encode(self._shards.answer(method, shards, arguments))
         except QueryError as error:
-            raise HTTPException(protocol.BAD_QUERY, str(error)) from None
+            raise HTTPException(protocol.BAD_QUERY, json.dumps([error.code, error.values])) from None

@@ -1,40 +1,26 @@
 """What a searching server and a shard's server say to each other, in JSON.
 
-    POST /api/shard/holdings    {}                                           -> [ShardInfo]
-    POST /api/shard/analysis    {"shards": [[K, edition]], "arguments": []}  -> base64 of the analysis file
-    POST /api/shard/METHOD      {"shards": [[K, edition]], "arguments": [...]}
+    POST /api/shard/list        {}                                              -> [ShardInfo]
+    POST /api/shard/analyzer    {"shards": [[K, generation]], "arguments": []}  -> the analysis file, in base64
+    POST /api/shard/METHOD      {"shards": [[K, generation]], "arguments": [...]}
 
-METHOD is one of `indexer.search.searchable.Source`. A named tuple travels as an array, and a dataclass as an object.
+METHOD is one of `Searchable`'s, whose annotations are the schema. msgspec checks both directions against them.
 """
 
 import json
 import os
-from collections.abc import Iterator
-from dataclasses import is_dataclass
-from functools import cache
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
+import msgspec
 import numpy as np
-from pydantic import Field as Bounds
-from pydantic import TypeAdapter
 
-from indexer.analysis.query_analyzer import Pattern
 from indexer.errors import ConfigError
-from indexer.index.terms import FIELDS, TAGS, TERM
-from indexer.ragged import Strings
-from indexer.search.cosine import Dimensions
-from indexer.search.plan import Field, Plan, Totals
-from indexer.search.results import Hit, LinkedPage, StoredPage
-from indexer.search.searchable import Likeness, Ranked, Scored
+from indexer.search.searchable import Searchable
 
 PATH = "/api/shard"
 TOKEN = "SEARCHBOT_SHARD_TOKEN"
 BAD_QUERY = 422  # the status for a fault of the query, as against one of the request or the shard
 _SHORTEST_TOKEN = 16
-_FARTHEST = 1 << 20  # offset within a pattern
-
-Count = Annotated[int, Bounds(ge=0)]
-Words = tuple[list[str], list[Count]]  # Dimensions
 
 
 class ShardInfo(NamedTuple):
@@ -43,8 +29,8 @@ class ShardInfo(NamedTuple):
     collection: str
     number: int
     of: int
-    ready: int  # the newest committed edition that it has open, or 0
-    recipes: dict[int, str]  # of the analysis of each edition that it can answer from
+    ready: int  # the newest committed generation that it has open, or 0
+    recipes: dict[int, str]  # the analyzer's, in each generation that it can answer from
 
 
 class Signature(NamedTuple):
@@ -52,21 +38,13 @@ class Signature(NamedTuple):
     answer: Any
 
 
-METHODS = {
-    "analysis": Signature(tuple[()], str),
-    "totals": Signature(tuple[()], Totals),
-    "frequencies": Signature(
-        tuple[list[Pattern], tuple[Annotated[int, Bounds(ge=0, lt=len(FIELDS))], ...]], list[list[Count]]
-    ),
-    "rank": Signature(tuple[Plan, Count, bool], Ranked),
-    "describe": Signature(tuple[Plan, list[Scored], bool], list[Hit]),
-    "pages": Signature(tuple[list[int]], list[StoredPage]),
-    "most_linked": Signature(tuple[Count], list[LinkedPage]),
-    "spellings": Signature(tuple[Likeness, str], dict[str, int]),
-    "has_norms": Signature(tuple[str], bool),
-    "dimensions": Signature(tuple[()], Words),
-    "set_norms": Signature(tuple[Totals, Words], None),
-}
+def _signature(method: str) -> Signature:
+    *arguments, answer = get_type_hints(getattr(Searchable, method), include_extras=True).values()
+    return Signature(tuple[tuple(arguments)], answer)  # type: ignore[misc]
+
+
+METHODS = {name: _signature(name) for name in vars(Searchable) if not name.startswith("_")}
+METHODS["analyzer"] = Signature(tuple[()], bytes)
 
 
 def shared_token() -> str | None:
@@ -77,48 +55,10 @@ def shared_token() -> str | None:
 
 
 def encode(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), default=_plain).encode()
-
-
-def _plain(value: Any) -> object:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else vars(value)
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    """By the standard library, whose JSON can hold infinity and half of a surrogate pair."""
+    return json.dumps(msgspec.to_builtins(value, enc_hook=np.ndarray.tolist), separators=(",", ":")).encode()
 
 
 def decode(value: object, kind: Any) -> Any:
     """Raises ValueError unless the parsed JSON is of that kind."""
-    return _adapter(kind).validate_python(value)
-
-
-def check_bounds(arguments: object) -> None:
-    """Raises ValueError for numbers that the compiled kernels would use as indexes without looking."""
-    for part in _parts(arguments):
-        if isinstance(part, Pattern):
-            sized = len(part.texts) == len(part.offsets) and (len(part.texts) == 1 or part.kind == TERM)
-            placed = part.offsets[:1] == (0,) and all(0 <= offset < _FARTHEST for offset in part.offsets)
-            if not (sized and placed and 0 <= part.kind < len(TAGS)):
-                raise ValueError("a pattern is malformed")
-        elif isinstance(part, Field) and part.field not in FIELDS:
-            raise ValueError("there is no such field")
-
-
-def _parts(value: Any) -> Iterator[object]:
-    yield value
-    for each in value if isinstance(value, tuple | list) else vars(value).values() if is_dataclass(value) else ():
-        if not isinstance(each, str | int | float):
-            yield from _parts(each)
-
-
-def words_of(dimensions: Dimensions) -> Words:
-    return [term.decode() for term in dimensions.terms.tolist()], dimensions.pages.tolist()
-
-
-def dimensions_of(words: Words) -> Dimensions:
-    terms, pages = words
-    if len(terms) != len(pages):
-        raise ValueError("the terms and their counts differ in number")
-    return Dimensions(Strings.of([term.encode() for term in terms]), np.array(pages, np.int64))
+    return msgspec.convert(value, kind, str_keys=True, dec_hook=lambda _, rows: np.array(rows, np.int64, ndmin=2))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from starlette.exceptions import HTTPException
 
 from indexer import NoIndexError, QueryError, SearchbotError, UsageError
-from indexer.errors import BusyError
+from indexer.errors import BusyError, UnavailableError
 
 _log = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ def failure_of(error: Exception) -> Failure:
         return Failure(error.status_code, "not_found" if error.status_code == 404 else "bad_request", error.detail)
     if isinstance(error, NoIndexError):
         return Failure(503, "no_index", "There is no index yet. Run `searchbot crawl URL`, then `searchbot index`.")
-    if isinstance(error, BusyError):
-        return Failure(503, "busy", str(error))
+    if isinstance(error, BusyError | UnavailableError):
+        return Failure(503, "busy" if isinstance(error, BusyError) else "unavailable", str(error))
     if not isinstance(error, SearchbotError | OSError):  # Starlette raises it again, and uvicorn logs the traceback
         return Failure(500, "bug", "Searchbot has failed, by a bug of its own. The server's log has the traceback.")
     _log.error("%s", error)

@@ -12,12 +12,13 @@ from starlette.responses import Response
 
 from indexer import Hit, LinkedPage, NoIndexError, Results
 from indexer.analysis.urls import host_of
+from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
 from searchbot.web.failures import Failure
 from searchbot.web.params import GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
 from searchbot.web.phrases import explanation
 from searchbot.web.rendering import Renderer
-from searchbot.web.service import Searching, SearchService
+from searchbot.web.service import SearchService
 from searchbot.web.visitor import visitor_of
 
 _STARTING_POINTS = 6
@@ -71,14 +72,14 @@ def facet_of(name: str, counts: dict[str, int], params: SearchParams) -> Facet:
     return Facet(name, listed, chosen, len(counts))
 
 
-def most_linked(searcher: Searching, limit: int) -> list[LinkedPage]:
+def most_linked(searcher: BaseSearcher, limit: int) -> list[LinkedPage]:
     """To a visitor, an index of no pages is the same as no index."""
     if not (pages := searcher.most_linked(limit)):
         raise NoIndexError("The index has no pages.")
     return pages
 
 
-def find(searcher: Searching, params: SearchParams) -> Findings:
+def find(searcher: BaseSearcher, params: SearchParams) -> Findings:
     results = params.run(searcher)
     if not results.total and not results.incomplete:
         most_linked(searcher, 1)  # raises if there was nothing to find
@@ -142,7 +143,7 @@ class Pages:
         url = request.query_params.get("url", "")
         words = [word for word in request.query_params.getlist("mark")[:_MARKED_WORDS] if 0 < len(word) <= 100]
 
-        def render(searcher: Searching) -> Response:  # a long page takes a while, so this too is kept off the loop
+        def render(searcher: BaseSearcher) -> Response:  # a long page takes a while, so this too is kept off the loop
             page = searcher.page(url)
             if page is None:
                 raise HTTPException(404)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 from urllib.parse import urlencode
 
+from msgspec import structs
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
-from indexer.query.tree import MATCHES, Match
-from indexer.search.plan import MODELS, Model
-from searchbot.web.service import Searching
+from indexer.query.rewrite import Match
+from indexer.search.options import MATCHES, MODELS, Model, SearchOptions
+from indexer.search.searcher import BaseSearcher
 
 PAGE_SIZE = 10
 MOST_HITS = 100
@@ -93,18 +94,9 @@ class SearchParams:
         query = re.sub(bare, lambda found: found[1] or must, self.q, flags=re.IGNORECASE)
         return self.afresh(q=query if query != self.q else f"{query} {must}")
 
-    def run(self, searcher: Searching) -> Results:
-        return searcher.search(
-            self.q,
-            limit=self.n,
-            offset=self.offset,
-            model=self.model,
-            match=self.match,
-            prefer=self.prefer,
-            like=self.like,
-            site=self.site,
-            category=self.category,
-        )
+    def run(self, searcher: BaseSearcher) -> Results:
+        options = SearchOptions(self.q, self.n, self.offset, self.model, self.match, self.prefer, self.like)
+        return searcher.results(structs.replace(options, site=self.site, category=self.category))
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:

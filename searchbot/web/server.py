@@ -11,13 +11,14 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
 from indexer import NoIndexError, SearchbotError
+from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
 from searchbot.console import Console
 from searchbot.reports.status import Status
 from searchbot.web.app import create_app
 from searchbot.web.connections import TimeoutProtocol
 from searchbot.web.proxy import is_loopback
-from searchbot.web.service import Searching, SearchService
+from searchbot.web.service import SearchService
 
 _ACCEPTED_AT_ONCE = 16
 
@@ -69,7 +70,7 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 def serve(
     listener: socket.socket,
-    open_searcher: Callable[[], Searching],
+    open_searcher: Callable[[], BaseSearcher],
     read_status: Callable[[], Status],
     settings: Serve,
     console: Console,

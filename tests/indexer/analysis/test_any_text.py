@@ -15,7 +15,7 @@ SCAN = Kernel(tokens.scan_into)
 
 def scanned(codes, cuts, compiled):
     out = tokens.room_for(len(codes))
-    stretch = tokens.ScanState(0, len(codes), 0, 0, False)
+    stretch = tokens.ScanState(0, len(codes), 0, 0)
     count, _, _ = SCAN.form(compiled)(codes, stretch, np.frombuffer(cuts, np.uint8), out)
     return list(zip(*(column[:count].tolist() for column in out), strict=True))
 

@@ -2,7 +2,6 @@ from collections import defaultdict
 from dataclasses import replace
 from random import Random
 
-import numpy as np
 import pytest
 
 from indexer.analysis import tokens
@@ -182,4 +181,6 @@ def test_marks_point_at_the_bytes_of_their_positions(tmp_path):
     index(tmp_path, [Page("1", title="two words", text=" ".join(words), other="— 别的")])
     page = open_snapshot(tmp_path).readers[0].segment.stored.page(0)
     expected = [(2 + tokens.GAP + at, words[at]) for at in range(0, 100, SAMPLE_INTERVAL)] + [(OTHER_BASE, "别的")]
-    assert [(place, page.content[at:].decode().split()[0]) for place, at in np.array(page.marks).tolist()] == expected
+    assert [
+        (place, page.content[at:].decode().split()[0]) for place, at in page.offset_samples.reshape(-1, 2).tolist()
+    ] == expected

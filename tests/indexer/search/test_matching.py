@@ -302,3 +302,17 @@ def test_prefixes_are_refused_once_together_they_stand_for_too_many_words(search
     assert searcher.search("x* y*").total == 1
     with pytest.raises(QueryError, match="too much work"):
         searcher.search("x* y* z*")
+
+
+@pytest.mark.parametrize(
+    ("stored", "pasted"),
+    [
+        ("http://a.example/p", "http://a.example/p?utm_source=x"),
+        ("http://a.example/p?a%5B%5D=1", "http://a.example/p?a[]=1"),
+        ("http://a.example/%E4%B8%AD", "http://A.example:80/%e4%b8%ad#part"),
+    ],
+)
+def test_a_pasted_url_is_canonicalised_as_a_link_is(searcher_of, stored, pasted):
+    searcher = searcher_of(Page(stored, text="green tea"), Page("b", text="green tea a example http"))
+    assert searcher.search(pasted).hits[0].url == searcher.page(pasted).url == stored
+    assert [hit.url for hit in searcher.search(like=[pasted]).hits] == ["b"]

@@ -75,3 +75,12 @@ def test_a_huge_token_or_gap_gives_a_short_snippet(searcher_of):
     searcher = searcher_of(a=f"{'x' * 20_000} needle {'=' * 20_000} pin")
     assert "[needle]" in shown(searcher, "needle pin") or "[pin]" in shown(searcher, "needle pin")
     assert all(len(shown(searcher, query)) < 520 for query in ("needle", "x" * 60, '"needle pin"'))
+
+
+def test_only_a_bounded_part_of_a_page_of_huge_words_is_tokenized(searcher_of):
+    searcher = searcher_of(
+        Page("a", title="tea " + "t" * 100_000, text=f"{'x' * 3_000_000} tea"), Page("b", text="other")
+    )
+    [hit] = searcher.search("tea").hits
+    assert (hit.title_highlights, hit.highlights) == ([(0, 3)], [])
+    assert len(hit.snippet) < 600

@@ -5,10 +5,8 @@ import pytest
 
 from indexer import SearchbotError
 from indexer.store.page import Page
-from searchbot.config import Config
-from searchbot.peers.endpoints import LARGEST_REQUEST, Endpoints
+from searchbot.peers.endpoints import LARGEST_REQUEST, Endpoints, shard_routes
 from searchbot.peers.local_shards import LocalShards
-from searchbot.peers.opening import shard_routes
 from searchbot.peers.protocol import TOKEN
 from tests.clusters import Twins, folder_at, spread_url
 from tests.serving import serving
@@ -32,42 +30,42 @@ def shard_server(twins, token=None):
 def test_with_a_token_nothing_is_answered_without_it(twins):
     with shard_server(twins, SECRET) as client:
         for authorization, status in ("", 401), (f"Bearer {SECRET}x", 401), (f"Bearer {SECRET}", 200):
-            response = client.post("/api/shard/holdings", json={}, headers={"Authorization": authorization})
+            response = client.post("/api/shard/list", json={}, headers={"Authorization": authorization})
             assert response.status_code == status
 
 
 def test_without_a_token_only_this_machine_is_answered(twins):
     with shard_server(twins) as client:
         for headers, status in ({}, 200), ({"X-Forwarded-For": "192.0.2.1"}, 403), ({"Host": "shard.example"}, 403):
-            assert client.post("/api/shard/holdings", json={}, headers=headers).status_code == status
+            assert client.post("/api/shard/list", json={}, headers=headers).status_code == status
 
 
 def test_a_shard_is_not_served_beyond_loopback_without_a_good_token(twins, monkeypatch):
     for token, message in ("", "only with a token"), ("short", "16 ASCII characters"):
         monkeypatch.setenv(TOKEN, token)
         with pytest.raises(SearchbotError, match=message):
-            shard_routes(twins.shards[0], Config(), None, on_loopback=False)
+            shard_routes(twins.shards[0], None, on_loopback=False)
 
 
-def frequencies(pattern, fields=(0,), shards=((0, 1),)):
-    return json.dumps({"shards": shards, "arguments": [[pattern], fields]})
+def doc_freqs(leaf, fields=(0,), shards=((0, 1),)):
+    return json.dumps({"shards": shards, "arguments": [[leaf], fields]})
 
 
 @pytest.mark.parametrize(
     ("method", "body", "headers", "status"),
     [
-        ("frequencies", frequencies([["word"], [0], 0, False]), JSON, 200),
-        ("frequencies", frequencies([["word"], [0], 0, False]), {"Content-Type": "text/plain"}, 415),
-        ("frequencies", frequencies([["word"], [0], 0, False], fields=[6]), JSON, 400),
-        ("frequencies", frequencies([["word"], [0], 0, False], shards=[[1, 1]]), JSON, 400),
-        ("frequencies", frequencies([["some", "word"], [0], 0, False]), JSON, 400),
-        ("frequencies", frequencies([["word"], [0], -1, False]), JSON, 400),
-        ("frequencies", frequencies([[], [], 0, False]), JSON, 400),
-        ("rank", '{"shards": [[0, 1]], "arguments": [{}, 1, true]}', JSON, 400),
-        ("totals", "[]", JSON, 400),
-        ("totals", b"\x80\x05N.", JSON, 400),
-        pytest.param("totals", "[" * 100_000, JSON, 400, id="deep"),
-        pytest.param("totals", " " * (LARGEST_REQUEST + 1), JSON, 413, id="large"),
+        ("doc_freqs", doc_freqs(["Term", "word"]), JSON, 200),
+        ("doc_freqs", doc_freqs(["Term", "word"]), {"Content-Type": "text/plain"}, 415),
+        ("doc_freqs", doc_freqs(["Term", "word"], fields=[6]), JSON, 400),
+        ("doc_freqs", doc_freqs(["Term", "word"], shards=[[1, 1]]), JSON, 400),
+        ("doc_freqs", doc_freqs(["Phrase", [["Term", "some"], ["Term", "word"]], [0]]), JSON, 400),
+        ("doc_freqs", doc_freqs(["Term", "word", -1]), JSON, 400),
+        ("doc_freqs", doc_freqs(["Phrase", [], []]), JSON, 400),
+        ("search", '{"shards": [[0, 1]], "arguments": [{}, 1, true]}', JSON, 400),
+        ("statistics", "[]", JSON, 400),
+        ("statistics", b"\x80\x05N.", JSON, 400),
+        pytest.param("statistics", "[" * 100_000, JSON, 400, id="deep"),
+        pytest.param("statistics", " " * (LARGEST_REQUEST + 1), JSON, 413, id="large"),
         ("ask", "{}", JSON, 404),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 from indexer import QueryError, SearchbotError, Searcher
 from indexer.config import IndexConfig
 from indexer.indexing.shard_update import ShardUpdate
-from indexer.search.plan import MODELS
+from indexer.search.options import MODELS
 from indexer.store.page import Page
 from searchbot.peers.local_shards import LocalShards
 from searchbot.peers.searcher import PeerSearcher
@@ -97,9 +97,10 @@ def test_health_fails_when_every_peer_is_down(twins, peers):
         with serving(twins.alone, partial(asking, urls)) as client:
             response = client.get("/healthz")
         assert (response.status_code, response.json()["status"]) == (code, status)
+    assert "No peer answered" in response.json()["error"]
 
 
-@pytest.mark.parametrize("method", ["totals", "frequencies", "rank", "describe", "spellings"])
+@pytest.mark.parametrize("method", ["statistics", "doc_freqs", "search", "fetch", "words_like"])
 def test_a_shard_that_fails_at_any_step_makes_the_results_incomplete(peers, monkeypatch, method):
     with asking(peers) as searcher:
         with failing(monkeypatch, method, break_down):
@@ -110,7 +111,7 @@ def test_a_shard_that_fails_at_any_step_makes_the_results_incomplete(peers, monk
 
 def test_norms_made_while_a_shard_was_failing_are_not_kept(twins, peers, monkeypatch):
     with asking(peers) as ours, Searcher(twins.alone, compiled=False) as theirs:
-        with failing(monkeypatch, "dimensions", break_down):
+        with failing(monkeypatch, "cosine_terms", break_down):
             assert ours.search("file", model="cosine").incomplete
         assert_same_results(*(each.search("file", model="cosine").as_json() for each in (ours, theirs)))
 
@@ -118,7 +119,7 @@ def test_norms_made_while_a_shard_was_failing_are_not_kept(twins, peers, monkeyp
 def test_a_shard_that_hangs_is_left_behind(peers, monkeypatch):
     asking(peers).search("file")  # so that the others have nothing slow left to do
     released, warnings = threading.Event(), []
-    with asking(peers, 3, warnings.append) as searcher, failing(monkeypatch, "rank", partial(released.wait, 100)):
+    with asking(peers, 3, warnings.append) as searcher, failing(monkeypatch, "search", partial(released.wait, 100)):
         results = searcher.search("file")
         released.set()
     assert results.incomplete and results.hits
@@ -127,8 +128,9 @@ def test_a_shard_that_hangs_is_left_behind(peers, monkeypatch):
 
 def test_a_fault_of_the_query_is_not_taken_for_one_of_the_shard(peers, monkeypatch):
     monkeypatch.setattr("indexer.search.postings_cache.MOST_EXPANSIONS", 2)
-    with pytest.raises(QueryError, match="Make the prefix longer"):
+    with pytest.raises(QueryError, match="Make the prefix longer") as raised:
         asking(peers).search("w1*")
+    assert (raised.value.code, raised.value.values["prefix"]) == ("prefix_too_short", "w1")
 
 
 def test_each_shard_counts_once_however_the_peers_are_listed(twins, peers):
@@ -140,7 +142,7 @@ def test_each_shard_counts_once_however_the_peers_are_listed(twins, peers):
     assert asking(peers[:2]).search("the").incomplete
 
 
-def test_peers_agree_on_an_edition_while_a_commit_is_half_done(tmp_path, monkeypatch):
+def test_peers_agree_on_a_generation_while_a_commit_is_half_done(tmp_path, monkeypatch):
     twins = Twins(tmp_path)
     twins.put([Page(spread_url(number), text="old") for number in range(6)])
     twins.index()

@@ -92,11 +92,11 @@ def test_slow_queries_do_not_stall_the_others(folder):
     begun, released = threading.Semaphore(0), threading.Event()
 
     class Slow(Searcher):
-        def search(self, query, **options):
-            if query == "slow":
+        def results(self, options):
+            if options.query == "slow":
                 begun.release()
                 released.wait()
-            return super().search(query, **options)
+            return super().results(options)
 
     with serving(folder, lambda: Slow(folder, compiled=False)) as client, ThreadPoolExecutor() as threads:
         slow = [threads.submit(client.get, "/api/search?q=slow") for _ in range(4)]

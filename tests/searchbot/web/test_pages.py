@@ -258,8 +258,8 @@ def test_a_syntax_error_is_pointed_at_and_can_be_mended(client):
 
 def test_incomplete_results_say_so(client, folder):
     class Partial(Searcher):
-        def search(self, query, **options):
-            return replace(super().search(query, **options), incomplete=True)
+        def results(self, options):
+            return replace(super().results(options), incomplete=True)
 
     assert not texts(client.get("/?q=tea"), ".summary [role=alert]")
     with serving(folder, lambda: Partial(folder, compiled=False)) as partial:

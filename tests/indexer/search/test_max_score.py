@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from indexer import QueryError, Searcher
-from indexer.index.phrases import MARKS
+from indexer.index.phrases import FILTER_SIZE
 from indexer.store.page import Page
 from tests.corpus import WORDS, index, random_page
 
@@ -61,9 +61,9 @@ def test_pruning_breaks_ties_as_exhaustive_search_does(searchers):
         assert pruned.top(query, 7) == exhaustive.top(query, 7)
 
 
-def test_phrases_are_counted_exactly_in_pages_longer_than_the_marks(tmp_path):
+def test_phrases_are_counted_exactly_in_pages_longer_than_the_hash_filter(tmp_path):
     random, words = Random(7), ["ant", "bee", "cow", "dog"]
-    lengths = [random.choice([5, 60, MARKS, 3 * MARKS]) for _ in range(30)]
+    lengths = [random.choice([5, 60, FILTER_SIZE, 3 * FILTER_SIZE]) for _ in range(30)]
     texts = [" ".join(random.choices(words, [1, 3, 9, 27], k=length)) for length in lengths]
     index(tmp_path, [Page(str(number), text=text) for number, text in enumerate(texts)])
     pruned, exhaustive = Searcher(tmp_path), Searcher(tmp_path, compiled=False)

@@ -1,0 +1,34 @@
+"""Sets of a segment's docs: bit `doc % 64` of word `doc // 64`. Bits past the last doc mean nothing."""
+
+import numpy as np
+
+from indexer.arrayfile import Array
+
+
+def empty(size: int) -> Array:
+    return np.zeros((size + 63) >> 6, np.int64)
+
+
+def of_mask(mask: Array) -> Array:
+    bits, packed = empty(len(mask)), np.packbits(mask, bitorder="little")
+    bits.view(np.uint8)[: len(packed)] = packed
+    return bits
+
+
+def of_docs(docs: Array, size: int) -> Array:
+    mask = np.zeros(size, bool)
+    mask[docs] = True
+    return of_mask(mask)
+
+
+def docs_of(bits: Array) -> Array:
+    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
+
+
+def count(bits: Array) -> int:
+    return int(np.add.reduce(np.bitwise_count(bits.view(np.uint64))))
+
+
+def contains(bits: Array, docs: Array) -> Array:
+    found: Array = bits[docs >> 6] >> (docs & 63) & 1
+    return found

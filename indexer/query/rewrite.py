@@ -1,0 +1,179 @@
+"""From a parsed query to a query tree, and the words to rank by. Stop words and compounds are dealt with here."""
+
+from collections.abc import Sequence, Set
+from datetime import date
+from typing import Literal
+
+from msgspec import Struct
+
+from indexer.analysis.query_analyzer import QueryAnalyzer, Word
+from indexer.analysis.urls import page_ids
+from indexer.index.terms import IDENTIFIER, TERM
+from indexer.query.errors import refusal
+from indexer.query.lexer import FILTERS, Lexeme
+from indexer.query.limits import MOST_PREFIXES
+from indexer.query.parser import Expression, ParsedQuery
+from indexer.query.tree import NOTHING, Boolean, Filter, InTitle, Leaf, Node, Phrase, Prefix, Term, all_of, any_page
+
+Match = Literal["any", "all"]
+
+
+class QueryWord(Word, gc=False):
+    leaf: Leaf = Term("")  # what a page must have to have the word
+    quoted: bool = False
+
+
+class Query(Struct, gc=False):
+    text: str
+    tree: Node
+    words: list[QueryWord]  # those that it asks for, not against
+    phrases: list[list[QueryWord]]  # the quoted ones among them
+    page_ids: tuple[int, ...]  # of pasted URLs
+
+
+def without_stop_words(words: Sequence[QueryWord]) -> Sequence[QueryWord]:
+    """Unless there are no others."""
+    return [word for word in words if not word.stop] or words
+
+
+def bigrams(characters: Sequence[str]) -> list[str]:
+    return [characters[at] + characters[at + 1] for at in range(len(characters) - 1)]
+
+
+def runs(words: Sequence[Word]) -> list[tuple[tuple[str, ...], bool]]:
+    """Each word's terms, and whether it is CJK. CJK words that touch are taken together."""
+    found: list[tuple[tuple[str, ...], bool]] = []
+    for index, word in enumerate(words):
+        before = found.pop()[0] if index and words[index - 1].touches(word) else ()
+        found.append((before + word.terms, word.cjk))
+    return found
+
+
+def phrase_of(words: Sequence[Word]) -> Term | Phrase:
+    """CJK characters go by overlapping bigrams, so it does not matter how the page was segmented."""
+    texts: list[str] = []
+    offsets: list[int] = []
+    position = 0
+    for terms, cjk in runs(words):
+        covering = bigrams(terms) if cjk and len(terms) > 1 else terms
+        texts += covering
+        offsets += range(position, position + len(covering))
+        position += len(terms)
+    return Phrase(tuple(map(Term, texts)), tuple(offsets)) if len(texts) > 1 else Term(texts[0])
+
+
+class Rewriter:
+    """For one query. `compounds` are folded words to take apart. With `stop_words_match`, one alone makes a hit."""
+
+    def __init__(
+        self,
+        parsed: ParsedQuery,
+        analyzer: QueryAnalyzer,
+        match: Match,
+        stop_words_match: bool,
+        compounds: Set[str] = frozenset(),
+    ) -> None:
+        self._parsed, self._analyzer, self._compounds = parsed, analyzer, compounds
+        self._match_all, self._stop_words_match = match == "all", stop_words_match
+        self._query = Query(parsed.text, NOTHING, [], [], ())
+        self._prefixes = 0
+
+    def rewrite(self) -> Query:
+        expression, operands = self._parsed.expression, self._parsed.operands
+        required = [self._boolean(expression, True) or NOTHING] if expression else self._plain(operands)
+        if filters := [each for each in operands if each.field in FILTERS]:
+            required += self._filters(filters)
+        self._query.tree = all_of(required) if required else NOTHING
+        return self._query
+
+    def _plain(self, operands: list[Lexeme]) -> list[Node]:
+        query = self._query
+        optional: list[QueryWord] = []
+        required: list[Node] = []
+        excluded: list[Node] = []
+        for operand in operands:
+            if operand.field in FILTERS or not (words := self._words(operand, operand.sign != "-")):
+                continue
+            if operand.sign or operand.field or operand.quoted:
+                (excluded if operand.sign == "-" else required).append(_operand(words, operand))
+            else:
+                optional += words
+                if (
+                    len(words) > 1
+                    and not self._parsed.literal
+                    and operand.text.lower().startswith(("http://", "https://"))
+                ):
+                    query.page_ids += page_ids(operand.text)
+        if optional and (self._match_all or not required):
+            if self._match_all or not self._stop_words_match:
+                kept = [word for word in optional if not word.stop]
+                optional = kept if kept or not all(word.stop for word in query.words) else optional
+            node = Boolean("and" if self._match_all else "or", tuple([word.leaf for word in optional]))
+            required.append(Boolean("or", (node, any_page(query.page_ids))) if query.page_ids else node)
+        return [*required, Boolean("none", tuple(excluded))] if excluded else required
+
+    def _boolean(self, operand: Expression | Lexeme, wanted: bool) -> Node | None:
+        """None stands for text with no words in it, such as a dash, which asks for nothing."""
+        if isinstance(operand, Expression):
+            negated = operand.operator == "none"
+            children = [node for each in operand.operands if (node := self._boolean(each, wanted != negated))]
+            if len(children) == 1 and not negated:
+                return children[0]
+            return Boolean(operand.operator, tuple(children)) if children else None
+        if operand.field in FILTERS:
+            return self._filter(operand)
+        return _operand(words, operand) if (words := self._words(operand, wanted)) else None
+
+    def _words(self, operand: Lexeme, wanted: bool) -> list[QueryWord]:
+        """If `wanted`, they are ranked by."""
+        found = self._analyzer.words(operand.text, operand.start)
+        if self._compounds:
+            split = self._analyzer.decompound
+            found = [part for word in found for part in (split(word) if word.folded in self._compounds else [word])]
+        words = []
+        for word in found:
+            terms, cjk = word.terms, word.cjk
+            leaf = Term("".join(terms)) if len(terms) <= 1 + cjk else phrase_of([word])
+            words.append(QueryWord(word.typed, word.start, word.folded, terms, word.stop, cjk, leaf, operand.quoted))
+        if words and operand.text[-1] == "*" and not (operand.quoted or self._parsed.literal or words[-1].cjk):
+            self._make_prefix(words[-1], operand.text[words[-1].end - operand.start :])
+        if wanted and words:
+            self._query.words += words
+            if operand.quoted:
+                self._query.phrases.append(words)
+        return words
+
+    def _make_prefix(self, word: QueryWord, tail: str) -> None:
+        if tail in ("*", ".*"):
+            self._prefixes += 1
+            if self._prefixes > MOST_PREFIXES:
+                raise refusal("too_many_prefixes", word.start, limit=MOST_PREFIXES)
+            text = word.folded + tail[:-1]
+            word.leaf = Prefix(text, IDENTIFIER if "." in text or "_" in text else TERM)
+            word.typed, word.stop = word.typed + tail, False
+
+    def _filters(self, operands: Sequence[Lexeme]) -> list[Node]:
+        """A page has one site, one category and so on, so naming two can only mean either."""
+        groups: dict[str, list[Node]] = {}
+        for operand in operands:
+            groups.setdefault("-" if operand.sign == "-" else operand.field, []).append(self._filter(operand))
+        return [
+            Boolean("none" if name == "-" else "and" if name in ("after", "before") else "or", tuple(filters))
+            for name, filters in groups.items()
+        ]
+
+    def _filter(self, operand: Lexeme) -> Filter:
+        value = operand.text
+        if operand.field == "category":  # as it was typed, with any full-width signs
+            value = self._parsed.text[operand.start : operand.start + len(value)]
+        elif operand.field in ("after", "before"):
+            try:
+                value = date.fromisoformat(value).isoformat().replace("-", "")
+            except ValueError:
+                raise refusal("bad_date", operand.start, field=operand.field) from None
+        return Filter(operand.field, value)
+
+
+def _operand(words: Sequence[QueryWord], operand: Lexeme) -> Node:
+    leaves = [phrase_of(words)] if operand.quoted else [word.leaf for word in without_stop_words(words)]
+    return all_of(list(map(InTitle, leaves)) if operand.field == "title" else leaves)

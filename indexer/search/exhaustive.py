@@ -1,0 +1,104 @@
+"""Scoring every match with numpy. A one-shot search runs this, and the pruning kernel is tested against it."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.index.postings import DocSet, followed
+from indexer.index.terms import BODY
+from indexer.query.tree import members
+from indexer.search.matching import in_categories
+from indexer.search.plan import PAIR_FIELDS, Clause, FieldWeight, Plan
+from indexer.search.postings_cache import PostingsCache
+from indexer.search.segment_cache import SegmentCache
+from indexer.search.similarity import WINDOW, page_score, proximity, saturate, weighted_freq
+
+_PASTED_URL_SCORE = 1000.0
+
+
+class ExhaustiveScorer:
+    """For some of a segment's docs, in order."""
+
+    def __init__(self, postings: PostingsCache, cache: SegmentCache, plan: Plan, docs: Array) -> None:
+        self._postings, self._cache, self._plan, self._docs = postings, cache, plan, docs
+        self._lift = plan.lift * in_categories(cache.segment, plan.prefer)[docs] if plan.prefer else 0.0
+        self._lift_base = float(not plan.clauses)
+
+    def scores(self) -> Array:
+        text = self._text(self._plan.clauses) + self._proximity()
+        scores: Array = page_score(text, self._lift, self._lift_base, self._links() + self._pasted())
+        return scores
+
+    def explanation(self) -> dict[str, Array]:
+        """Named parts that add up to the scores."""
+        by_label = groupby(sorted(self._plan.clauses, key=lambda clause: clause.label), lambda clause: clause.label)
+        parts = {label: self._text(list(clauses)) for label, clauses in by_label} | {"proximity": self._proximity()}
+        lifted = self._lift * np.asarray(sum(parts.values()) + self._lift_base)
+        return parts | {"preferred category": lifted, "PageRank": self._links(), "pasted address": self._pasted()}
+
+    def _text(self, clauses: Sequence[Clause]) -> Array:
+        plan, cache = self._plan, self._cache
+        scores = np.zeros(cache.segment.size)
+        for clause in clauses:
+            docs, freqs = self._freqs(clause)
+            if plan.model in ("web", "bm25"):
+                scores[docs] += clause.weight * saturate(freqs) + clause.bonus
+            else:
+                scores[docs] += (
+                    clause.weight * freqs / (cache.lengths[BODY] if plan.model == "tfidf" else cache.norms[1])[docs]
+                )
+        return scores[self._docs]
+
+    def _freqs(self, clause: Clause) -> tuple[Array, Array]:
+        """The docs that have a clause, and its frequency in each, summed over its members and fields."""
+        plan, lists = self._plan, [(np.zeros(0, np.int64), np.zeros(0))]
+        for member in members(clause.leaf):
+            doc_freqs, all_docs, all_freqs = self._postings.postings(member, plan.field_ids)
+            ends = doc_freqs.cumsum()[:-1]
+            for field, docs, freqs in zip(
+                plan.fields, np.split(all_docs, ends), np.split(all_freqs, ends), strict=True
+            ):
+                if len(docs) and plan.model in ("web", "bm25"):
+                    lists.append((docs, weighted_freq(field, freqs, self._cache.lengths[field.field, docs])))
+                elif len(docs):
+                    lists.append((docs, freqs))
+        if len(lists) <= 2:
+            return lists[-1]
+        docs, freqs = map(np.concatenate, zip(*lists, strict=True))
+        distinct, places = np.unique(docs, return_inverse=True)
+        return distinct, np.bincount(places, freqs)
+
+    def _proximity(self) -> Array:
+        scores = np.zeros(len(self._docs))
+        for field in self._plan.fields if self._plan.pairs else ():
+            if field.field in PAIR_FIELDS:
+                scores += self._proximity_in(field, DocSet.of(self._docs, self._cache.segment.size))
+        return scores
+
+    def _proximity_in(self, field: FieldWeight, wanted: DocSet) -> Array:
+        plan, scores = self._plan, np.zeros(len(wanted.docs))
+        lengths = self._cache.lengths[field.field, wanted.docs]
+
+        def occurrences(clause: int) -> Array:
+            return self._postings.occurrences(plan.clauses[clause].leaf, plan.field_ids, field.field, wanted)
+
+        def per_doc(found: Array) -> Array:
+            return np.bincount(np.searchsorted(wanted.docs, found >> 32), minlength=len(wanted.docs))
+
+        last, seconds = -1, np.zeros(0, np.int64)
+        for first, second, distance, weight in plan.pairs:
+            firsts = seconds if first == last else occurrences(first)
+            last, seconds = second, occurrences(second)
+            if len(near := firsts[followed(firsts, seconds, 1 - WINDOW, WINDOW - 1)]):
+                adjacent = near[followed(near, seconds, distance, distance)]
+                scores += weight * proximity(field, per_doc(adjacent), per_doc(near), lengths)
+        return scores
+
+    def _links(self) -> Array:
+        scores: Array = self._plan.link_weight * self._cache.link_scores(self._plan.statistics.pages).values[self._docs]
+        return scores
+
+    def _pasted(self) -> Array:
+        return _PASTED_URL_SCORE * np.isin(self._cache.segment.ids[self._docs], self._plan.page_ids)

@@ -1,0 +1,376 @@
+"""The pruning kernel: the best docs of a segment by block-max MaxScore, without scoring every match.
+
+Each clause in turn leads, the one that can score most first. Its docs are read a block at a time, and are looked up
+in the clauses after it, until they are scored or can no longer reach the heap. A doc that has an earlier clause has
+been dealt with already, so once the remaining clauses together cannot reach the heap, the search is over.
+Positions are read last, and only for docs whose frequencies show that they could still get in.
+"""
+
+import heapq
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.index.cursors import (
+    CURSOR,
+    ROW_TABLE,
+    TERMINATED,
+    Cursor,
+    Intersection,
+    block_bounds,
+    block_count,
+    intersect,
+    load_block,
+    open_cursor,
+    read_block,
+    read_positions,
+    term_freq,
+)
+from indexer.index.lexicon import DOC_FREQ
+from indexer.index.phrases import FILTER_SIZE, max_phrase_freq, open_phrase, phrase_freq
+from indexer.index.postings import BLOCK, Streams
+from indexer.index.terms import BODY
+from indexer.kernels import Kernel, i64, record, unchecked
+from indexer.search.plan import PAIR_FIELDS
+from indexer.search.similarity import K1, PRECISION, WINDOW, page_score, proximity, saturate, unsaturate, weighted_freq
+
+_SLACK = 2 / PRECISION  # scores this close may tie once they are rounded
+
+
+class TermRow:
+    """A term of a clause. Each member of the clause starts with a row of offset 0."""
+
+    clause: int
+    offset: int  # in its phrase
+    weight: float  # with the next two, the clause's
+    bonus: float
+    required: bool
+    in_memory: bool  # a prefix, whose postings have been merged for this query
+
+
+class QueryArrays(NamedTuple):
+    terms: Array  # of TermRow
+    fields: Array  # of FieldWeight
+    pairs: Array  # of TermPair
+    link_weight: float
+    lift: float
+    clauses_decide: bool
+
+
+class SegmentArrays(NamedTuple):
+    postings: Array
+    positions: Array
+    merged_postings: Array  # of the prefixes
+    entries: Array  # of each term in each field
+    accepted: Array  # a bitset: the live docs and, unless the clauses decide that, only those that match
+    preferred: Array  # a mask, empty if no category is preferred
+    lengths: Array
+    ids: Array
+    link_scores: Array
+    max_link_score: float
+
+
+class _ClauseScorer:
+    first: int  # its field scorers
+    end: int
+    first_term: int
+    weight: float
+    bonus: float
+    required: bool
+    max_pairs: float  # the most that the pairs which end with it can score
+    max_rest: float  # the most that it and all after it can score
+
+
+class _FieldScorer:
+    """A term, a phrase or a pair of terms, in one field."""
+
+    clause: int  # or the index of a pair
+    field: int  # an index into the query's fields
+    first: int  # its cursors
+    end: int
+    in_memory: bool
+    last_target: int  # to look up a doc that is not after this one, the cursors must start again
+    max_score: float  # of a pair, in the doc that is being scored
+
+
+class _State(NamedTuple):
+    clauses: Array
+    scorers: Array
+    pairs: Array
+    cursors: Array
+    unseen: Array  # a bitset of the accepted docs that have not been scored
+    # The batch: docs of one block that may still get in.
+    docs: Array
+    found: Intersection
+    freqs: Array  # weighted, of the clause that is being scored
+    scores: Array
+    bounds: Array  # each score so far, plus the most that the pairs of its clauses can add
+    positions: Array
+    hash_filter: Array
+
+
+TERM_ROW, _CLAUSE_SCORER, _FIELD_SCORER = record(TermRow), record(_ClauseScorer), record(_FieldScorer)
+
+
+def _set_up(scorer: _FieldScorer, clause: int, field: int, first: int, end: int, in_memory: bool) -> None:
+    scorer.clause, scorer.field, scorer.first, scorer.end = clause, field, first, end
+    scorer.in_memory, scorer.last_target = in_memory, TERMINATED
+
+
+def _open_clauses(query: QueryArrays, segment: SegmentArrays, state: _State) -> tuple[int, int]:
+    """Returns how many field scorers and cursors there are. The body's come last, as only they have useful bounds."""
+    terms, scorers, cursors, first = query.terms, 0, 0, 0
+    for end in range(1, len(terms) + 1):
+        if end < len(terms) and terms[end].offset:
+            continue
+        term, clause = terms[first], state.clauses[terms[first].clause]
+        if first == 0 or terms[first - 1].clause != term.clause:
+            clause.first, clause.first_term = scorers, first
+            clause.weight, clause.bonus, clause.required = term.weight, term.bonus, term.required
+        for field in range(len(query.fields) - 1, -1, -1):
+            phrase = state.cursors[cursors : cursors + end - first]
+            open_phrase(phrase, segment.entries[first:end, field], terms["offset"][first:end])
+            if phrase[0].doc_freq:
+                _set_up(state.scorers[scorers], term.clause, field, cursors, cursors + len(phrase), term.in_memory)
+                scorers, cursors = scorers + 1, cursors + len(phrase)
+        clause.end, first = scorers, end
+    return scorers, cursors
+
+
+def _open_pairs(query: QueryArrays, segment: SegmentArrays, state: _State, cursors: int) -> int:
+    """Returns how many pair scorers there are."""
+    count = 0
+    for pair in range(len(query.pairs)):
+        first = state.clauses[query.pairs[pair].first].first_term
+        second = state.clauses[query.pairs[pair].second].first_term
+        for field in range(len(query.fields)):
+            present = segment.entries[first, field, DOC_FREQ] and segment.entries[second, field, DOC_FREQ]
+            if present and query.fields[field].field in PAIR_FIELDS:
+                open_cursor(state.cursors[cursors], segment.entries[first, field])
+                open_cursor(state.cursors[cursors + 1], segment.entries[second, field])
+                _set_up(state.pairs[count], pair, field, cursors, cursors + 2, False)
+                count, cursors = count + 1, cursors + 2
+    return count
+
+
+def _set_bounds(query: QueryArrays, clauses: Array, pairs: Array, lead: int) -> None:
+    """For docs that lack the clauses before `lead`, and so those clauses' pairs too."""
+    for clause in range(lead, len(clauses)):
+        clauses[clause].max_pairs = clauses[clause].max_rest = 0.0
+    for scorer in range(len(pairs)):
+        pair = query.pairs[pairs[scorer].clause]
+        if min(pair.first, pair.second) >= lead:
+            clauses[max(pair.first, pair.second)].max_pairs += pair.weight * (K1 + 1)
+    for at in range(len(clauses) - 2, lead - 1, -1):
+        clause = clauses[at]
+        own = clause.weight * (K1 + 1) + clause.bonus + clause.max_pairs if clause.end > clause.first else 0.0
+        clause.max_rest = own + clauses[at + 1].max_rest
+
+
+def _least_freq(clause: _ClauseScorer, shortfall: float) -> float:
+    """The weighted frequency at which a clause makes up a shortfall."""
+    shortfall -= clause.bonus + clause.max_pairs
+    return unsaturate(shortfall / clause.weight) if shortfall > 0 else 0.0
+
+
+def _rewind(scorer: _FieldScorer, cursors: Array, words: Array, first_doc: int, last_doc: int) -> None:
+    if first_doc <= scorer.last_target:
+        for cursor in range(scorer.first, scorer.end):
+            load_block(cursors[cursor], words, 0)
+    scorer.last_target = last_doc
+
+
+@unchecked
+def _read_lead(
+    query: QueryArrays, segment: SegmentArrays, state: _State, lead: int, block: int, least_freq: float
+) -> int:
+    """Fill the batch with the unseen docs of a block in which the lead can reach a frequency. Returns how many."""
+    scorer, cursor = state.scorers[lead], state.cursors[len(state.cursors) - 1]
+    field, words = query.fields[scorer.field], segment.merged_postings if scorer.in_memory else segment.postings
+    max_freq, min_length = block_bounds(cursor, words, block)
+    if weighted_freq(field, max_freq, min_length if field.field == BODY else 0) < least_freq:
+        return 0
+    load_block(cursor, words, block)
+    size, lengths = read_block(cursor, words, state.docs, state.found.freqs, 0), segment.lengths[field.field]
+    if state.docs[size - 1] >= len(lengths):
+        raise IndexError("a list names a doc that the segment lacks")
+    kept = np.uint64(0)
+    for at in range(size):  # with no branches, which could not be predicted
+        doc = state.docs[np.uint64(at)]
+        freq = weighted_freq(field, state.found.freqs[np.uint64(at)], lengths[np.uint64(doc)])
+        state.docs[kept], state.freqs[kept] = doc, freq
+        kept += np.uint64((freq >= least_freq) & state.unseen[np.uint64(doc >> 6)] >> (doc & 63))
+    for at in range(i64(kept)):
+        state.scores[np.uint64(at)] = state.bounds[np.uint64(at)] = 0.0
+        if scorer.end - scorer.first > 1:  # the rarest term of a phrase only bounds its frequency
+            state.freqs[np.uint64(at)] = 0.0
+    return i64(kept)
+
+
+def _read_unseen(state: _State, block: int) -> int:
+    """Fill the batch with matches that have no clause, as those of a filter may."""
+    size = 0
+    for doc in range(BLOCK * block, min(BLOCK * (block + 1), 64 * len(state.unseen))):
+        state.docs[size], state.scores[size], state.bounds[size] = doc, 0.0, 0.0
+        size += state.unseen[doc >> 6] >> (doc & 63) & 1
+    return size
+
+
+@unchecked
+def _add_freqs(query: QueryArrays, segment: SegmentArrays, state: _State, at: int, size: int, needed: float) -> None:
+    """Add a field scorer's frequency in each doc of the batch. A phrase too rare to reach `needed` counts for 0."""
+    scorer = state.scorers[at]
+    clause, field = state.clauses[scorer.clause], query.fields[scorer.field]
+    words, lengths = segment.merged_postings if scorer.in_memory else segment.postings, segment.lengths[field.field]
+    _rewind(scorer, state.cursors, words, state.docs[0], state.docs[size - 1])
+    cursors, streams = state.cursors[scorer.first : scorer.end], Streams(segment.postings, segment.positions)
+    if len(cursors) == 1:
+        for hit in range(intersect(cursors[0], words, state.docs[:size], len(lengths), state.found)):
+            row, freq = np.uint64(state.found.rows[np.uint64(hit)]), state.found.freqs[np.uint64(hit)]
+            state.freqs[row] += weighted_freq(field, freq, lengths[np.uint64(state.docs[row])])
+        return
+    for at_doc in range(size):
+        row = np.uint64(at_doc)
+        doc = state.docs[row]
+        max_freq = max_phrase_freq(cursors, segment.postings, doc)
+        if max_freq > 0:
+            missing = _least_freq(clause, needed - state.bounds[row]) - state.freqs[row] if at + 1 == clause.end else 0
+            least = missing / weighted_freq(field, 1, lengths[doc])
+            if max_freq >= least:
+                freq = phrase_freq(cursors, streams, state.positions, state.hash_filter, max(1, math.ceil(least)))
+                state.freqs[row] += weighted_freq(field, freq, lengths[doc])
+
+
+@unchecked
+def _add_scores(clause: _ClauseScorer, state: _State, size: int, needed: float, leads: bool) -> int:
+    """Turn a clause's frequencies into scores, and keep the docs that reach `needed`."""
+    weight, bonus, max_pairs, optional = clause.weight, clause.bonus, clause.max_pairs, not (clause.required or leads)
+    kept = np.uint64(0)
+    for at in range(size):
+        freq = state.freqs[np.uint64(at)]
+        score = weight * saturate(freq) + bonus * (freq > 0)
+        bound = state.bounds[np.uint64(at)] + score + max_pairs * (freq > 0)
+        state.docs[kept], state.scores[kept] = state.docs[np.uint64(at)], state.scores[np.uint64(at)] + score
+        state.bounds[kept], state.freqs[np.uint64(at)] = bound, 0.0
+        kept += np.uint64((bound >= needed) & ((freq > 0) | optional))
+    for at in range(i64(kept) if leads else 0):
+        doc = state.docs[np.uint64(at)]
+        state.unseen[np.uint64(doc >> 6)] &= ~(1 << (doc & 63))
+    return i64(kept)
+
+
+def _count_near(first: Cursor, second: Cursor, streams: Streams, distance: int, positions: Array) -> tuple[int, int]:
+    """How many of the first term's occurrences have the second at that distance, and how many have it near."""
+    split = read_positions(first, streams, positions, 0, 0)
+    end = read_positions(second, streams, positions, split, 0)
+    adjacent = near = 0
+    window = exact = split
+    for position in positions[:split]:
+        while window < end and positions[window] <= position - WINDOW:
+            window += 1
+        if window < end and positions[window] < position + WINDOW:
+            exact = max(exact, window)
+            while exact < end and positions[exact] < position + distance:
+                exact += 1
+            adjacent += exact < end and positions[exact] == position + distance
+            near += 1
+    return adjacent, near
+
+
+def _pair_scores(
+    query: QueryArrays, segment: SegmentArrays, state: _State, pairs: Array, doc: int, needed: float
+) -> float:
+    """What a doc's pairs score, or something less than `needed`."""
+    words, streams = segment.postings, Streams(segment.postings, segment.positions)
+    score = rest = 0.0
+    for at in range(len(pairs)):
+        scorer = pairs[at]
+        first, second, field = state.cursors[scorer.first], state.cursors[scorer.first + 1], query.fields[scorer.field]
+        _rewind(scorer, state.cursors, words, doc, doc)
+        scorer.max_score = 0.0
+        max_adjacent = max_phrase_freq(state.cursors[scorer.first : scorer.end], words, doc)
+        if max_adjacent > 0:
+            bound = proximity(field, max_adjacent, term_freq(first, words), segment.lengths[field.field, doc])
+            scorer.max_score = query.pairs[scorer.clause].weight * bound
+            rest += scorer.max_score
+    for at in range(len(pairs)):
+        scorer = pairs[at]
+        if scorer.max_score and score + rest >= needed:
+            first, second = state.cursors[scorer.first], state.cursors[scorer.first + 1]
+            pair, field = query.pairs[scorer.clause], query.fields[scorer.field]
+            adjacent, near = _count_near(first, second, streams, pair.distance, state.positions)
+            score += pair.weight * proximity(field, adjacent, near, segment.lengths[field.field, doc])
+            rest -= scorer.max_score
+    return score
+
+
+@Kernel
+def top_k(
+    query: QueryArrays, segment: SegmentArrays, k: int, floor: float, buffer_size: int
+) -> list[tuple[float, int, int]]:
+    """(score, ~id, doc) of the `k` best docs that score `floor` or more, in any order."""
+    clause_count = query.terms[-1].clause + 1 if len(query.terms) else 0
+    most_scorers, most_pairs = len(query.terms) * len(query.fields), len(query.pairs) * len(PAIR_FIELDS)
+    integers, floats = np.empty((3, BLOCK + 1), np.int64), np.empty((3, BLOCK + 1))
+    state = _State(
+        np.zeros(clause_count + 1, _CLAUSE_SCORER),  # the last stands for having no clause
+        np.empty(most_scorers, _FIELD_SCORER),
+        np.empty(most_pairs, _FIELD_SCORER),
+        np.empty(most_scorers + 2 * most_pairs + 1, CURSOR),  # the last reads the lead
+        segment.accepted.copy(),
+        integers[0],
+        Intersection(integers[1], integers[2], np.zeros(ROW_TABLE, np.uint8)),
+        *(floats[0], floats[1], floats[2]),
+        np.empty(buffer_size, np.int64),
+        np.empty(FILTER_SIZE, np.uint16),
+    )
+    clauses, lead_cursor = state.clauses, state.cursors[len(state.cursors) - 1]
+    scorer_count, cursor_count = _open_clauses(query, segment, state)
+    pairs = state.pairs[: _open_pairs(query, segment, state, cursor_count)]
+    leads = clauses[0].end if clauses[0].required else scorer_count + (not query.clauses_decide)
+    lift_base = 0.0 if clause_count else 1.0
+    max_static = query.link_weight * segment.max_link_score + query.lift * lift_base
+    heap = [(0.0, 0, 0)][:0]  # numba takes a list's type from its items
+    for lead in range(leads):
+        first_clause, first_scorer, blocks = clause_count, scorer_count, (len(state.unseen) * 64 + BLOCK - 1) // BLOCK
+        if lead < scorer_count:
+            scorer = state.scorers[lead]
+            rarest = state.cursors[scorer.first]
+            lead_cursor.doc_freq, lead_cursor.postings = rarest.doc_freq, rarest.postings
+            first_clause, blocks = scorer.clause, block_count(rarest)
+            first_scorer = lead + (scorer.end - scorer.first == 1)
+        _set_bounds(query, clauses, pairs, first_clause)
+        for block in range(blocks):
+            needed = (floor - _SLACK - max_static) / (1 + query.lift)  # of the text score
+            if clauses[first_clause].max_rest < needed:
+                return heap
+            if lead < scorer_count:
+                clause, shortfall = clauses[first_clause], needed - clauses[first_clause + 1].max_rest
+                least_freq = _least_freq(clause, shortfall) if lead + 1 == clause.end else 0.0
+                size = _read_lead(query, segment, state, lead, block, least_freq)
+            else:
+                size = _read_unseen(state, block)
+            for at in range(first_clause, clause_count):
+                if not size:
+                    break
+                for each in range(max(clauses[at].first, first_scorer), clauses[at].end):
+                    _add_freqs(query, segment, state, each, size, needed - clauses[at + 1].max_rest)
+                size = _add_scores(clauses[at], state, size, needed - clauses[at + 1].max_rest, at == first_clause)
+            for at in range(size):
+                doc, text = state.docs[at], state.scores[at]
+                lift = query.lift if len(segment.preferred) and segment.preferred[doc] else 0.0
+                static = query.link_weight * segment.link_scores[doc] if query.link_weight else 0.0
+                needed = (floor - _SLACK - static - lift * lift_base) / (1 + lift)
+                if state.bounds[at] < needed:
+                    continue
+                text += _pair_scores(query, segment, state, pairs, doc, needed - text)
+                score = page_score(text, lift, lift_base, static)
+                if score >= floor:
+                    if len(heap) < k:
+                        heapq.heappush(heap, (score, ~segment.ids[doc], doc))
+                    else:
+                        heapq.heappushpop(heap, (score, ~segment.ids[doc], doc))
+                    floor = heap[0][0] if len(heap) == k else floor
+    return heap

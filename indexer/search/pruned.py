@@ -1,0 +1,73 @@
+"""Laying a plan out in arrays, and running the pruning kernel on them."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.index.lexicon import ENTRY
+from indexer.index.postings import SPARE, PostingLists, encode
+from indexer.kernels import record
+from indexer.query.tree import Phrase, Prefix, Term, members
+from indexer.search.matching import in_categories
+from indexer.search.max_score import TERM_ROW, QueryArrays, SegmentArrays, top_k
+from indexer.search.plan import FieldWeight, Plan, TermPair
+from indexer.search.postings_cache import PostingsCache
+from indexer.search.segment_cache import SegmentCache
+
+_FIELD_WEIGHT, _TERM_PAIR = record(FieldWeight), record(TermPair)
+_NO_PAIRS, _NONE_PREFERRED = np.zeros(0, _TERM_PAIR), np.zeros(0, bool)
+
+
+def can_prune(plan: Plan) -> bool:
+    """The other models have no bounds, `min_score` needs every score for the total, and a pasted URL is rare."""
+    return plan.model in ("web", "bm25") and plan.min_score is None and not plan.page_ids
+
+
+@lru_cache(maxsize=16)
+def _field_array(fields: tuple[FieldWeight, ...]) -> Array:
+    return np.array(list(fields), _FIELD_WEIGHT)
+
+
+class PrunedScorer:
+    """For one plan, in any number of segments."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._fields = plan, plan.field_ids
+        self._terms: list[Term] = []
+        self._prefixes: dict[int, Prefix] = {}  # by row
+        rows = []
+        for number, clause in enumerate(plan.clauses):
+            for member in members(clause.leaf):
+                if isinstance(member, Phrase):
+                    self._terms += member.terms
+                    rows += [(number, at, clause.weight, clause.bonus, clause.required, False) for at in member.offsets]
+                    continue
+                if isinstance(member, Prefix):
+                    self._prefixes[len(rows)] = member
+                self._terms.append(member if isinstance(member, Term) else Term(""))
+                rows.append((number, 0, clause.weight, clause.bonus, clause.required, len(rows) in self._prefixes))
+        pairs = np.array(plan.pairs, _TERM_PAIR) if plan.pairs else _NO_PAIRS
+        terms, fields = np.array(rows, TERM_ROW), _field_array(plan.fields)
+        self._query = QueryArrays(terms, fields, pairs, plan.link_weight, plan.lift, plan.clauses_decide)
+
+    def top_k(
+        self, postings: PostingsCache, cache: SegmentCache, accepted: Array, k: int, floor: float
+    ) -> list[tuple[float, int, int]]:
+        plan, segment = self._plan, cache.segment
+        entries = postings.entries(self._terms, self._fields)
+        merged = self._merge_prefixes(postings, entries := entries.copy()) if self._prefixes else SPARE
+        preferred = in_categories(segment, plan.prefer) if plan.prefer else _NONE_PREFERRED
+        links = cache.link_scores(plan.statistics.pages)
+        arrays = SegmentArrays(
+            *segment.streams, merged, entries, accepted, preferred, cache.lengths, segment.ids, *links
+        )
+        return segment.with_buffer(top_k.compiled, self._query, arrays, min(k, segment.size), floor)
+
+    def _merge_prefixes(self, postings: PostingsCache, entries: Array) -> Array:
+        """Encode each prefix's postings as one term's, so that a cursor can read them, and fill in its entries."""
+        lists = [postings.postings(prefix, self._fields) for prefix in self._prefixes.values()]
+        doc_freqs, docs, freqs = (np.concatenate(column).astype(np.int32) for column in zip(*lists, strict=True))
+        streams, found = encode(PostingLists(doc_freqs, docs, freqs, docs[:0]), postings.segment.body_lengths)
+        entries[list(self._prefixes)] = found.reshape(len(lists), -1, ENTRY)
+        return np.concatenate([streams.postings, SPARE])

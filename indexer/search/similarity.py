@@ -1,0 +1,49 @@
+"""The scoring formulas. The exhaustive scorer calls them on arrays, and the pruning kernel on single numbers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from indexer.search.plan import FieldWeight
+
+K1, B = 1.2, 0.75
+PRECISION = 1e9  # scores are rounded to 1 / this, so that the order of additions cannot break a tie
+WINDOW = 8  # terms fewer positions apart than this are near
+_ADJACENT_SHARE = 2 / 3  # of the proximity score, as in the sequential dependence model
+
+Number = Any  # a number, or an array of them
+
+
+def bm25_idf(pages: int, doc_freq: int) -> float:
+    return math.log(1 + (pages - doc_freq + 0.5) / (doc_freq + 0.5))
+
+
+def classic_idf(pages: int, doc_freq: int) -> float:
+    return math.log2(pages / doc_freq)
+
+
+def weighted_freq(field: FieldWeight, freq: Number, length: Number) -> Number:
+    """BM25F's term frequency in one field."""
+    return field.weight * np.minimum(freq, field.max_freq) / (field.base + field.slope * length)
+
+
+def saturate(freq: Number) -> Number:
+    """BM25's curve, which rises toward K1 + 1."""
+    return freq * (K1 + 1) / (freq + K1)
+
+
+def unsaturate(score: float) -> float:
+    """The frequency at which the curve reaches a score."""
+    return score * K1 / (K1 + 1 - score) if score < K1 + 1 else math.inf
+
+
+def proximity(field: FieldWeight, adjacent: Number, near: Number, length: Number) -> Number:
+    """Of two terms, given how often they are as far apart as in the query, and how often within WINDOW."""
+    norm = (field.base + field.slope * length) / field.weight
+    return _ADJACENT_SHARE * saturate(adjacent / norm) + (1 - _ADJACENT_SHARE) * saturate(near / norm)
+
+
+def page_score(text: Number, lift: Number, lift_base: float, static: Number) -> Number:
+    """`static` is what a page scores whatever its words. `lift_base` is 1 for a query with no words to score."""
+    return np.rint((text + lift * (text + lift_base) + static) * PRECISION) / PRECISION

@@ -1,0 +1,233 @@
+"""The four ranking models: what each looks for in a page, and how much that weighs in this collection."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from msgspec import Struct
+
+from indexer.analysis.query_analyzer import QueryAnalyzer
+from indexer.analysis.tokens import LONGEST_TOKEN
+from indexer.config import Ranking
+from indexer.index.terms import ANCHORS, BODY, CJK_WORD, HEADINGS, IDENTIFIER, OTHER, SURFACE, TITLE, URL
+from indexer.query.rewrite import Query, QueryWord, bigrams, phrase_of, runs, without_stop_words
+from indexer.query.tree import Alternatives, Boolean, Leaf, Node, Phrase, Prefix, Term
+from indexer.search.options import Model
+from indexer.search.plan import Clause, CollectionStatistics, FieldWeight, Highlight, Plan, TermPair
+from indexer.search.searchable import Searchable
+from indexer.search.similarity import K1, B, bm25_idf, classic_idf
+
+# A Chinese word's characters count for 1 each, as the score must not hang on how the page was segmented.
+_BIGRAM_WEIGHT, _CJK_WORD_WEIGHT = 0.5, 0.25
+_FARTHEST_PAIR = 4  # positions
+# Weighted fields add up to larger frequencies, so `web` saturates later than BM25 does.
+_WEB_K1 = 1.8
+# How much a field's length counts against it. Many headings or anchors are no sign of padding.
+_WEB_B = {BODY: 0.7, TITLE: 0.7, HEADINGS: 0.3, OTHER: 0.7, ANCHORS: 0.0, URL: 0.7}
+# Anyone can make links, and a menu makes thousands, so repeating a word in them adds only half again.
+_MAX_FREQ = {ANCHORS: 1.5}
+_FULL_LINK_WEIGHT_IDF = 5.0  # that of a word which one page in 150 has
+
+
+class QueryTerm(Struct, gc=False):
+    """A clause before its IDF is known."""
+
+    leaf: Leaf
+    label: str
+    weight: float = 1.0
+    bonus: float = 0.0
+    idf_of: Sequence[Leaf] = ()  # if there are any, its IDF is the sum of theirs
+
+
+@lru_cache(maxsize=16)
+def _field_weights(
+    ranking: Ranking | None, statistics: CollectionStatistics
+) -> tuple[tuple[int, ...], tuple[FieldWeight, ...]]:
+    """With no ranking, those of the classic models, which read the body alone."""
+
+    def weighted(field: int, weight: float, b: float) -> FieldWeight:
+        slope = b * statistics.pages / max(statistics.lengths[field], 1)
+        return FieldWeight(field, weight, 1 - b, slope, _MAX_FREQ.get(field, math.inf))
+
+    if ranking is None:
+        return (BODY,), (weighted(BODY, 1.0, B),)
+    weights = {TITLE: ranking.title, HEADINGS: ranking.headings, OTHER: ranking.other}
+    weights |= {ANCHORS: ranking.anchors, URL: ranking.url}
+    used = {BODY: 1.0} | {field: weight for field, weight in weights.items() if weight and statistics.lengths[field]}
+    return tuple(used), tuple(weighted(field, weight * K1 / _WEB_K1, _WEB_B[field]) for field, weight in used.items())
+
+
+def _cjk_word(word: QueryWord) -> Term:
+    return Term(word.folded[:LONGEST_TOKEN], CJK_WORD)
+
+
+def _classic_terms(query: Query, stop_words: bool) -> list[QueryTerm]:
+    """For bm25 and tfidf. As in Lucene, a phrase is one term that is as rare as all its words together."""
+    terms = [
+        QueryTerm(word.leaf, "word " + word.typed)
+        for word in query.words
+        if not word.quoted and (stop_words or not word.stop)
+    ]
+    for words in query.phrases:
+        if counted := [word.leaf for word in words if stop_words or not word.stop]:
+            label = "phrase " + " ".join([word.typed for word in words])
+            terms.append(QueryTerm(phrase_of(words), label, idf_of=counted))
+    return terms
+
+
+def _cosine_terms(query: Query, analyzer: QueryAnalyzer) -> list[QueryTerm]:
+    terms = []
+    for word in query.words:
+        whole = [word.leaf] if isinstance(word.leaf, Prefix) else [_cjk_word(word)] if word.cjk else []
+        leaves: Iterable[Term | Prefix] = whole or map(Term, word.terms)
+        terms += [QueryTerm(leaf, "word " + word.typed) for leaf in leaves if leaf.text not in analyzer.stop_terms]
+    return terms
+
+
+def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
+    terms = []
+    for word in without_stop_words(query.words):
+        label, prefix = "word " + word.typed, isinstance(word.leaf, Prefix)
+        terms.append(QueryTerm(word.leaf, label, float(prefix), ranking.coverage))
+        if prefix:
+            continue
+        terms += [QueryTerm(Term(text), label) for text in word.terms]
+        if word.cjk:
+            terms.append(QueryTerm(_cjk_word(word), label, _CJK_WORD_WEIGHT))
+        elif len(word.terms) > 1 or "_" in word.folded:
+            terms.append(QueryTerm(Term(word.folded, IDENTIFIER), label))
+        elif word.folded != word.terms[0]:
+            terms.append(QueryTerm(Term(word.folded, SURFACE), label, ranking.exact))
+    for texts, cjk in runs(query.words):
+        terms += [QueryTerm(Term(text), "character pairs", _BIGRAM_WEIGHT) for text in (bigrams(texts) if cjk else ())]
+    return terms
+
+
+def _neighbours(query: Query) -> Counter[tuple[Term, Term, int]]:
+    """Each term with the next that is no stop word. Within a CJK word, its bigrams already ask for that."""
+    keep_stop_words = all(word.stop for word in query.words)
+    terms: list[tuple[Term, int, QueryWord]] = []
+    position = 0
+    for word in query.words:
+        if isinstance(leaf := word.leaf, Phrase):
+            terms += [(term, position + offset, word) for term, offset in zip(leaf.terms, leaf.offsets, strict=True)]
+        elif isinstance(leaf, Term) and (keep_stop_words or not word.stop):
+            terms.append((leaf, position, word))
+        position += len(word.terms)
+    return Counter(
+        (first, second, later - at)
+        for (first, at, word), (second, later, other) in pairwise(terms)
+        if first != second and later - at <= _FARTHEST_PAIR and not (word.cjk and word is other)
+    )
+
+
+class Weigher:
+    """Makes the plans of one query. It remembers the document frequencies that it has asked for."""
+
+    def __init__(self, searchable: Searchable, analyzer: QueryAnalyzer, model: Model, ranking: Ranking) -> None:
+        self._searchable, self._analyzer, self._model, self._ranking = searchable, analyzer, model, ranking
+        self.statistics = searchable.statistics()
+        self.field_ids, self.fields = _field_weights(ranking if model == "web" else None, self.statistics)
+        self._doc_freqs: dict[Leaf, int] = {}
+
+    def doc_freqs(self, leaves: Sequence[Leaf]) -> Mapping[Leaf, int]:
+        """How many pages have each leaf, in the field where most do."""
+        known = self._doc_freqs
+        new: dict[Term | Phrase | Prefix, None] = {}
+        alternatives = []
+        for leaf in leaves:
+            if isinstance(leaf, Alternatives):
+                alternatives.append(leaf)
+                new |= dict.fromkeys(member for member in leaf.members if member not in known)
+            elif leaf not in known:
+                new[leaf] = None
+        if new:
+            counts = self._searchable.doc_freqs(list(new), self.field_ids).tolist()
+            known.update(zip(new, map(max, counts), strict=True))
+        for leaf in alternatives:
+            known[leaf] = max(map(known.__getitem__, leaf.members))
+        return known
+
+    def plan(self, query: Query, feedback: Sequence[QueryTerm] = (), *, for_results: bool = False) -> Plan:
+        """`for_results` adds what totals and snippets need."""
+        terms = self._terms(query)
+        terms += feedback
+        leaves = [leaf for term in terms for leaf in term.idf_of or (term.leaf,)]
+        self.doc_freqs(leaves + [word.leaf for word in query.words] if for_results else leaves)
+        clauses = self._clauses(terms)
+        plan = Plan(self._model, query.tree, self.field_ids, self.fields, self.statistics, list(clauses.values()))
+        plan.clauses_decide = self._mark_required(query.tree, clauses)
+        plan.clauses.sort(key=lambda clause: (not clause.required, -clause.weight * (K1 + 1) - clause.bonus))
+        if self._model == "web":
+            # Words that nearly every page has score little, and links must not outweigh them.
+            scale = sum([each.weight for each in plan.clauses]) / _FULL_LINK_WEIGHT_IDF if clauses else 1.0
+            plan.link_weight = self._ranking.pagerank * min(1.0, scale)
+            plan.pairs = self._pairs(query, plan.clauses) if self._ranking.proximity else []
+            plan.page_ids = query.page_ids
+        if for_results:
+            self._add_words(plan, query)
+        return plan
+
+    def _terms(self, query: Query) -> list[QueryTerm]:
+        if self._model == "web":
+            return _web_terms(query, self._ranking)
+        if self._model == "cosine":
+            return _cosine_terms(query, self._analyzer)
+        return _classic_terms(query, stop_words=self._model == "bm25")
+
+    def _idf(self, leaf: Leaf) -> float:
+        return bm25_idf(self.statistics.pages, self._doc_freqs[leaf])
+
+    def _clauses(self, terms: Sequence[QueryTerm]) -> dict[Leaf, Clause]:
+        """One for each distinct leaf that some page has."""
+        idf_of = bm25_idf if self._model in ("web", "bm25") else classic_idf
+        pages, doc_freqs = self.statistics.pages, self._doc_freqs
+        clauses: dict[Leaf, Clause] = {}
+        for term in terms:
+            idf = 0.0
+            for leaf in term.idf_of or (term.leaf,):
+                if not (doc_freq := doc_freqs[leaf]) or not (term.weight or term.bonus):
+                    break
+                idf += idf_of(pages, doc_freq)
+            else:
+                clause = clauses.setdefault(term.leaf, Clause(term.leaf, 0.0, 0.0, term.label))
+                clause.weight += term.weight * idf
+                clause.bonus += term.bonus * idf
+        if self._model == "cosine":  # the query's unit vector, times the IDF that the page's vector has too
+            length = math.hypot(*(clause.weight for clause in clauses.values())) or 1.0
+            for leaf, clause in clauses.items():
+                clause.weight *= idf_of(pages, doc_freqs[leaf]) / length
+        return clauses
+
+    def _mark_required(self, tree: Node, clauses: Mapping[Node, Clause] | Mapping[Leaf, Clause]) -> bool:
+        """Returns whether the clauses alone decide which pages match, so that the tree need not be evaluated."""
+        operator, children = (tree.operator, tree.children) if isinstance(tree, Boolean) else ("and", (tree,))
+        if operator == "or":
+            present = {child for child in children if self._doc_freqs.get(child) != 0}  # type: ignore[arg-type]
+            return present == clauses.keys()
+        required = [clauses[child] for child in children if child in clauses and operator == "and"]  # type: ignore[index]
+        for clause in required:
+            clause.required = True
+        return 0 < len(required) == len(children)
+
+    def _pairs(self, query: Query, clauses: Sequence[Clause]) -> list[TermPair]:
+        index, weight = {clause.leaf: at for at, clause in enumerate(clauses)}, self._ranking.proximity
+        return [
+            TermPair(index[first], index[second], distance, count * weight * (self._idf(first) + self._idf(second)) / 2)
+            for (first, second, distance), count in _neighbours(query).items()
+            if first in index and second in index
+        ]
+
+    def _add_words(self, plan: Plan, query: Query) -> None:
+        words = without_stop_words(query.words)
+        first_spelling: dict[Leaf, str] = {}
+        for word in words:
+            first_spelling.setdefault(word.leaf, word.typed)
+        plan.words = [(typed, leaf) for leaf, typed in first_spelling.items()]
+        highlights = [Highlight(word.leaf, len(word.terms), self._idf(word.leaf)) for word in words if not word.quoted]
+        for quoted in query.phrases:
+            weight = sum(self._idf(word.leaf) for word in quoted)
+            highlights.append(Highlight(phrase_of(quoted), sum(len(word.terms) for word in quoted), weight))
+        plan.highlights = list(dict.fromkeys(highlights))
