@@ -1,7 +1,7 @@
 """Loops that numba compiles on first use, and that can run interpreted where loading numba would cost more.
 
 A kernel and the functions that it calls are plain Python over one-dimensional arrays, which the
-caller allocates. Only a kernel itself may allocate, and then it cannot run interpreted.
+caller allocates. Only an AllocatingKernel may make arrays itself, and it cannot run interpreted.
 """
 
 import os
@@ -93,6 +93,9 @@ def always_compiled() -> Iterator[None]:
 
 
 class Kernel(Generic[Arguments, Result]):
+    allocates = False
+    types_are_fixed = False
+
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function = function
         self._compiled: Callable[Arguments, Result] | None = None
@@ -102,8 +105,14 @@ class Kernel(Generic[Arguments, Result]):
     def compiled(self) -> Callable[Arguments, Result]:
         if self._compiled is None:
             with _lock:
-                self._compiled = self._compiled or _compile(cast(FunctionType, self._function))
+                if self._compiled is None:
+                    self.dispatcher = _compile(cast(FunctionType, self._function), self.allocates)
+                    self._compiled = self._specialize if self.types_are_fixed else self.dispatcher
         return self._compiled
+
+    def _specialize(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        self._compiled = self.dispatcher.compile(tuple(map(self.dispatcher.typeof_pyval, arguments)))
+        return self.compiled(*arguments, **keywords)
 
     def interpreted(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         return cast(Any, self._function)(*map(_plain, arguments))  # type: ignore[no-any-return]
@@ -116,6 +125,21 @@ class Kernel(Generic[Arguments, Result]):
 
     def form(self, compiled: bool) -> Callable[Arguments, Result]:
         return self.compiled if compiled else self.interpreted
+
+
+class AllocatingKernel(Kernel[Arguments, Result]):
+    """It needs numba's runtime, which counts references atomically. So its inner loops belong in its callees."""
+
+    allocates = True
+
+
+def fixed_types(kernel: Kernel[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """Skip numba's check of the arguments' types, which takes longer than a short kernel does.
+
+    Every call must then have the types of the first, down to each array's dtype and contiguity.
+    """
+    kernel.types_are_fixed = True
+    return kernel
 
 
 def _plain(argument: Any) -> Any:
@@ -158,7 +182,7 @@ def _fingerprint(functions: set[FunctionType]) -> int:
     return zlib.crc32(b"\0".join(parts))
 
 
-def _compile(function: FunctionType) -> Any:
+def _compile(function: FunctionType, allocates: bool) -> Any:
     import numba
     from numba.extending import overload, register_jitable
 
@@ -167,12 +191,11 @@ def _compile(function: FunctionType) -> Any:
         _registered.add(cast(FunctionType, i64))
     callees = _callees(function)
     for callee in callees - _registered:
-        # Without numba's runtime, passing an array costs no atomic reference count.
         register_jitable(_nrt=False, forceinline=True, **_OPTIONS | {"boundscheck": callee not in _unchecked})(callee)
     _registered.update(callees)
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(chosen or cache_folder(), "kernels", f"{_fingerprint({function, *callees}):08x}"))
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
     try:
         compiled._cache = _forgiving_cache(function)  # as `cache=True` would set numba's own
     except RuntimeError:  # there is nowhere to write
@@ -193,9 +216,10 @@ def _forgiving_cache(function: FunctionType) -> Any:
                 _local.fill_cache = None
                 announce_wait("Compiling the search kernels in the background. Searches are slower for a minute.")
                 fill_cache()
+                announce_wait("Compiling is done.")
                 found = self._load(signature, context)
             if found is None and threading.current_thread() is not _loader:
-                announce_wait("Compiling kernels. This takes up to a minute, once after each install.")
+                announce_wait("Compiling the kernels that this step needs. It takes up to a minute, and they are kept.")
             return found
 
         def _load(self, signature: Any, context: Any) -> Any:

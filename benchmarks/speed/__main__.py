@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.speed import building, corpora
 from benchmarks.speed.building import Bench
 
-MEASURES = ("build", "change", "one-shot", "top", "search")
-_QUERY_MEASURES = {"one-shot", "top", "search"}
+MEASURES = ("build", "change", "one-shot", "top", "search", "replaced")
+_QUERY_MEASURES = {"one-shot", "top", "search", "replaced"}
 
 
 def _options() -> argparse.Namespace:
@@ -43,6 +43,8 @@ def _measure_queries(bench: Bench, options: argparse.Namespace) -> None:
         querying.report_top(bench, queries, options.rounds)
     if "search" in options.measures:
         querying.report_search(bench, queries, options.rounds)
+    if "replaced" in options.measures:
+        querying.report_replaced(bench, queries, options.rounds)
 
 
 def main() -> None:

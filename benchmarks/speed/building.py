@@ -3,6 +3,8 @@
 import itertools
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,11 +81,17 @@ def report_build(bench: Bench, smallest: Bench) -> None:
     row("Segments", summary.segments, len(list(bench.peers.glob("*.store"))), "")
 
 
-def report_change(bench: Bench) -> None:
-    """On a copy, so that the queries still meet a fresh index."""
+@contextmanager
+def changed_copy(bench: Bench, every: int) -> Iterator[tuple[Path, Cost]]:
+    """A copy in which one page in `every` has been edited, and the cost of its `index` run."""
     with TemporaryDirectory(dir=bench.folder) as scratch:
         copy = shutil.copytree(bench.ours, Path(scratch, "data"))
-        changes = corpora.write(Path(scratch, "changes.jsonl"), corpora.one_in_a_hundred_changed(bench.corpus))
+        changes = corpora.write(Path(scratch, "changes.jsonl"), corpora.edited(bench.corpus, every))
         searchbot("import", copy, changes, "--no-dedup")
-        cost, full = searchbot("index", copy), bench.costs()["index"]
+        yield copy, searchbot("index", copy)
+
+
+def report_change(bench: Bench) -> None:
+    with changed_copy(bench, every=100) as (_, cost):
+        full = bench.costs()["index"]
         row("`index` of a 1% change, against a full one", cost, full, ratio(cost, full, "of the time"))

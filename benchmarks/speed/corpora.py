@@ -39,8 +39,8 @@ def prepare(source: Path, path: Path, copies: int) -> None:
         write(path, ((name + f"~{n}" * (n > 0), text) for n in range(copies) for name, text in read(source) if text))
 
 
-def one_in_a_hundred_changed(corpus: Path) -> Iterator[Document]:
-    return ((name, f"{text} revised") for name, text in itertools.islice(read(corpus), 0, None, 100))
+def edited(corpus: Path, every: int) -> Iterator[Document]:
+    return ((name, f"{text} revised") for name, text in itertools.islice(read(corpus), 0, None, every))
 
 
 def read_queries(paths: Sequence[Path]) -> list[str]:

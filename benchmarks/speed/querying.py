@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.speed.building import Bench
+from benchmarks.speed.building import Bench, changed_copy
 from benchmarks.speed.peer import Peer
 from benchmarks.speed.timing import per_query, python, ratio, row, searchbot
 from indexer import Searcher
@@ -36,7 +36,20 @@ def report_search(bench: Bench, queries: Sequence[str], rounds: int) -> None:
         searcher.warm()
         per_query([searcher.search, peer.search], queries, 1)
         ours, theirs = per_query([searcher.search, peer.search], queries, rounds)
-    row("`search`", ours, theirs, ratio(ours, theirs, "times as long"))
+    row("`search`", ours, theirs, ratio(theirs, ours, "times as fast"))
+
+
+def report_replaced(bench: Bench, queries: Sequence[str], rounds: int) -> None:
+    """Each round opens new searchers, since one keeps the counts of long lists in segments with deletions."""
+    with changed_copy(bench, every=20) as (changed, _):
+        costs = []
+        for _ in range(rounds + 1):
+            with Searcher(changed) as replaced, Searcher(bench.ours) as fresh:
+                replaced.warm()
+                fresh.warm()
+                costs.append(per_query([replaced.search, fresh.search], queries, 1))
+    after, before = map(min, zip(*costs, strict=True))
+    row("`search` with 5% of the pages replaced, against none", after, before, ratio(after, before, "times as long"))
 
 
 def report_one_shot(bench: Bench, queries: Sequence[str]) -> None:

@@ -26,7 +26,7 @@ from indexer.analysis.tokens import (
 )
 from indexer.analysis.trie import cost_of
 from indexer.arrayfile import Array
-from indexer.kernels import Kernel
+from indexer.kernels import Kernel, fixed_types
 
 _MEMBER = re.compile(r"(?<=\w)\.(?=[^\W\d])")
 _METHODS = {"fmm": 0, "mmseg": 1, "unigram": 2}
@@ -34,6 +34,7 @@ _ROOM_PER_CODE = 33
 _STEPS_PER_BYTE = 12
 
 
+@fixed_types
 @Kernel
 def _analyze(table: FoldingTable, dictionary: Dictionary, method: int, data: bytes, out: Array) -> tuple[int, int]:
     """Fold, segment and scan in one call, since a query is so short that each call costs more than its work.

@@ -39,7 +39,7 @@ def fragment(
     else:
         end, closes = _boundary(text, max(core_end, start + size // 2), min(latest, len(text)), analyzer, last=True)
     kept, lead = text[start:end], "" if opens else "…"
-    snippet = " ".join(kept.split())
+    snippet = kept.strip() if "  " not in kept and kept.isprintable() else " ".join(kept.split())
     if edges := edges[bisect_right(edges, start) & ~1 : bisect_left(edges, end) + 1 & ~1]:
         edges[0], edges[-1] = max(edges[0], start), min(edges[-1], start + len(kept.rstrip()))
     if len(snippet) == len(kept.rstrip()):

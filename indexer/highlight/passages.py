@@ -12,7 +12,7 @@ from indexer.analysis.folding import MOST_CODES_PER_BYTE, Folded, FoldingTable, 
 from indexer.analysis.tokens import CHARACTER, ScanState, Tokens, room_for, scan_into
 from indexer.arrayfile import Array
 from indexer.index.stored import OTHER_BASE
-from indexer.kernels import Kernel, i64
+from indexer.kernels import Kernel, fixed_types, i64
 
 SNIPPET_BYTES = 240  # about two lines, in English and in Chinese
 HEADER = 7
@@ -166,6 +166,7 @@ def _to_tokenize(samples: Array, matches: Matches, first: int, end: int, start: 
     return i64(samples[before]), i64(samples[before + 1]), stop, first, end
 
 
+@fixed_types
 @Kernel
 def find_passage(
     table: FoldingTable,

@@ -1,5 +1,7 @@
 """Sets of a segment's docs: bit `doc % 64` of word `doc // 64`. Bits past the last doc mean nothing."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from indexer.arrayfile import Array
@@ -26,9 +28,9 @@ def docs_of(bits: Array) -> Array:
 
 
 def count(bits: Array) -> int:
-    return int(np.add.reduce(np.bitwise_count(bits.view(np.uint64))))
+    return int(np.add.reduce(np.bitwise_count(bits.view(np.uint64)), dtype=np.uint32))
 
 
-def contains(bits: Array, docs: Array) -> Array:
-    found: Array = bits[docs >> 6] >> (docs & 63) & 1
-    return found
+def contains(bits: Array, docs: Iterable[int]) -> list[int]:
+    words = bits.data
+    return [words[doc >> 6] >> (doc & 63) & 1 for doc in docs]

@@ -24,10 +24,11 @@ from indexer.index.postings import (
     Streams,
     pad,
 )
-from indexer.kernels import Kernel, i64, record, unchecked
+from indexer.kernels import AllocatingKernel, i64, record, unchecked
 
 TERMINATED = 1 << 62  # the doc of a cursor that has run out
 ROW_TABLE = 1 << 14  # the widest range of docs that `intersect` can put in its table
+LONG_LIST = 8 * BLOCK  # docs. Its skip table alone has a bit for each.
 _SEEK_COST = 12  # in postings read in order
 _NARROW = 8  # bits, so that four values fit in one read
 
@@ -257,7 +258,7 @@ def read_positions(cursor: Cursor, streams: Streams, out: Array, filled: int, ba
     return filled
 
 
-@Kernel
+@AllocatingKernel
 def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     cursors, room, filled = np.empty(1, CURSOR), 0, 0
     for entry in entries:
@@ -271,36 +272,80 @@ def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
     return docs, freqs
 
 
-@Kernel
+@unchecked
+def _set_bits(cursor: Cursor, words: Array, bits: Array) -> None:
+    for block in range(block_count(cursor)):
+        load_block(cursor, words, block)
+        doc, bit, width = cursor.doc, cursor.gaps, cursor.gap_width
+        for _ in range(cursor.size):
+            if np.uint64(doc >> 6) >= len(bits):
+                raise IndexError("a list names a doc that the segment lacks")
+            bits[np.uint64(doc >> 6)] |= 1 << (doc & 63)
+            bit += width
+            doc += _peek(words, bit, width) + 1
+
+
+@AllocatingKernel
 def to_bitset(words: Array, entries: Array, bits: Array) -> None:
     cursors = np.empty(1, CURSOR)
     for entry in entries:
         open_cursor(cursors[0], entry)
-        for block in range(block_count(cursors[0])):
-            load_block(cursors[0], words, block)
-            doc, bit, width = cursors[0].doc, cursors[0].gaps, cursors[0].gap_width
-            for _ in range(cursors[0].size):
-                bits[np.uint64(doc) >> np.uint64(6)] |= 1 << (doc & 63)
-                bit += width
-                doc += _peek(words, bit, width) + 1
+        _set_bits(cursors[0], words, bits)
 
 
-@Kernel
+def _count_live(cursor: Cursor, words: Array, live: Array) -> int:
+    count = 0
+    for block in range(block_count(cursor)):
+        load_block(cursor, words, block)
+        doc, bit, width = cursor.doc, cursor.gaps, cursor.gap_width
+        for _ in range(cursor.size):
+            count += live[np.uint64(doc)]
+            bit += width
+            doc += _peek(words, bit, width) + 1
+    return count
+
+
+@AllocatingKernel
+def live_doc_freqs(words: Array, entries: Array, live: Array, known: Array, out: Array) -> None:
+    """Counting reads a whole list, which would undo the pruning. So `known` keeps the counts of long lists, plus 1.
+
+    It has a slot for every LONG_LIST bits of postings, and no two long lists start that close together.
+    """
+    cursors = np.empty(1, CURSOR)
+    for term in range(len(entries)):
+        open_cursor(cursors[0], entries[term])
+        slot, long = entries[term, POSTINGS] // LONG_LIST, entries[term, DOC_FREQ] > LONG_LIST
+        out[term] = known[slot] - 1 if long and known[slot] else _count_live(cursors[0], words, live)
+        if long:
+            known[slot] = out[term] + 1
+
+
+def _block_occurrences(cursor: Cursor, streams: Streams, mask: Array, out: Array, filled: int) -> int:
+    """Append those of the loaded block, and return how full `out` now is, or would be if it had the room."""
+    doc, bit = cursor.doc, cursor.gaps
+    for at in range(cursor.size):
+        if mask[np.uint64(doc)]:
+            cursor.at = at
+            end = filled + term_freq(cursor, streams.postings)
+            filled = read_positions(cursor, streams, out, filled, doc << 32) if end <= len(out) else end
+        bit += cursor.gap_width
+        doc += _peek(streams.postings, bit, cursor.gap_width) + 1
+    return filled
+
+
+@AllocatingKernel
 def occurrences(streams: Streams, entries: Array, wanted: DocSet) -> Array:
-    cursors, filled = np.empty(1, CURSOR), 0
-    docs, freqs, found = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(1 << 10, np.int64)
+    cursors, found, filled = np.empty(1, CURSOR), np.empty(1 << 10, np.int64), 0
     for entry in entries:
         open_cursor(cursors[0], entry)
         block = 0
         while block < block_count(cursors[0]):
             load_block(cursors[0], streams.postings, block)
-            for at in range(read_block(cursors[0], streams.postings, docs, freqs, 0)):
-                if wanted.mask[np.uint64(docs[at])]:
-                    cursors[0].at = at
-                    if filled + freqs[at] > len(found):
-                        found = np.concatenate((found[:filled], np.empty(filled + freqs[at], np.int64)))
-                    filled = read_positions(cursors[0], streams, found, filled, docs[at] << 32)
-            last_doc = cursors[0].last_doc
+            end = _block_occurrences(cursors[0], streams, wanted.mask, found, filled)
+            if end > len(found):
+                found = np.concatenate((found[:filled], np.empty(end, np.int64)))
+                continue
+            filled, last_doc = end, cursors[0].last_doc
             following = len(wanted.docs) if last_doc == TERMINATED else np.searchsorted(wanted.docs, last_doc + 1)
             if following == len(wanted.docs):
                 break

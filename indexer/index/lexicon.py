@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.arrayfile import Array, ArrayFile
-from indexer.kernels import Kernel, i64, ready
+from indexer.kernels import Kernel, fixed_types, i64, ready
 from indexer.ragged import Strings, offsets, running_sums, spans, sums
 
 # The columns of an entry, which is a row of i64.
@@ -108,6 +108,7 @@ def _block_of(lexicon: LexiconArrays, keys: bytes, at: int) -> int:
     return low
 
 
+@fixed_types
 @Kernel
 def _find(lexicon: LexiconArrays, keys: bytes, entries: Array, blocks: Array) -> None:
     """Fill in the entry of each NUL-ended key that is present, and the block where each belongs."""

@@ -6,7 +6,7 @@ from indexer.arrayfile import Array
 from indexer.index.cursors import CURSOR, TERMINATED, load_block, open_cursor, read_positions, seek, term_freq
 from indexer.index.lexicon import DOC_FREQ
 from indexer.index.postings import Streams
-from indexer.kernels import Kernel, i64, unchecked
+from indexer.kernels import AllocatingKernel, i64, unchecked
 
 FILTER_SIZE = 1 << 13  # slots of the hash filter: few enough to stay in the nearest cache
 
@@ -70,19 +70,26 @@ def phrase_freq(cursors: Array, streams: Streams, buffer: Array, hash_filter: Ar
     return kept
 
 
-@Kernel
+def _match_all(cursors: Array, streams: Streams, buffer: Array, hash_filter: Array, docs: Array, freqs: Array) -> int:
+    filled = 0
+    for term in range(len(cursors)):
+        load_block(cursors[term], streams.postings, 0)
+    while cursors[0].doc != TERMINATED:
+        doc = cursors[0].doc
+        if max_phrase_freq(cursors, streams.postings, doc) > 0:
+            docs[filled], freqs[filled] = doc, phrase_freq(cursors, streams, buffer, hash_filter, 1)
+            filled += freqs[filled] > 0
+        seek(cursors[0], streams.postings, max(doc + 1, cursors[1].doc))
+    return filled
+
+
+@AllocatingKernel
 def phrase_postings(streams: Streams, entries: Array, offsets: Array, buffer_size: int) -> tuple[Array, Array]:
     """The docs that have the terms at these offsets, and how often."""
     cursors = np.empty(len(entries), CURSOR)
     open_phrase(cursors, entries, offsets)
-    for term in range(len(cursors)):
-        load_block(cursors[term], streams.postings, 0)
     docs, freqs = np.empty(cursors[0].doc_freq, np.int64), np.empty(cursors[0].doc_freq, np.int64)
-    buffer, hash_filter, filled = np.empty(buffer_size, np.int64), np.empty(FILTER_SIZE, np.uint16), 0
-    while cursors[0].doc != TERMINATED:
-        doc = cursors[0].doc
-        if max_phrase_freq(cursors, streams.postings, doc):
-            docs[filled], freqs[filled] = doc, phrase_freq(cursors, streams, buffer, hash_filter, 1)
-            filled += freqs[filled] > 0
-        seek(cursors[0], streams.postings, max(doc + 1, cursors[1].doc))
+    filled = _match_all(
+        cursors, streams, np.empty(buffer_size, np.int64), np.empty(FILTER_SIZE, np.uint16), docs, freqs
+    )
     return docs[:filled], freqs[:filled]

@@ -11,6 +11,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array, ArrayFile
 from indexer.errors import DamagedIndexError, NoIndexError
 from indexer.index.columns import compact, expand
+from indexer.index.cursors import LONG_LIST, live_doc_freqs
 from indexer.index.lexicon import DOC_FREQ
 from indexer.index.manifest import FOLDER, Manifest, read_manifest
 from indexer.index.segment import Segment
@@ -29,10 +30,18 @@ class SegmentReader:
     def has_deletions(self) -> bool:
         return not self.live.all()
 
+    @cached_property
+    def _long_lists(self) -> Array:
+        return np.zeros(32 * len(self.segment.streams.postings) // LONG_LIST + 1, np.int32)
+
     def doc_freqs(self, entries: Array) -> Array:
         """How many live docs have each key."""
         if not self.has_deletions:
             return entries[:, DOC_FREQ]
+        if self.segment.compiled:
+            counts = np.empty(len(entries), np.int64)
+            live_doc_freqs.compiled(self.segment.streams.postings, entries, self.live, self._long_lists, counts)
+            return counts
         return sums(self.live[self.segment.decode(entries)[0]], entries[:, DOC_FREQ])
 
 

@@ -13,7 +13,7 @@ from indexer.index.postings import PostingLists
 from indexer.index.terms import FIRST_TAG, FIRST_TAG_WITHOUT_POSITIONS, SURFACE, TAGS_PER_KIND, TERM
 from indexer.index.writer import TermBatch
 from indexer.indexing.token_stream import TokenStream
-from indexer.kernels import Kernel
+from indexer.kernels import AllocatingKernel, Kernel
 from indexer.ragged import Strings, offsets, slices
 
 _STEMS_AT_ONCE = 1 << 16
@@ -109,7 +109,7 @@ def _group_into(occurrences: Array, bounds: Array, out: PostingLists) -> int:
     return filled
 
 
-_count = Kernel(_count_into)
+_count = AllocatingKernel(_count_into)
 _scatter = Kernel(_scatter_into)
 _group = Kernel(_group_into)
 

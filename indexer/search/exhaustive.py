@@ -24,18 +24,17 @@ class ExhaustiveScorer:
     def __init__(self, postings: PostingsCache, cache: SegmentCache, plan: Plan, docs: Array) -> None:
         self._postings, self._cache, self._plan, self._docs = postings, cache, plan, docs
         self._lift = plan.lift * in_categories(cache.segment, plan.prefer)[docs] if plan.prefer else 0.0
-        self._lift_base = float(not plan.clauses)
 
     def scores(self) -> Array:
         text = self._text(self._plan.clauses) + self._proximity()
-        scores: Array = page_score(text, self._lift, self._lift_base, self._links() + self._pasted())
+        scores: Array = page_score(text, self._lift, self._plan.lift_base, self._links() + self._pasted())
         return scores
 
     def explanation(self) -> dict[str, Array]:
         """Named parts that add up to the scores."""
         by_label = groupby(sorted(self._plan.clauses, key=lambda clause: clause.label), lambda clause: clause.label)
         parts = {label: self._text(list(clauses)) for label, clauses in by_label} | {"proximity": self._proximity()}
-        lifted = self._lift * np.asarray(sum(parts.values()) + self._lift_base)
+        lifted = self._lift * np.asarray(sum(parts.values()) + self._plan.lift_base)
         return parts | {"preferred category": lifted, "PageRank": self._links(), "pasted address": self._pasted()}
 
     def _text(self, clauses: Sequence[Clause]) -> Array:

@@ -18,20 +18,21 @@ _TERMS = 20
 _OPENING = 4000  # characters read of each page
 _CANDIDATES = 200  # of each page's commonest words
 _CJK = "\u3040-\u31ff\u3400-\u9fff\uac00-\ud7ff"
-_ANY_CJK = re.compile(f"[{_CJK}]")
-_WORD = re.compile(rf"[{_CJK}]{{2,}}|[^\W\d_{_CJK}][^\W_{_CJK}]+")
+# Not compiled here: their wide ranges take milliseconds, which most one-shot searches can save.
+_ANY_CJK = f"[{_CJK}]"
+_WORD = rf"[{_CJK}]{{2,}}|[^\W\d_{_CJK}][^\W_{_CJK}]+"
 
 
 def _term_freqs(page: StoredPage, analyzer: QueryAnalyzer) -> dict[Term, int]:
     text = analyzer.analyzer.fold(f"{page.title}\n{page.title}\n{page.text[:_OPENING]}")
-    if has_cjk := not text.isascii() and _ANY_CJK.search(text):
+    if has_cjk := not text.isascii() and re.search(_ANY_CJK, text):
         text = analyzer.analyzer.spaced(text)
     freqs: dict[Term, int] = {}
-    for word, count in Counter(_WORD.findall(text)).most_common():
+    for word, count in Counter(re.findall(_WORD, text)).most_common():
         if len(freqs) == _CANDIDATES:
             break
         if word not in analyzer.stop_words and len(word) <= LONGEST_TOKEN:
-            term = Term(word, CJK_WORD) if has_cjk and _ANY_CJK.match(word) else Term(stem(word))
+            term = Term(word, CJK_WORD) if has_cjk and re.match(_ANY_CJK, word) else Term(stem(word))
             freqs[term] = freqs.get(term, 0) + count
     return freqs
 

@@ -1,11 +1,9 @@
 """Keeping the latest commit open."""
 
-import logging
 import os
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
 from pathlib import Path
 
 from indexer.errors import SearchbotError
@@ -16,8 +14,6 @@ from indexer.search.multi_reader import MultiReader
 from indexer.shards import GENERATION
 
 _RETRY = 10.0  # seconds, after which a commit that would not open is tried again
-
-_log = logging.getLogger(__name__)
 
 
 class IndexReader:
@@ -39,10 +35,8 @@ class IndexReader:
         stamp = self._read_stamp()
         stale = stamp != self._stamp or (self.fault and time.monotonic() > self._retry_at)
         if stale and any(stamp) and self._reloading.acquire(blocking=False):
-            done: Future[None] = Future()
-            threading.Thread(target=self._reload, args=(stamp, done), daemon=True).start()
-            if wait([done], timeout).done:
-                done.result()
+            (reloading := threading.Thread(target=self._reload, args=(stamp,), daemon=True)).start()
+            reloading.join(timeout)
         return self.reader
 
     def generation(self, number: int) -> MultiReader:
@@ -67,22 +61,22 @@ class IndexReader:
             )
         return MultiReader([open_snapshot(self.folder, compiled=self._compiled, known=known)], self._compiled)
 
-    def _reload(self, stamp: list[tuple[int, int] | None], done: Future[None]) -> None:
-        bug = None
+    def _reload(self, stamp: list[tuple[int, int] | None]) -> None:
         try:
             reader = self._open(self.reader)
             reader.verify()  # now, while there is still a sound commit to stay with
             if reader.version != self.recent[-1].version:
                 self.recent = [*self.recent[-1:], reader]
             self.reader, self._stamp, self.fault = reader, stamp, ""
-        except (SearchbotError, OSError) as error:
-            if str(error) != self.fault:
-                _log.error("%s Until then, searches use the last good commit.", error)
-            self._stamp, self.fault, self._retry_at = stamp, str(error), time.monotonic() + _RETRY
         except Exception as error:
-            bug = error
-        self._reloading.release()
-        done.set_exception(bug) if bug else done.set_result(None)
+            if str(error) != self.fault:
+                import logging  # slow to import, and a one-shot search never gets here
+
+                bug = not isinstance(error, SearchbotError | OSError)
+                logging.getLogger(__name__).error("%s Searches use the last good commit.", error, exc_info=bug)
+            self._stamp, self.fault, self._retry_at = stamp, str(error) or repr(error), time.monotonic() + _RETRY
+        finally:
+            self._reloading.release()
 
 
 def _stamp_of(path: str) -> tuple[int, int] | None:

@@ -6,7 +6,6 @@ been dealt with already, so once the remaining clauses together cannot reach the
 Positions are read last, and only for docs whose frequencies show that they could still get in.
 """
 
-import heapq
 import math
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ from indexer.index.lexicon import DOC_FREQ
 from indexer.index.phrases import FILTER_SIZE, max_phrase_freq, open_phrase, phrase_freq
 from indexer.index.postings import BLOCK, Streams
 from indexer.index.terms import BODY
-from indexer.kernels import Kernel, i64, record, unchecked
+from indexer.kernels import AllocatingKernel, fixed_types, i64, record, unchecked
 from indexer.search.plan import PAIR_FIELDS
 from indexer.search.similarity import K1, PRECISION, WINDOW, page_score, proximity, saturate, unsaturate, weighted_freq
 
@@ -56,6 +55,7 @@ class QueryArrays(NamedTuple):
     pairs: Array  # of TermPair
     link_weight: float
     lift: float
+    lift_base: float
     clauses_decide: bool
 
 
@@ -95,6 +95,12 @@ class _FieldScorer:
     max_score: float  # of a pair, in the doc that is being scored
 
 
+class _Entry:
+    score: float
+    key: int  # ~id, so that of two equal scores the lower id is the greater
+    doc: int
+
+
 class _State(NamedTuple):
     clauses: Array
     scorers: Array
@@ -109,9 +115,10 @@ class _State(NamedTuple):
     bounds: Array  # each score so far, plus the most that the pairs of its clauses can add
     positions: Array
     hash_filter: Array
+    heap: Array  # of the best so far, the worst of them first
 
 
-TERM_ROW, _CLAUSE_SCORER, _FIELD_SCORER = record(TermRow), record(_ClauseScorer), record(_FieldScorer)
+TERM_ROW, _CLAUSE_SCORER, _FIELD_SCORER, _ENTRY = map(record, (TermRow, _ClauseScorer, _FieldScorer, _Entry))
 
 
 def _set_up(scorer: _FieldScorer, clause: int, field: int, first: int, end: int, in_memory: bool) -> None:
@@ -306,14 +313,81 @@ def _pair_scores(
     return score
 
 
-@Kernel
+def _replace_worst(heap: Array, score: float, key: int, doc: int) -> None:
+    at = 0
+    while 2 * at + 1 < len(heap):
+        child = 2 * at + 1
+        if child + 1 < len(heap) and (heap[child + 1].score, heap[child + 1].key) < (
+            heap[child].score,
+            heap[child].key,
+        ):
+            child += 1
+        if (heap[child].score, heap[child].key) >= (score, key):
+            break
+        heap[at], at = heap[child], child
+    heap[at].score, heap[at].key, heap[at].doc = score, key, doc
+
+
+def _collect(query: QueryArrays, segment: SegmentArrays, state: _State, pairs: Array, size: int) -> None:
+    """Add the signals that are not clauses to the batch's scores, and put the best in the heap."""
+    worst = state.heap[0]
+    for at in range(size):
+        doc, text = state.docs[at], state.scores[at]
+        lift = query.lift if len(segment.preferred) and segment.preferred[doc] else 0.0
+        static = query.link_weight * segment.link_scores[doc] if query.link_weight else 0.0
+        needed = (worst.score - _SLACK - static - lift * query.lift_base) / (1 + lift)
+        if state.bounds[at] >= needed:
+            text += _pair_scores(query, segment, state, pairs, doc, needed - text)
+            score = page_score(text, lift, query.lift_base, static)
+            if score >= worst.score and (score, ~segment.ids[doc]) >= (worst.score, worst.key):
+                _replace_worst(state.heap, score, ~segment.ids[doc], doc)
+
+
+def _search(query: QueryArrays, segment: SegmentArrays, state: _State) -> None:
+    clauses, lead_cursor = state.clauses, state.cursors[len(state.cursors) - 1]
+    scorer_count, cursor_count = _open_clauses(query, segment, state)
+    pairs = state.pairs[: _open_pairs(query, segment, state, cursor_count)]
+    max_static = query.link_weight * segment.max_link_score + query.lift * query.lift_base
+    for lead in range(clauses[0].end if clauses[0].required else scorer_count + (not query.clauses_decide)):
+        # After the last scorer, the matches that have no clause lead.
+        first_clause, first_scorer, blocks = len(clauses) - 1, scorer_count, (len(segment.ids) + BLOCK - 1) // BLOCK
+        if lead < scorer_count:
+            scorer = state.scorers[lead]
+            rarest = state.cursors[scorer.first]
+            lead_cursor.doc_freq, lead_cursor.postings = rarest.doc_freq, rarest.postings
+            first_clause, blocks = scorer.clause, block_count(rarest)
+            first_scorer = lead + (scorer.end - scorer.first == 1)  # a phrase has yet to be matched
+        _set_bounds(query, clauses, pairs, first_clause)
+        for block in range(blocks):
+            needed = (state.heap[0].score - _SLACK - max_static) / (1 + query.lift)  # of the text score
+            if clauses[first_clause].max_rest < needed:
+                return
+            if lead < scorer_count:
+                clause, shortfall = clauses[first_clause], needed - clauses[first_clause + 1].max_rest
+                least_freq = _least_freq(clause, shortfall) if lead + 1 == clause.end else 0.0
+                size = _read_lead(query, segment, state, lead, block, least_freq)
+            else:
+                size = _read_unseen(state, block)
+            for at in range(first_clause, len(clauses) - 1):
+                if not size:
+                    break
+                for each in range(max(clauses[at].first, first_scorer), clauses[at].end):
+                    _add_freqs(query, segment, state, each, size, needed - clauses[at + 1].max_rest)
+                size = _add_scores(clauses[at], state, size, needed - clauses[at + 1].max_rest, at == first_clause)
+            _collect(query, segment, state, pairs, size)
+
+
+@fixed_types
+@AllocatingKernel
 def top_k(
     query: QueryArrays, segment: SegmentArrays, k: int, floor: float, buffer_size: int
 ) -> list[tuple[float, int, int]]:
     """(score, ~id, doc) of the `k` best docs that score `floor` or more, in any order."""
     clause_count = query.terms[-1].clause + 1 if len(query.terms) else 0
     most_scorers, most_pairs = len(query.terms) * len(query.fields), len(query.pairs) * len(PAIR_FIELDS)
-    integers, floats = np.empty((3, BLOCK + 1), np.int64), np.empty((3, BLOCK + 1))
+    integers, floats, heap = np.empty((3, BLOCK + 1), np.int64), np.empty((3, BLOCK + 1)), np.empty(k, _ENTRY)
+    for at in range(k):
+        heap[at].score, heap[at].key, heap[at].doc = floor, -1 << 63, -1
     state = _State(
         np.zeros(clause_count + 1, _CLAUSE_SCORER),  # the last stands for having no clause
         np.empty(most_scorers, _FIELD_SCORER),
@@ -325,52 +399,7 @@ def top_k(
         *(floats[0], floats[1], floats[2]),
         np.empty(buffer_size, np.int64),
         np.empty(FILTER_SIZE, np.uint16),
+        heap,
     )
-    clauses, lead_cursor = state.clauses, state.cursors[len(state.cursors) - 1]
-    scorer_count, cursor_count = _open_clauses(query, segment, state)
-    pairs = state.pairs[: _open_pairs(query, segment, state, cursor_count)]
-    leads = clauses[0].end if clauses[0].required else scorer_count + (not query.clauses_decide)
-    lift_base = 0.0 if clause_count else 1.0
-    max_static = query.link_weight * segment.max_link_score + query.lift * lift_base
-    heap = [(0.0, 0, 0)][:0]  # numba takes a list's type from its items
-    for lead in range(leads):
-        first_clause, first_scorer, blocks = clause_count, scorer_count, (len(state.unseen) * 64 + BLOCK - 1) // BLOCK
-        if lead < scorer_count:
-            scorer = state.scorers[lead]
-            rarest = state.cursors[scorer.first]
-            lead_cursor.doc_freq, lead_cursor.postings = rarest.doc_freq, rarest.postings
-            first_clause, blocks = scorer.clause, block_count(rarest)
-            first_scorer = lead + (scorer.end - scorer.first == 1)
-        _set_bounds(query, clauses, pairs, first_clause)
-        for block in range(blocks):
-            needed = (floor - _SLACK - max_static) / (1 + query.lift)  # of the text score
-            if clauses[first_clause].max_rest < needed:
-                return heap
-            if lead < scorer_count:
-                clause, shortfall = clauses[first_clause], needed - clauses[first_clause + 1].max_rest
-                least_freq = _least_freq(clause, shortfall) if lead + 1 == clause.end else 0.0
-                size = _read_lead(query, segment, state, lead, block, least_freq)
-            else:
-                size = _read_unseen(state, block)
-            for at in range(first_clause, clause_count):
-                if not size:
-                    break
-                for each in range(max(clauses[at].first, first_scorer), clauses[at].end):
-                    _add_freqs(query, segment, state, each, size, needed - clauses[at + 1].max_rest)
-                size = _add_scores(clauses[at], state, size, needed - clauses[at + 1].max_rest, at == first_clause)
-            for at in range(size):
-                doc, text = state.docs[at], state.scores[at]
-                lift = query.lift if len(segment.preferred) and segment.preferred[doc] else 0.0
-                static = query.link_weight * segment.link_scores[doc] if query.link_weight else 0.0
-                needed = (floor - _SLACK - static - lift * lift_base) / (1 + lift)
-                if state.bounds[at] < needed:
-                    continue
-                text += _pair_scores(query, segment, state, pairs, doc, needed - text)
-                score = page_score(text, lift, lift_base, static)
-                if score >= floor:
-                    if len(heap) < k:
-                        heapq.heappush(heap, (score, ~segment.ids[doc], doc))
-                    else:
-                        heapq.heappushpop(heap, (score, ~segment.ids[doc], doc))
-                    floor = heap[0][0] if len(heap) == k else floor
-    return heap
+    _search(query, segment, state)
+    return [(entry.score, entry.key, entry.doc) for entry in heap if entry.doc >= 0]

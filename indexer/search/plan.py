@@ -69,3 +69,8 @@ class Plan(Struct, gc=False):
     min_score: float | None = None
     words: list[tuple[str, Leaf]] = []  # "every word", as typed
     highlights: list[Highlight] = []
+
+    @property
+    def lift_base(self) -> float:
+        """With no clauses there is no score to lift, so a preferred page is lifted as if it had scored 1."""
+        return 0.0 if self.clauses else 1.0

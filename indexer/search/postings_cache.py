@@ -11,7 +11,7 @@ from indexer.arrayfile import Array
 from indexer.checkpoint import checkpoint
 from indexer.index import bitset
 from indexer.index.lexicon import DOC_FREQ, ENTRY
-from indexer.index.postings import BLOCK, DocSet
+from indexer.index.postings import DocSet
 from indexer.index.terms import IDENTIFIER, SURFACE, TAGS, TERM, key, prefix_end
 from indexer.query.errors import refusal
 from indexer.query.limits import MOST_EXPANSIONS
@@ -20,7 +20,6 @@ from indexer.ragged import sums
 from indexer.search.segment_cache import SegmentCache
 
 _MOST_KEPT = 4_000_000  # postings, and words of bitsets, so that a long query's memory is bounded
-_LONG_LIST = 8 * BLOCK
 _NONE = np.zeros(0, np.int64)
 
 Fields = tuple[int, ...]
@@ -61,11 +60,14 @@ class PostingsCache:
                 return found
         return _NONE.reshape(0, len(fields), ENTRY) if table is None else table.take([rows[term] for term in terms], 0)
 
+    def _entry(self, term: Term, fields: Fields) -> Array:
+        known = self._entries.get(fields)
+        return known[1][known[0][term]] if known and term in known[0] else self.entries([term], fields)[0]  # type: ignore[no-any-return]
+
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: Fields) -> Array:
         """How many live docs have each leaf in each field."""
         terms = [leaf for leaf in leaves if isinstance(leaf, Term)]
-        entries = self.entries(terms, fields)
-        counts = self._live_doc_freqs(terms, fields, entries) if self._cache.has_deletions else entries[:, :, DOC_FREQ]
+        counts = self._cache.reader.doc_freqs(self.entries(terms, fields).reshape(-1, ENTRY)).reshape(-1, len(fields))
         if len(terms) == len(leaves):
             return counts
         rows = iter(counts)
@@ -86,7 +88,7 @@ class PostingsCache:
         if bits is None:
             if isinstance(leaf, Term):
                 checkpoint()
-                bits = self.segment.bitset(self.entries([leaf], fields)[0])
+                bits = self.segment.bitset(self._entry(leaf, fields))
             elif isinstance(leaf, Alternatives):
                 bits = bitset.empty(self.segment.size)
                 for member in leaf.members:
@@ -101,7 +103,7 @@ class PostingsCache:
         """`doc << 32 | position` wherever the leaf starts in one of the fields of the wanted docs, in order."""
         checkpoint()
         if isinstance(leaf, Term):
-            return self.segment.occurrences(self.entries([leaf], fields)[:, fields.index(field)], wanted)
+            return self.segment.occurrences(self._entry(leaf, fields)[None, fields.index(field)], wanted)
         if isinstance(leaf, Phrase):
             entries = np.ascontiguousarray(self.entries(leaf.terms, fields)[:, fields.index(field)])
             return self.segment.phrase_occurrences(entries, leaf.offsets, wanted)
@@ -119,25 +121,13 @@ class PostingsCache:
         self._kept += size
         return self._kept < _MOST_KEPT
 
-    def _live_doc_freqs(self, terms: Sequence[Term], fields: Fields, entries: Array) -> Array:
-        """Counting decodes a whole list, which would undo the pruning, so the commit keeps long lists' counts."""
-        known, counts = self._cache.live_doc_freqs, np.empty(entries.shape[:2], np.int64)
-        missing = [row for row, term in enumerate(terms) if (term, fields) not in known]
-        counts[missing] = self._cache.reader.doc_freqs(entries[missing].reshape(-1, ENTRY)).reshape(-1, len(fields))
-        for row, (term, row_counts) in enumerate(zip(terms, map(np.ndarray.tolist, counts), strict=True)):
-            if (term, fields) in known:
-                counts[row] = known[term, fields]
-            elif sum(row_counts) > _LONG_LIST:
-                known[term, fields] = row_counts
-        return counts
-
     def _count(self, leaf: Phrase | Prefix, fields: Fields) -> Array:
         doc_freqs, docs, _ = self.postings(leaf, fields)
         return sums(self._cache.reader.live[docs], doc_freqs) if self._cache.has_deletions else doc_freqs
 
     def _read(self, leaf: Term | Phrase | Prefix, fields: Fields) -> Postings:
         if isinstance(leaf, Term):
-            entries = self.entries([leaf], fields)[0]
+            entries = self._entry(leaf, fields)
             return Postings(entries[:, DOC_FREQ], *self.segment.decode(entries))
         if isinstance(leaf, Phrase):
             each = [

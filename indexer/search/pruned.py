@@ -49,7 +49,9 @@ class PrunedScorer:
                 rows.append((number, 0, clause.weight, clause.bonus, clause.required, len(rows) in self._prefixes))
         pairs = np.array(plan.pairs, _TERM_PAIR) if plan.pairs else _NO_PAIRS
         terms, fields = np.array(rows, TERM_ROW), _field_array(plan.fields)
-        self._query = QueryArrays(terms, fields, pairs, plan.link_weight, plan.lift, plan.clauses_decide)
+        self._query = QueryArrays(
+            terms, fields, pairs, plan.link_weight, plan.lift, plan.lift_base, plan.clauses_decide
+        )
 
     def top_k(
         self, postings: PostingsCache, cache: SegmentCache, accepted: Array, k: int, floor: float

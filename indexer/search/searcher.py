@@ -17,7 +17,6 @@ from indexer.search.multi_reader import IndexSearcher
 from indexer.search.options import Model, SearchOptions
 from indexer.search.results import LinkedPage, Results, StoredPage
 from indexer.search.searchable import MultiSearcher
-from indexer.search.warmup import warm_up, warm_up_in_background
 from indexer.shards import shards_in
 from indexer.suggest.completion import completions
 
@@ -122,6 +121,8 @@ class Searcher(BaseSearcher):
 
     def warm(self, *, wait: bool = True) -> None:
         """Load the kernels, so that no query waits for them. Without `wait`, queries use numpy until that is done."""
+        from indexer.search.warmup import warm_up, warm_up_in_background
+
         if self._compiled and wait:
             warm_up(self._open_index().current())
         elif self._compiled:

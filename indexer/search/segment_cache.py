@@ -9,7 +9,6 @@ from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.columns import LENGTHS
 from indexer.index.snapshot import SegmentReader
-from indexer.query.tree import Term
 from indexer.suggest.vocabulary import Vocabulary
 
 _LINK_DECIMALS = 6  # far above PageRank's tolerance, so that equal pages tie however the iteration began
@@ -27,7 +26,6 @@ class SegmentCache:
         self.reader, self.segment, self.has_deletions = reader, reader.segment, reader.has_deletions
         self.vocabulary = Vocabulary(reader)
         self.norms: tuple[str, Array] = "", np.zeros(0)  # for cosine: the collection's version, and each doc's
-        self.live_doc_freqs: dict[tuple[Term, tuple[int, ...]], list[int]] = {}  # of long lists, in some fields
         self._link_scores = -1, LinkScores(np.zeros(0), 0.0)
 
     @cached_property

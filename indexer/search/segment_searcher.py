@@ -39,7 +39,9 @@ class SegmentSearcher:
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
         return self._postings.doc_freqs(leaves, fields)
 
-    def search(self, plan: Plan, k: int, count: bool, pruned: PrunedScorer | None = None, floor: float = 0) -> TopDocs:
+    def search(
+        self, plan: Plan, k: int, count: bool, pruned: PrunedScorer | None = None, floor: float = 0.0
+    ) -> TopDocs:
         """With a pruned scorer, hits that score below `floor` are counted, but may be left out of the best."""
         postings, cache, matches = self._postings, self._cache, self._cache.live
         if count or not (pruned and plan.clauses_decide):
@@ -65,7 +67,7 @@ class SegmentSearcher:
         if not (hits := sorted([hit for hit in hits if hit.segment == segment.name], key=lambda hit: hit.doc)):
             return []
         docs = np.array([hit.doc for hit in hits])
-        has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs).tolist()) for typed, leaf in plan.words]
+        has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs.data)) for typed, leaf in plan.words]
         parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
         highlighter, pageranks = self._highlighter(plan, docs), self._cache.reader.pagerank[docs].tolist()
         fetched = []

@@ -45,5 +45,5 @@ def proximity(field: FieldWeight, adjacent: Number, near: Number, length: Number
 
 
 def page_score(text: Number, lift: Number, lift_base: float, static: Number) -> Number:
-    """`static` is what a page scores whatever its words. `lift_base` is 1 for a query with no words to score."""
+    """`static` is what a page scores whatever its words."""
     return np.rint((text + lift * (text + lift_base) + static) * PRECISION) / PRECISION

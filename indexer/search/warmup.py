@@ -7,9 +7,12 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
+
 from indexer import kernels
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import Ranking
+from indexer.index.snapshot import SegmentReader
 from indexer.search.execution import Execution
 from indexer.search.index_reader import IndexReader
 from indexer.search.multi_reader import IndexSearcher, MultiReader
@@ -23,6 +26,9 @@ def warm_up(reader: MultiReader) -> None:
     ids = [each for cache in reader.caches[:1] for each in cache.segment.ids[cache.reader.live][:5].tolist()]
     with kernels.always_compiled():
         reader.analyzer.split("词 a")
+        for cache in reader.caches[:1]:  # as if it had deletions, which a later commit may
+            nothing_live = SegmentReader(cache.segment, np.zeros(cache.segment.size, bool))
+            nothing_live.doc_freqs(cache.segment.lexicon.find([b"-"]))
         for page in IndexSearcher(reader).pages(ids):
             opening = " ".join(word.typed for word in analyzer.words(page.text[:60])[:3])
             for text in f"{opening} 词 zzxqy zzxqy*", f'"{opening}"':

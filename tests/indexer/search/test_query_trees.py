@@ -4,12 +4,20 @@ from random import Random
 
 import pytest
 
+from indexer.analysis import query_analyzer
+from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import Ranking
+from indexer.highlight.passages import find_passage
+from indexer.index import lexicon
 from indexer.index.terms import SURFACE
 from indexer.query.tree import Alternatives, Boolean, Filter, InTitle, Phrase, Prefix, Term, members
+from indexer.search.execution import Execution
 from indexer.search.index_reader import IndexReader
+from indexer.search.max_score import top_k
 from indexer.search.multi_reader import IndexSearcher
+from indexer.search.options import SearchOptions
 from indexer.search.plan import Clause, Plan, TermPair
+from indexer.search.warmup import warm_up
 from indexer.search.weights import Weigher
 from indexer.store.page import Link, Page
 from tests.corpus import index
@@ -152,3 +160,18 @@ def test_alternatives_share_the_document_frequency_of_the_commonest(collection):
     both = Alternatives((rare, common))
     doc_freqs = Weigher(IndexSearcher(kernel), None, "bm25", Ranking()).doc_freqs([both])
     assert doc_freqs[rare] < doc_freqs[both] == sum(freq(common, page.title, page.text) > 0 for page in pages)
+
+
+def test_kernels_whose_types_go_unchecked_are_always_given_the_same(collection, seed, monkeypatch):
+    _, reader, _ = collection
+    warm_up(reader)
+    fixed = [top_k, find_passage, lexicon._find, query_analyzer._analyze]
+    for kernel in fixed:
+        monkeypatch.setattr(kernel, "_compiled", kernel.dispatcher)  # which compiles again for other types
+    random, analyzer = Random(seed), QueryAnalyzer(reader.analyzer, None)
+    for _ in range(50):
+        IndexSearcher(reader).search(random_plan(random, reader), 3, True)
+    for query in "ant bee", '"ant bee" w1*', "-ant", "中文 a.b", "ant bee cow dog elk":
+        options = SearchOptions(query, prefer=("x",) * random.randint(0, 1))
+        Execution(IndexSearcher(reader), analyzer, Ranking(), options).results(0)
+    assert [len(kernel.dispatcher.signatures) for kernel in fixed] == [1] * len(fixed)
