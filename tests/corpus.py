@@ -14,7 +14,7 @@ from indexer.index.snapshot import open_snapshot
 from indexer.index.terms import FIRST_TAG_WITHOUT_POSITIONS
 from indexer.indexing.update import update_index
 from indexer.store.analysis import stored_analyzer
-from indexer.store.page import Entry, Link, Page
+from indexer.store.page import Link, Page, PageRecord
 from indexer.store.store import PageStore
 from searchbot.frontier.schema import create_store
 
@@ -60,7 +60,9 @@ def store_in(folder):
 def put(folder, pages):
     with store_in(folder) as store:
         word_lengths = stored_analyzer(store, Words()).word_lengths
-        store.put_many([(Entry(replace(page, word_lengths=word_lengths(page.searched_text))), None) for page in pages])
+        store.put_many(
+            [(PageRecord(replace(page, word_lengths=word_lengths(page.searched_text))), None) for page in pages]
+        )
 
 
 def index(folder, pages=(), **options):

@@ -21,7 +21,7 @@ from benchmarks.extraction.sites import pages_of
 from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.store.database import connect
-from indexer.store.page import Entry, Page
+from indexer.store.page import Page, PageRecord
 from indexer.store.store import PageStore
 from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint
@@ -43,7 +43,7 @@ def empty_store() -> Iterator[PageStore]:
 
 def searchbot(pages: list[Page], config: Dedup) -> dict[str, str]:
     with empty_store() as store:
-        store.put_many([(Entry(page), fingerprint(page, _ANALYSIS, config)) for page in pages])
+        store.put_many([(PageRecord(page), fingerprint(page, _ANALYSIS, config)) for page in pages])
         return {page.url: store.original(page.url) or page.url for page in pages}
 
 
@@ -122,7 +122,7 @@ def measure_growth() -> None:
         for thousands in range(1, 33):
             texts = (" ".join([template, *(f"w{random.getrandbits(20)}" for _ in range(60))]) for _ in range(1000))
             pages = [Page(f"https://site.example/{random.getrandbits(60)}", text=text) for text in texts]
-            batch = [(Entry(page), fingerprint(page, _ANALYSIS, Dedup())) for page in pages]
+            batch = [(PageRecord(page), fingerprint(page, _ANALYSIS, Dedup())) for page in pages]
             start = time.process_time()
             store.put_many(batch)
             if thousands in (2, 8, 32):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.store.page import Entry, Page
+from indexer.store.page import Page, PageRecord
 from searchbot.archives.folder import read_folder
 from searchbot.config.content import Extraction
 
 
 def pages_of(folder: Path) -> Iterator[Page]:
     for record in read_folder(folder, f"https://{folder.name.lower()}.example/", False, Extraction()):
-        if isinstance(record, Entry) and record.page.filetype == "html":
+        if isinstance(record, PageRecord) and record.page.filetype == "html":
             yield record.page

@@ -17,7 +17,7 @@ import numpy as np
 
 from indexer.analysis.boundaries import chinese_lengths, with_spaces
 from indexer.analysis.folding import CLASS_SHIFT, HAN, FoldingTable, fold, text_of
-from indexer.analysis.segmenters import Dictionary, Spelling, word_starts
+from indexer.analysis.segmenters import Dictionary, UnknownWordModel, word_starts
 from indexer.analysis.trie import COST_UNIT, LONGEST_WORD, Trie, cost_of
 from indexer.arrayfile import ArrayFile, ArrayWriter
 from indexer.config import Method, Words
@@ -42,7 +42,7 @@ class Analyzer:
 
     @cached_property
     def dictionary(self) -> Dictionary:
-        return Dictionary(*(part._make(self.file[name] for name in part._fields) for part in (Trie, Spelling)))  # type: ignore[arg-type]
+        return Dictionary(*(part._make(self.file[name] for name in part._fields) for part in (Trie, UnknownWordModel)))  # type: ignore[arg-type]
 
     @cached_property
     def readings(self) -> dict[str, str]:
@@ -123,11 +123,11 @@ def _make(recipe: str, method: Method, words: Sequence[str]) -> bytes:
     from indexer.analysis.unicode_tables import make_folding_table, make_readings
 
     folding_table = make_folding_table()
-    trie, spelling = make_dictionary(folding_table, words)
+    trie, unknown_words = make_dictionary(folding_table, words)
     arrays = (
         folding_table._asdict()
         | trie._asdict()
-        | spelling._asdict()
+        | unknown_words._asdict()
         | {"readings": make_readings(first_characters(trie))}
     )
     buffer = io.BytesIO()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from indexer.analysis.folding import FoldingTable, fold, text_of
-from indexer.analysis.segmenters import FIGURE, ORDINAL, POWER, VAGUE, Dictionary, Spelling
+from indexer.analysis.segmenters import FIGURE, ORDINAL, POWER, VAGUE, Dictionary, UnknownWordModel
 from indexer.analysis.trie import COST_BITS, LONGEST_WORD, Trie, costs, make_trie
 
 _NAME_TAGS = ("nr", "nrt", "nrfg", "ns")  # people and places
@@ -50,7 +50,7 @@ def make_dictionary(folding_table: FoldingTable, user_words: Sequence[str]) -> D
     names = [word for word, tag in zip(words, fields[2::3], strict=True) if tag in _NAME_TAGS and len(word) > 1]
     return Dictionary(
         trie,
-        Spelling(
+        UnknownWordModel(
             first=_name_costs(trie, (name[0] for name in names), _NAME_SHARE),
             inner=_name_costs(trie, (character for name in names for character in name[1:-1]), _NAME_GOES_ON),
             last=_name_costs(trie, (name[-1] for name in names), 1 - _NAME_GOES_ON),

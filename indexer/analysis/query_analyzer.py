@@ -16,8 +16,8 @@ from indexer.analysis.stop_words import STOP_WORDS
 from indexer.analysis.tokens import (
     BIGRAM,
     CHARACTER,
-    CJK_WORD,
-    IDENTIFIER,
+    CJK_WORD_TOKEN,
+    IDENTIFIER_TOKEN,
     LONGEST_TOKEN,
     SUBWORD,
     ScanState,
@@ -115,9 +115,9 @@ class QueryAnalyzer:
         for row in range(size, end, 5):
             kind, first, stop, typed_first, typed_stop = numbers[row : row + 5]
             folded, typed, at = whole[first:stop], text[typed_first:typed_stop], start + typed_first
-            if kind == CJK_WORD:
+            if kind == CJK_WORD_TOKEN:
                 word = Word(typed, at, folded, tuple(folded), folded in self.stop_words, True)
-            elif kind == IDENTIFIER:
+            elif kind == IDENTIFIER_TOKEN:
                 terms = tuple([part.terms[0] for part, begins in zip(words, starts, strict=True) if begins >= first])
                 word = Word(typed, at, folded[:LONGEST_TOKEN], terms)
             elif kind != SUBWORD or (folded == ".net" and not whole[first - 1 : first].isalnum()):

@@ -22,7 +22,7 @@ _DOT, _COMMA, _PERCENT, _UNDERSCORE, _APOSTROPHE = b".,%_'"
 ORDINAL, VAGUE, FIGURE, POWER = range(1, 5)  # what a character can be in a number: 第, 多, 三, 万
 
 
-class Spelling(NamedTuple):
+class UnknownWordModel(NamedTuple):
     """How words that the dictionary lacks are made, by the trie node of each character."""
 
     first: Array  # its cost at this place in a name
@@ -33,7 +33,7 @@ class Spelling(NamedTuple):
 
 class Dictionary(NamedTuple):
     trie: Trie
-    spelling: Spelling
+    unknown_words: UnknownWordModel
 
 
 class Segmentation(NamedTuple):
@@ -181,7 +181,7 @@ def _offer_words(trie: Trie, codes: Array, path: Segmentation, at: int, node: in
 
 def _offer_number(dictionary: Dictionary, codes: Array, path: Segmentation, at: int, end: int) -> None:
     """A number goes on through numerals (3.5万, 二十一) and may end in a vague one (三十多). 第 makes it an ordinal."""
-    trie, kinds = dictionary.trie, dictionary.spelling.numerals
+    trie, kinds = dictionary.trie, dictionary.unknown_words.numerals
     if _is(codes, at, HAN) and _is(codes, end, DIGIT) and kinds[child(trie, 0, codes[at] & POINT)] == ORDINAL:
         end += _atom(codes, end)
     shortest = end if end - at > 1 and _is(codes, at, HAN) else end + 1
@@ -199,7 +199,7 @@ def _offer_number(dictionary: Dictionary, codes: Array, path: Segmentation, at: 
 
 def unigram(dictionary: Dictionary, codes: Array, path: Segmentation) -> int:
     """The most probable path through words, numbers, and names spelt a character at a time. It runs backward."""
-    trie, spelling = dictionary
+    trie, unknown_words = dictionary
     atom_end = name_end = len(codes)
     path.costs[atom_end] = 0
     name_cost = _NEVER  # of all that follows, if a name has begun just before it
@@ -213,16 +213,16 @@ def unigram(dictionary: Dictionary, codes: Array, path: Segmentation) -> int:
         path.lengths[at] = atom_end - at
         node = child(trie, 0, codes[at] & POINT)
         if kind == HAN:
-            named = name_cost + i64(spelling.first[node])
+            named = name_cost + i64(unknown_words.first[node])
             path.lengths[at] = name_end - at if named <= path.costs[at] else 1
             path.costs[at] = min(named, path.costs[at])
-            going_on = name_cost + i64(spelling.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
-            ending = path.costs[at + 1] + i64(spelling.last[node])
+            going_on = name_cost + i64(unknown_words.inner[node]) if name_end - at < _LONGEST_NAME else _NEVER
+            ending = path.costs[at + 1] + i64(unknown_words.last[node])
             name_end = name_end if going_on < ending else at + 1
             name_cost = min(going_on, ending)
         else:
             name_cost = _NEVER
-        if spelling.numerals[node] > VAGUE or spelling.numerals[node] == ORDINAL or kind == DIGIT:
+        if unknown_words.numerals[node] > VAGUE or unknown_words.numerals[node] == ORDINAL or kind == DIGIT:
             _offer_number(dictionary, codes, path, at, atom_end)
         _offer_words(trie, codes, path, at, node)
         atom_end = at

@@ -1,7 +1,7 @@
 """From folded codes to tokens.
 
 There is one position for each CJK character and each Latin part. Everything else stands at the
-position of its first character or part, so a phrase matches however the page was cut.
+position of its first character or part, so a phrase matches however the page was segmented.
 """
 
 from typing import NamedTuple
@@ -16,13 +16,13 @@ PART = 0  # a run of letters and digits: `idle`, `xr200`, `c++`
 CHARACTER = 1  # of Chinese, Japanese or Korean
 SUBWORD = 2  # of a part: `hash` in HashMap, `python` in python3, `.net` in ASP.NET
 BIGRAM = 3  # of characters
-CJK_WORD = 4  # as the segmenter cut it, or a run of kana or hangul
-IDENTIFIER = 5  # parts joined by dots and underscores: `max_idle_time`, `2.14.3`, `__init__`
+CJK_WORD_TOKEN = 4  # as the segmenter found it, or a run of kana or hangul
+IDENTIFIER_TOKEN = 5  # parts joined by dots and underscores: `max_idle_time`, `2.14.3`, `__init__`
 
 LONGEST_TOKEN = 60  # a longer one goes by its beginning
 MOST_TOKENS_PER_CODE = 3
 GAP = 16  # positions left empty between texts, so that no phrase or window spans two
-_SHORTEST_PIECE = 3
+_SHORTEST_SUBWORD = 3
 _DOT, _UNDERSCORE, _PLUS, _HASH = b"._+#"
 _N, _E, _T = b"net"
 
@@ -55,16 +55,16 @@ def _class(codes: Array, at: int, stop: int) -> int:
     return i64(codes[at]) >> CLASS_SHIFT if at < stop else SEPARATOR
 
 
-def _pieces(codes: Array, start: int, end: int, position: int, out: Tokens, count: int) -> int:
+def _subwords(codes: Array, start: int, end: int, position: int, out: Tokens, count: int) -> int:
     """Split a part where its case changes and where letters meet digits."""
-    piece = start
+    subword = start
     for at in range(start + 1, end + 1):
         before, here = _class(codes, at - 1, end), _class(codes, at, end)
         hump = here == UPPER and (before == LOWER or _class(codes, at + 1, end) == LOWER)
         if at == end or hump or (before == DIGIT) != (here == DIGIT):
-            if before != DIGIT and _SHORTEST_PIECE <= at - piece < end - start:
-                count = _emit(out, count, SUBWORD, piece, at, position)
-            piece = at
+            if before != DIGIT and _SHORTEST_SUBWORD <= at - subword < end - start:
+                count = _emit(out, count, SUBWORD, subword, at, position)
+            subword = at
     return count
 
 
@@ -106,7 +106,7 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
             at += _signs(codes, at, stop)
         count = _emit(out, count, PART, start, at, position)
         if mixed and at - start <= LONGEST_TOKEN:
-            count = _pieces(codes, start, at, position, out, count)
+            count = _subwords(codes, start, at, position, out, count)
         if _is_dot_net(codes, start, at):
             count = _emit(out, count, SUBWORD, start - 1, at, position)
         if position == first:
@@ -121,7 +121,7 @@ def _identifier(codes: Array, at: int, stop: int, position: int, out: Tokens, co
             break
         at += dot
     if at != first_end:
-        count = _emit(out, count, IDENTIFIER, name, at, first)
+        count = _emit(out, count, IDENTIFIER_TOKEN, name, at, first)
     return at, position, count
 
 
@@ -148,7 +148,7 @@ def scan_into(codes: Array, stretch: ScanState, word_lengths: Array, out: Tokens
                 word_end = at + 1
                 while word_end - at < longest and _class(codes, word_end, stop) == kind:
                     word_end += 1
-                count = _emit(out, count, CJK_WORD, at, word_end, position)
+                count = _emit(out, count, CJK_WORD_TOKEN, at, word_end, position)
             position += 1
             at += 1
     return count, position, next_word
@@ -162,7 +162,7 @@ def room_for(codes: int) -> Tokens:
 
 
 def scan(codes: Array, word_lengths: bytes = b"", position: int = 0) -> Tokens:
-    """With no cuts, each ideograph is a word."""
+    """With no word lengths, each ideograph is a word."""
     out = room_for(len(codes))
     stretch = ScanState(0, len(codes), position, 0)
     count, _, _ = _scan.sized(3 * len(codes))(codes, stretch, np.frombuffer(word_lengths, np.uint8), out)

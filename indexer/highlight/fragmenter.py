@@ -20,25 +20,26 @@ class Highlighted(Struct, gc=False):
 
 
 def fragment(
-    text: str, edges: list[int], core: Span, size: int, whole: tuple[int, int], analyzer: Analyzer
+    text: str, edges: list[int], core: Span, size: int, at_field_edges: tuple[int, int], analyzer: Analyzer
 ) -> Highlighted:
     """About `size` characters that hold `core`.
 
-    `edges` has the start and end of each highlight. `whole` says whether `text` starts and ends where its field does.
+    `edges` has the start and end of each highlight. `at_field_edges` says whether `text` starts and ends where its
+    field does.
     """
     core_start, core_end = core[0], min(core[1], core[0] + 2 * size)
     slack = max(size - (core_end - core_start), 0)
     earliest = core_start - max(slack // 2, slack - (len(text) - core_end))
-    if earliest <= 0 and whole[0]:
-        start, opens = 0, True
+    if earliest <= 0 and at_field_edges[0]:
+        start, at_start = 0, True
     else:
-        start, opens = _boundary(text, max(earliest, 0), core_start, analyzer, last=False)
+        start, at_start = _boundary(text, max(earliest, 0), core_start, analyzer, last=False)
     latest = max(start + size, core_end)
-    if latest >= len(text) and whole[1]:
-        end, closes = len(text), True
+    if latest >= len(text) and at_field_edges[1]:
+        end, at_end = len(text), True
     else:
-        end, closes = _boundary(text, max(core_end, start + size // 2), min(latest, len(text)), analyzer, last=True)
-    kept, lead = text[start:end], "" if opens else "…"
+        end, at_end = _boundary(text, max(core_end, start + size // 2), min(latest, len(text)), analyzer, last=True)
+    kept, lead = text[start:end], "" if at_start else "…"
     snippet = kept.strip() if "  " not in kept and kept.isprintable() else " ".join(kept.split())
     if edges := edges[bisect_right(edges, start) & ~1 : bisect_left(edges, end) + 1 & ~1]:
         edges[0], edges[-1] = max(edges[0], start), min(edges[-1], start + len(kept.rstrip()))
@@ -47,7 +48,7 @@ def fragment(
     else:  # some spaces have gone
         edges = [len(" ".join(f"{text[start:edge]}x".split())) - 1 + len(lead) for edge in edges]
     return Highlighted(
-        lead + snippet if closes else f"{lead}{snippet}…", list(zip(edges[::2], edges[1::2], strict=True))
+        lead + snippet if at_end else f"{lead}{snippet}…", list(zip(edges[::2], edges[1::2], strict=True))
     )
 
 

@@ -69,11 +69,11 @@ class Highlighter:
             out = self._passage(row, doc, _local.buffers)
         except BufferError:
             out = self._passage(row, doc, make_buffers(MOST_BYTES))
-        title_edges, start, end, opens, closes, core_start, core_end = out[:HEADER]
-        edges, text = out[HEADER : HEADER + title_edges], doc.content[start:end].decode()
+        title_edge_count, start, end, at_start, at_end, core_start, core_end = out[:HEADER]
+        edges, text = out[HEADER : HEADER + title_edge_count], doc.content[start:end].decode()
         length = SNIPPET_BYTES * len(text) // max(end - start, 1)
         snippet = fragment(
-            text, out[HEADER + title_edges :], (core_start, core_end), length, (opens, closes), self._analyzer
+            text, out[HEADER + title_edge_count :], (core_start, core_end), length, (at_start, at_end), self._analyzer
         )
         return Highlighted(doc.title, list(zip(edges[::2], edges[1::2], strict=True))), snippet
 

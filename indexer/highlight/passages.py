@@ -20,18 +20,18 @@ _WINDOW_BYTES = 180
 _OTHER_SHARE = 0.8  # the other text is shown only when it has clearly more of the query
 _USUAL_BYTES_PER_POSITION = 5.0
 _OPENING_BYTES = 2000  # where a page usually says what it is about
-USUAL_BYTES, MOST_BYTES = 1 << 12, 1 << 18  # of a passage or title. Past the second, matches are not highlighted.
+USUAL_BYTES, MOST_BYTES = 1 << 12, 1 << 18  # of a passage or title. Matches beyond MOST_BYTES are not highlighted.
 
 
 class Matches(NamedTuple):
     """Doc by doc, in order of position. Positions in the other text count from OTHER_BASE."""
 
     positions: Array
-    terms: Array  # which thing to highlight each is
-    widths: Array  # of each of those, in positions
+    highlights: Array  # for each match, its index among the plan's highlights
+    widths: Array  # of each highlight, in positions
     weights: Array
     offsets: Array  # scratch, one for each match
-    last_window: Array  # scratch, one for each thing to highlight
+    last_window: Array  # scratch, one for each highlight
 
 
 class Buffers(NamedTuple):
@@ -81,9 +81,9 @@ def _best_window(samples: Array, matches: Matches, first: int, end: int) -> tupl
     for start in range(first, end):
         covered, last, at = 0.0, start, start
         while at < end and offsets[at] - offsets[start] <= _WINDOW_BYTES:
-            if matches.last_window[matches.terms[at]] != start:
-                matches.last_window[matches.terms[at]] = start
-                covered += matches.weights[matches.terms[at]]
+            if matches.last_window[matches.highlights[at]] != start:
+                matches.last_window[matches.highlights[at]] = start
+                covered += matches.weights[matches.highlights[at]]
                 last = at
             at += 1
         lateness = offsets[start] / (offsets[start] + _OPENING_BYTES)
@@ -103,28 +103,30 @@ def _tokenize(table: FoldingTable, content: bytes, origin: int, start: int, end:
     """Write the start and end of each position, in code points from `origin`. Returns how many positions there are."""
     tokens, origins = buffers.tokens, buffers.folded.origins
     size = fold_into(table, content, start, end, buffers.folded)
-    count, positions, _ = scan_into(buffers.folded.codes, ScanState(0, size, 0, 0), buffers.no_word_lengths, tokens)
+    count, position_count, _ = scan_into(
+        buffers.folded.codes, ScanState(0, size, 0, 0), buffers.no_word_lengths, tokens
+    )
     to_code_points(content, origin, origins, size)
     for token in range(count):
         if tokens.kinds[token] <= CHARACTER:
             after = tokens.ends[token]
             buffers.spans[2 * tokens.positions[token]] = origins[tokens.starts[token]]
             buffers.spans[2 * tokens.positions[token] + 1] = max(origins[after], origins[after - 1] + 1)
-    return positions
+    return position_count
 
 
-def _span(matches: Matches, match: int, base: int, positions: int, spans: Array) -> tuple[int, int]:
+def _span(matches: Matches, match: int, base: int, position_count: int, spans: Array) -> tuple[int, int]:
     at = matches.positions[match] - base
-    return spans[2 * at], spans[2 * min(at + matches.widths[matches.terms[match]], positions) - 1]
+    return spans[2 * at], spans[2 * min(at + matches.widths[matches.highlights[match]], position_count) - 1]
 
 
 def _append_spans(
-    matches: Matches, first: int, end: int, base: int, positions: int, buffers: Buffers, size: int
+    matches: Matches, first: int, end: int, base: int, position_count: int, buffers: Buffers, size: int
 ) -> int:
     """Append the start and end of each match in the tokenized text, whose first position is `base`. Overlaps merge."""
     out, before = buffers.out, size
-    for match in range(first, _bisect(matches.positions, first, end, 1, base + positions)):
-        start, stop = _span(matches, match, base, positions, buffers.spans)
+    for match in range(first, _bisect(matches.positions, first, end, 1, base + position_count)):
+        start, stop = _span(matches, match, base, position_count, buffers.spans)
         if size > before and start <= out[size - 1]:
             out[size - 1] = max(stop, out[size - 1])
         else:
@@ -158,7 +160,7 @@ def _to_tokenize(samples: Array, matches: Matches, first: int, end: int, start: 
     end = _bisect(matches.positions, first, end, 1, i64(samples[closing])) if closing < size else end
     reach = 0
     for match in range(first, end):
-        reach = max(reach, matches.positions[match] + matches.widths[matches.terms[match]])
+        reach = max(reach, matches.positions[match] + matches.widths[matches.highlights[match]])
     if first == end:
         return 0, 0, 0, 0, 0
     before, after = _sample_at(samples, matches.positions[first]), _bisect(samples, 0, size, 2, reach)
@@ -183,9 +185,9 @@ def find_passage(
     """For a doc whose matches are those from `first` to `end`. Returns how much of `buffers.out` it has written:
 
     out    := header (start end)* (start end)*           the title's highlights, then the passage's, in code points
-    header := title_edges start end opens closes core_start core_end
+    header := title_edge_count start end at_start at_end core_start core_end
 
-    `start` and `end` are the passage's bytes in the content; `opens` and `closes` say whether its field starts and
+    `start` and `end` are the passage's bytes in the content; `at_start` and `at_end` say whether its field starts and
     ends there too. The core, in code points, is the part that a snippet must keep.
     """
     out, size = buffers.out, HEADER
@@ -210,16 +212,18 @@ def find_passage(
     # The title and then the passage, in one loop so that the tokenizer is compiled in once.
     title = 0, 0, title_stop, first, in_text
     passage = _to_tokenize(samples, matches, in_text, end, start, stop) if score else (0, 0, 0, 0, 0)
-    base = positions = 0
+    base = position_count = 0
     for origin, run in ((0, title), (start, passage)):
         base, run_start, run_end, first_match, end_match = run
         out[0] = size - HEADER
-        positions = _tokenize(table, content, origin, run_start, run_end, buffers) if first_match < end_match else 0
-        size = _append_spans(matches, first_match, end_match, base, positions, buffers, size)
+        position_count = (
+            _tokenize(table, content, origin, run_start, run_end, buffers) if first_match < end_match else 0
+        )
+        size = _append_spans(matches, first_match, end_match, base, position_count, buffers, size)
     core_first = _bisect(matches.positions, in_text, end, 1, first_position)
     for match in range(
-        core_first, _bisect(matches.positions, core_first, end, 1, min(last_position + 1, base + positions))
+        core_first, _bisect(matches.positions, core_first, end, 1, min(last_position + 1, base + position_count))
     ):
-        start, stop = _span(matches, match, base, positions, buffers.spans)
+        start, stop = _span(matches, match, base, position_count, buffers.spans)
         out[5], out[6] = start if match == core_first else out[5], max(stop, out[6])
     return size

@@ -70,11 +70,11 @@ class Columns:
             self._loaded[name] = expand(self._file[name], self.size)
         return self._loaded[name]
 
-    def label(self, name: str, page: int) -> str:
-        return self.labels[name][int(self[name][page])]
+    def label(self, name: str, doc: int) -> str:
+        return self.labels[name][int(self[name][doc])]
 
-    def table(self, pages: Array) -> ColumnTable:
+    def table(self, docs: Array) -> ColumnTable:
         return ColumnTable(
-            {name: self[name][pages] for name in NUMBERS},
-            {name: [self.labels[name][code] for code in self[name][pages].tolist()] for name in LABELS},
+            {name: self[name][docs] for name in NUMBERS},
+            {name: [self.labels[name][code] for code in self[name][docs].tolist()] for name in LABELS},
         )

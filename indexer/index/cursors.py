@@ -1,7 +1,7 @@
 """Reading postings in compiled code: a cursor that decodes no more than it passes, as Lucene's PostingsEnum does.
 
 The kernels at the end give what the numpy functions of the same names in `postings` give. `load_block` checks a
-whole block's extent, so the loops within a block go unchecked.
+whole block's extent, so the loops within a block go unchecked. `words` is always a stream's array of u32.
 """
 
 from typing import NamedTuple
@@ -42,13 +42,13 @@ class Cursor:
     doc_freq: int
     postings: int  # the list's first bit in each stream
     positions: int
-    gaps: int  # the bit at which the block's gaps start
+    gaps_bit: int  # where the block's gaps start
     gap_width: int
-    freqs: int
+    freqs_bit: int
     freq_width: int
-    docs_passed: int  # of the block, whose positions have been passed; -1 until some are first read
+    docs_passed: int  # those of the block whose positions are behind; -1 until `_open_run`
     positions_passed: int
-    run: int  # the bit at which the block's positions start
+    run_bit: int  # where the block's positions start
     chunk: int  # a chunk of positions at or before the next one wanted
     chunk_bit: int
     offset: int  # of the term in its phrase
@@ -79,13 +79,15 @@ def block_count(cursor: Cursor) -> int:
     return (cursor.doc_freq + BLOCK - 1) // BLOCK
 
 
-def _skip(cursor: Cursor, words: Array, block: int, column: int) -> int:
+def _skip_entry(cursor: Cursor, words: Array, block: int, column: int) -> int:
     return i64(words[np.uint64((pad(cursor.postings) >> 5) + SKIP * block + column)])
 
 
 def block_bounds(cursor: Cursor, words: Array, block: int) -> tuple[int, int]:
     """No doc of the block has a greater term frequency, or a shorter body."""
-    length, freq = divmod(_skip(cursor, words, block, BOUNDS) if cursor.doc_freq > BLOCK else BOUND_LIMIT, 1 << 16)
+    length, freq = divmod(
+        _skip_entry(cursor, words, block, BOUNDS) if cursor.doc_freq > BLOCK else BOUND_LIMIT, 1 << 16
+    )
     return TERMINATED if freq == BOUND_LIMIT else freq, length
 
 
@@ -96,16 +98,16 @@ def load_block(cursor: Cursor, words: Array, block: int) -> None:
     if size:
         bit, doc = cursor.postings, -1
         if cursor.doc_freq > BLOCK:
-            bit = pad(bit) + 32 * _skip(cursor, words, block, POSTINGS_WORD)
-            doc = _skip(cursor, words, block - 1, LAST_DOC) if block else -1
-            last_doc = _skip(cursor, words, block, LAST_DOC)
+            bit = pad(bit) + 32 * _skip_entry(cursor, words, block, POSTINGS_WORD)
+            doc = _skip_entry(cursor, words, block - 1, LAST_DOC) if block else -1
+            last_doc = _skip_entry(cursor, words, block, LAST_DOC)
         _require(words, bit, 0)
         freq_width, gap_width = divmod(_peek(words, bit, 2 * WIDTH_BITS), 1 << WIDTH_BITS)
         bit += 2 * WIDTH_BITS
         _require(words, bit, size * (gap_width + freq_width))
         doc += _peek(words, bit, gap_width) + 1
-        cursor.gaps, cursor.gap_width = bit, gap_width
-        cursor.freqs, cursor.freq_width = bit + size * gap_width, freq_width
+        cursor.gaps_bit, cursor.gap_width = bit, gap_width
+        cursor.freqs_bit, cursor.freq_width = bit + size * gap_width, freq_width
     cursor.doc, cursor.at, cursor.size, cursor.block, cursor.last_doc = doc, 0, size, block, last_doc
     cursor.docs_passed = -1
 
@@ -118,9 +120,9 @@ def open_cursor(cursor: Cursor, entry: Array) -> None:
 def _block_of(cursor: Cursor, words: Array, target: int) -> int:
     """The first block after the current one that reaches `target`, or one past the last."""
     block, blocks = cursor.block + 1, block_count(cursor)
-    while block + 8 < blocks and _skip(cursor, words, block + 8, LAST_DOC) < target:
+    while block + 8 < blocks and _skip_entry(cursor, words, block + 8, LAST_DOC) < target:
         block += 9
-    while block < blocks and _skip(cursor, words, block, LAST_DOC) < target:
+    while block < blocks and _skip_entry(cursor, words, block, LAST_DOC) < target:
         block += 1
     return block
 
@@ -133,7 +135,7 @@ def seek(cursor: Cursor, words: Array, target: int) -> int:
             block = _block_of(cursor, words, target)
         else:
             doc, at, width = cursor.doc, cursor.at, cursor.gap_width
-            bit, final = cursor.gaps + at * width, cursor.size - 1
+            bit, final = cursor.gaps_bit + at * width, cursor.size - 1
             while width <= _NARROW and at + 4 <= final:
                 further = doc + 4 + _sum_of_four(words, bit + width, width)
                 if further > target:
@@ -151,7 +153,7 @@ def seek(cursor: Cursor, words: Array, target: int) -> int:
 
 def term_freq(cursor: Cursor, words: Array) -> int:
     """In the current doc, which must not be TERMINATED."""
-    return _peek(words, cursor.freqs + cursor.at * cursor.freq_width, cursor.freq_width) + 1
+    return _peek(words, cursor.freqs_bit + cursor.at * cursor.freq_width, cursor.freq_width) + 1
 
 
 @unchecked
@@ -160,7 +162,7 @@ def read_block(cursor: Cursor, words: Array, docs: Array, freqs: Array, filled: 
     size, doc = cursor.size, cursor.doc
     if filled + size > min(len(docs), len(freqs)):
         raise IndexError("a list is longer than its entry says")
-    gaps, gap_width, bit, width = cursor.gaps, cursor.gap_width, cursor.freqs, cursor.freq_width
+    gaps, gap_width, bit, width = cursor.gaps_bit, cursor.gap_width, cursor.freqs_bit, cursor.freq_width
     for at in range(filled, filled + size):
         docs[np.uint64(at)], freqs[np.uint64(at)] = doc, _peek(words, bit, width) + 1
         gaps, bit = gaps + gap_width, bit + width
@@ -190,7 +192,7 @@ def intersect(cursor: Cursor, words: Array, docs: Array, doc_count: int, out: In
     seek(cursor, words, first)
     while cursor.doc <= last:
         doc, at, width, size, before = cursor.doc, cursor.at, cursor.gap_width, cursor.size, found
-        bit = cursor.gaps + at * width
+        bit = cursor.gaps_bit + at * width
         while at < size and doc <= last:
             row = i64(out.row_table[np.uint64(doc - first)])
             out.rows[found], out.freqs[found] = row - 1, at
@@ -198,7 +200,7 @@ def intersect(cursor: Cursor, words: Array, docs: Array, doc_count: int, out: In
             at, bit = at + 1, bit + width
             doc += _peek(words, bit, width) + 1
         for hit in range(before, found):
-            out.freqs[hit] = _peek(words, cursor.freqs + out.freqs[hit] * cursor.freq_width, cursor.freq_width) + 1
+            out.freqs[hit] = _peek(words, cursor.freqs_bit + out.freqs[hit] * cursor.freq_width, cursor.freq_width) + 1
         cursor.doc, cursor.at = doc, at
         if at == size:
             load_block(cursor, words, cursor.block + 1)
@@ -209,7 +211,7 @@ def intersect(cursor: Cursor, words: Array, docs: Array, doc_count: int, out: In
 
 def _sum_of_freqs(cursor: Cursor, words: Array, first: int, stop: int) -> int:
     width, total = cursor.freq_width, stop - first
-    bit, end = cursor.freqs + first * width, cursor.freqs + stop * width
+    bit, end = cursor.freqs_bit + first * width, cursor.freqs_bit + stop * width
     while 0 < width <= _NARROW and bit + 4 * width <= end:
         total += _sum_of_four(words, bit, width)
         bit += 4 * width
@@ -222,11 +224,11 @@ def _sum_of_freqs(cursor: Cursor, words: Array, first: int, stop: int) -> int:
 def _open_run(cursor: Cursor, streams: Streams) -> None:
     run = cursor.positions
     if cursor.doc_freq > BLOCK:
-        run = pad(run) + 32 * _skip(cursor, streams.postings, cursor.block, POSITIONS_WORD)
+        run = pad(run) + 32 * _skip_entry(cursor, streams.postings, cursor.block, POSITIONS_WORD)
     before = _sum_of_freqs(cursor, streams.postings, 0, cursor.at)
     chunks = (before + _sum_of_freqs(cursor, streams.postings, cursor.at, cursor.size) + CHUNK - 1) // CHUNK
     _require(streams.positions, run, WIDTH_BITS * chunks)
-    cursor.run, cursor.docs_passed, cursor.positions_passed = run, cursor.at, before
+    cursor.run_bit, cursor.docs_passed, cursor.positions_passed = run, cursor.at, before
     cursor.chunk, cursor.chunk_bit = 0, run + WIDTH_BITS * chunks
 
 
@@ -242,7 +244,7 @@ def read_positions(cursor: Cursor, streams: Streams, out: Array, filled: int, ba
         raise BufferError
     chunk, chunk_bit = cursor.chunk, cursor.chunk_bit
     while value < stop:
-        width = _peek(words, cursor.run + WIDTH_BITS * chunk, WIDTH_BITS)
+        width = _peek(words, cursor.run_bit + WIDTH_BITS * chunk, WIDTH_BITS)
         size = min(stop, CHUNK * (chunk + 1)) - value
         if size <= 0:
             chunk, chunk_bit = chunk + 1, chunk_bit + CHUNK * width
@@ -276,7 +278,7 @@ def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:
 def _set_bits(cursor: Cursor, words: Array, bits: Array) -> None:
     for block in range(block_count(cursor)):
         load_block(cursor, words, block)
-        doc, bit, width = cursor.doc, cursor.gaps, cursor.gap_width
+        doc, bit, width = cursor.doc, cursor.gaps_bit, cursor.gap_width
         for _ in range(cursor.size):
             if np.uint64(doc >> 6) >= len(bits):
                 raise IndexError("a list names a doc that the segment lacks")
@@ -297,7 +299,7 @@ def _count_live(cursor: Cursor, words: Array, live: Array) -> int:
     count = 0
     for block in range(block_count(cursor)):
         load_block(cursor, words, block)
-        doc, bit, width = cursor.doc, cursor.gaps, cursor.gap_width
+        doc, bit, width = cursor.doc, cursor.gaps_bit, cursor.gap_width
         for _ in range(cursor.size):
             count += live[np.uint64(doc)]
             bit += width
@@ -322,7 +324,7 @@ def live_doc_freqs(words: Array, entries: Array, live: Array, known: Array, out:
 
 def _block_occurrences(cursor: Cursor, streams: Streams, mask: Array, out: Array, filled: int) -> int:
     """Append those of the loaded block, and return how full `out` now is, or would be if it had the room."""
-    doc, bit = cursor.doc, cursor.gaps
+    doc, bit = cursor.doc, cursor.gaps_bit
     for at in range(cursor.size):
         if mask[np.uint64(doc)]:
             cursor.at = at

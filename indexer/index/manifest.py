@@ -42,7 +42,7 @@ class Manifest:
     analysis: str
     state: str
     files: dict[str, FileChecksum]
-    witness: int = 0  # the id of the page that had `change`, if any did: it tells a store that was set back
+    witness: int = 0  # the id of the page that had `change`, if any did: it reveals a store restored from a backup
 
 
 def new_name(generation: int) -> str:

@@ -2,7 +2,7 @@
 
     postings of a key     := block                        if it is in BLOCK pages or fewer
                            | pad skip+ (pad block)+       otherwise
-    block                 := gap_width:5 count_width:5 gap* (count - 1)*
+    block                 := gap_width:5 freq_width:5 gap* (count - 1)*
     skip                  := last_page:32 postings:32 positions:32 greatest_count:16 least_length:16
     positions of a key    := run | (pad run)+             one for each block
     run                   := width:5* chunk*              a width for each chunk
@@ -58,9 +58,9 @@ class DocSet(NamedTuple):
 class PostingLists(NamedTuple):
     """The postings of consecutive keys, decoded."""
 
-    sizes: Array  # pages for each key
-    pages: Array
-    counts: Array
+    doc_freqs: Array
+    docs: Array
+    freqs: Array
     positions: Array  # of the keys that have them, which come first
 
 
@@ -107,9 +107,9 @@ def _write_block(docs: Array, freqs: Array, previous: int, words: Array, bit: in
     for at in range(len(docs)):
         docs[at], previous = docs[at] - previous - 1, i64(docs[at])
         freqs[at] -= 1
-    gap_width, count_width = _widest(docs), _widest(freqs)
-    bit = _put(words, bit, gap_width | count_width << WIDTH_BITS, 2 * WIDTH_BITS)
-    return _put_all(words, _put_all(words, bit, docs, gap_width), freqs, count_width)
+    gap_width, freq_width = _widest(docs), _widest(freqs)
+    bit = _put(words, bit, gap_width | freq_width << WIDTH_BITS, 2 * WIDTH_BITS)
+    return _put_all(words, _put_all(words, bit, docs, gap_width), freqs, freq_width)
 
 
 def _write_run(positions: Array, freqs: Array, words: Array, bit: int) -> tuple[int, int]:
@@ -131,16 +131,16 @@ def _write_run(positions: Array, freqs: Array, words: Array, bit: int) -> tuple[
 def _bounds(lists: PostingLists, start: int, stop: int, lengths: Array) -> int:
     greatest, least = 0, BOUND_LIMIT
     for at in range(start, stop):
-        greatest = max(greatest, lists.counts[at])
-        least = min(least, i64(lengths[lists.pages[at]]))
+        greatest = max(greatest, lists.freqs[at])
+        least = min(least, i64(lengths[lists.docs[at]]))
     return min(greatest, BOUND_LIMIT) | least << 16
 
 
 def _encode_into(lists: PostingLists, lengths: Array, out: Streams, entries: Array) -> None:
     posting = position = bit = position_bit = 0
-    for key in range(len(lists.sizes)):
+    for key in range(len(lists.doc_freqs)):
         entries[key, POSTINGS], entries[key, POSITIONS] = bit, position_bit
-        size, previous = lists.sizes[key], -1
+        size, previous = lists.doc_freqs[key], -1
         table, first_run = pad(bit) >> 5, pad(position_bit) >> 5
         if size > BLOCK:
             bit = 32 * (table + SKIP * ((size + BLOCK - 1) // BLOCK))
@@ -149,11 +149,11 @@ def _encode_into(lists: PostingLists, lengths: Array, out: Streams, entries: Arr
             if size > BLOCK:
                 bit, position_bit = pad(bit), pad(position_bit)
                 skip = table + SKIP * ((start - posting) // BLOCK)
-                out.postings[skip + LAST_DOC] = lists.pages[stop - 1]
+                out.postings[skip + LAST_DOC] = lists.docs[stop - 1]
                 out.postings[skip + POSTINGS_WORD] = (bit >> 5) - table
                 out.postings[skip + POSITIONS_WORD] = (position_bit >> 5) - first_run
                 out.postings[skip + BOUNDS] = _bounds(lists, start, stop, lengths)
-            docs, freqs, last = lists.pages[start:stop], lists.counts[start:stop], i64(lists.pages[stop - 1])
+            docs, freqs, last = lists.docs[start:stop], lists.freqs[start:stop], i64(lists.docs[stop - 1])
             if position < len(lists.positions):
                 position_bit, used = _write_run(lists.positions[position:], freqs, out.positions, position_bit)
                 position += used
@@ -167,11 +167,11 @@ _encode = Kernel(_encode_into)
 
 def encode(lists: PostingLists, lengths: Array) -> tuple[Streams, Array]:
     """Whole words of each stream, and entries that count bits from their start. Spoils `lists`."""
-    overhead = 2 * len(lists.sizes) + len(lists.pages) // 8 + 8
+    overhead = 2 * len(lists.doc_freqs) + len(lists.docs) // 8 + 8
     out = Streams(
-        np.zeros(2 * len(lists.pages) + overhead, np.uint32), np.zeros(len(lists.positions) + overhead, np.uint32)
+        np.zeros(2 * len(lists.docs) + overhead, np.uint32), np.zeros(len(lists.positions) + overhead, np.uint32)
     )
-    entries = np.zeros((len(lists.sizes), ENTRY), np.int64)
+    entries = np.zeros((len(lists.doc_freqs), ENTRY), np.int64)
     _encode.compiled(lists, lengths, out, entries)
     ends = entries[-1, POSTINGS_END], entries[-1, POSITIONS_END]
     return Streams(out.postings[: pad(ends[0]) >> 5], out.positions[: pad(ends[1]) >> 5]), entries
@@ -206,7 +206,7 @@ def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _
         kept, lasts = ~long, words[skips[long] + LAST_DOC]
         kept[long] = wanted.searchsorted(previous[long] + 1) < wanted.searchsorted(lasts, "right")
         sizes, bits, runs, previous = sizes[kept], bits[kept], runs[kept], previous[kept]
-    gap_widths, count_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
+    gap_widths, freq_widths = _get(words, bits, WIDTH_BITS), _get(words, bits + WIDTH_BITS, WIDTH_BITS)
     places = spans(0, sizes)
 
     def unpack(starts: Array, widths: Array) -> Array:
@@ -214,7 +214,7 @@ def _read_blocks(words: Array, entries: Array, wanted: Array | None = None) -> _
         return _get(words, np.repeat(starts, sizes) + places * each, each) + 1
 
     docs = np.repeat(previous, sizes) + running_sums(unpack(bits + 2 * WIDTH_BITS, gap_widths), sizes)
-    return _Blocks(sizes, docs, unpack(bits + 2 * WIDTH_BITS + sizes * gap_widths, count_widths), runs)
+    return _Blocks(sizes, docs, unpack(bits + 2 * WIDTH_BITS + sizes * gap_widths, freq_widths), runs)
 
 
 def decode(streams: Streams, entries: Array) -> tuple[Array, Array]:

@@ -64,8 +64,8 @@ class Snapshot:
 
     def find(self, page_id: int) -> tuple[SegmentReader, int] | None:
         for reader in self.readers:
-            for page in np.flatnonzero((reader.segment.ids == page_id) & reader.live).tolist():
-                return reader, page
+            for doc in np.flatnonzero((reader.segment.ids == page_id) & reader.live).tolist():
+                return reader, doc
         return None
 
 

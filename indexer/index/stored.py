@@ -80,7 +80,7 @@ class StoredFields:
     def record(self, doc: int) -> Record:
         return bytes(self._part(3 * doc)), bytes(self._part(3 * doc + 1)), bytes(self._part(3 * doc + 2))
 
-    def page(self, doc: int) -> StoredDoc:
+    def doc(self, doc: int) -> StoredDoc:
         content = _local.decompressor.decompress(self._part(3 * doc + 2))
         title_end = content.index(0)
         headings_end = content.index(0, title_end + 1)

@@ -46,7 +46,7 @@ class SegmentWriter:
         self._lexicon = LexiconWriter()
         self._bits = np.zeros(2, np.int64)
 
-    def set_pages(self, table: ColumnTable) -> None:
+    def set_columns(self, table: ColumnTable) -> None:
         self._lengths = table.numbers[LENGTHS[BODY]].astype(np.int32)
         arrays, labels = table.encoded()
         self.checksums[f"{self.name}.pages"] = self._writers["pages"].finish(

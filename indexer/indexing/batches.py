@@ -44,7 +44,7 @@ def _url_words(url: str) -> str:
     return unquote(path[1]).replace("\0", " ").removesuffix("/index") if path else ""
 
 
-def prepare(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
+def make_batch(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
     ids = np.array([row.id for row in rows], np.int64)
     fields, signatures = anchors.of(ids)
     contents, word_lengths, categories = [], [], []
@@ -81,7 +81,7 @@ def fill_segment(
             scanning = scanner.submit(stream.add, following.texts) if following and has_room else None
             tables.append(_store(writer, batch, scanned))
             batch = following
-        writer.set_pages(ColumnTable.joined(tables))
+        writer.set_columns(ColumnTable.joined(tables))
         writer.add_keys(spills.merged_with(stream))
     return batch
 

@@ -97,15 +97,15 @@ def _scatter_into(half: _Half, keys_of_term: Array, cursors: Array, occurrences:
 def _group_into(occurrences: Array, bounds: Array, out: PostingLists) -> int:
     """Each key's occurrences become postings. Returns how many there are."""
     filled = 0
-    for key in range(len(out.sizes)):
+    for key in range(len(out.doc_freqs)):
         first, last_page, count = filled, -1, 0
         for occurrence in occurrences[bounds[key] : bounds[key + 1]]:
             page = occurrence >> 32
             filled += page != last_page
             count = count + 1 if page == last_page else 1
-            out.pages[np.uint64(filled - 1)] = last_page = page
-            out.counts[np.uint64(filled - 1)] = count
-        out.sizes[key] = filled - first
+            out.docs[np.uint64(filled - 1)] = last_page = page
+            out.freqs[np.uint64(filled - 1)] = count
+        out.doc_freqs[key] = filled - first
     return filled
 
 

@@ -54,7 +54,7 @@ def merge(readers: Sequence[SegmentReader], writer: SegmentWriter, progress: Pro
         for some in slices(_page_sizes(reader)[pages], _WORDS_AT_ONCE):
             writer.stored.add([reader.segment.stored.record(page) for page in pages[some].tolist()])
             reader.segment.release()
-    writer.set_pages(
+    writer.set_columns(
         ColumnTable.joined([reader.segment.columns.table(np.flatnonzero(reader.live)) for reader in readers])
     )
     bases = offsets([int(reader.live.sum()) for reader in readers])

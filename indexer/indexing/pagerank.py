@@ -24,11 +24,14 @@ class BlockState(NamedTuple):
 
 
 class RankBlock:
-    """One shard's links. `exits` has, for each shard, its nodes that they lead to: none for this shard itself."""
+    """One shard's links.
 
-    def __init__(self, sources: Array, targets: Array, exits: Sequence[Array], start: Array) -> None:
-        self._sources, self._targets, self._exits = sources, targets, exits
-        self._foreign = np.concatenate(exits)
+    `outflow_nodes` has, for each shard, its nodes that they lead to: none for this shard itself.
+    """
+
+    def __init__(self, sources: Array, targets: Array, outflow_nodes: Sequence[Array], start: Array) -> None:
+        self._sources, self._targets, self._outflow_nodes = sources, targets, outflow_nodes
+        self._foreign = np.concatenate(outflow_nodes)
         self._degrees = np.maximum(np.bincount(sources, minlength=len(start)), 1)
         self._set_ranks(start)
 
@@ -38,15 +41,15 @@ class RankBlock:
         self._flow = np.bincount(self._targets, (ranks / self._degrees)[self._sources], len(ranks))
 
     def state(self, change: float = np.inf) -> BlockState:
-        total, outflows = float(self.ranks.sum()), [self._flow[nodes] for nodes in self._exits]
+        total, outflows = float(self.ranks.sum()), [self._flow[nodes] for nodes in self._outflow_nodes]
         return BlockState(outflows, change, total, total - DAMPING * float(self._flow.sum()))
 
-    def iterate(self, entries: Sequence[Array], inflows: Sequence[Array], teleport: float) -> BlockState:
-        """Each shard's inflow goes to its nodes in `entries`, and `teleport` to every page."""
+    def iterate(self, inflow_nodes: Sequence[Array], inflows: Sequence[Array], teleport: float) -> BlockState:
+        """Each shard's inflow goes to its nodes in `inflow_nodes`, and `teleport` to every page."""
         fixed, before = np.full(len(self.ranks), teleport), self.ranks
-        for nodes, inflow in zip(entries, inflows, strict=True):
+        for nodes, inflow in zip(inflow_nodes, inflows, strict=True):
             fixed[nodes] += DAMPING * inflow
-        for _ in range(_STEPS_PER_EXCHANGE if len(self._exits) > 1 else 1):
+        for _ in range(_STEPS_PER_EXCHANGE if len(self._outflow_nodes) > 1 else 1):
             self._set_ranks(fixed + DAMPING * self._flow)
         return self.state(float(np.abs(self.ranks - before).sum()))
 

@@ -16,7 +16,7 @@ from indexer.errors import DamagedIndexError
 from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, delete_unused_files, read_manifest, record_check
 from indexer.index.snapshot import SegmentReader, Snapshot
 from indexer.indexing.anchors import AnchorFields, Anchors
-from indexer.indexing.batches import Batch, prepare
+from indexer.indexing.batches import Batch, make_batch
 from indexer.indexing.categories import Categorizer, rules_digest
 from indexer.indexing.graph import Inlinks, LinkTargets, NodeTable, ShardNodes, combine, locate, read_graph
 from indexer.indexing.index_writer import IndexWriter
@@ -94,19 +94,23 @@ class ShardUpdate:
         self._options, self._progress, self._published = options, progress, published
         self._reader = StoreReader(store.db)
         try:
-            self._last = read_manifest(index)
+            self._last_manifest = read_manifest(index)
         except DamagedIndexError:
             if not options.rebuild:
                 raise
-            self._last = None
-        delete_unused_files(index, self._last)
-        if self._last is None:
+            self._last_manifest = None
+        delete_unused_files(index, self._last_manifest)
+        if self._last_manifest is None:
             (index / MANIFEST).unlink(missing_ok=True)
             record_check(index, 0)
-        self._generation = self._last.generation if self._last else 0
+        self._generation = self._last_manifest.generation if self._last_manifest else 0
         self._identity, self._rules = store.meta("identity"), rules_digest(config.categories)
-        self._base = self._last if self._last and not options.rebuild and self._can_extend(self._last) else None
-        self._after = self._base.change if self._base else 0
+        self._base = (
+            self._last_manifest
+            if self._last_manifest and not options.rebuild and self._can_extend(self._last_manifest)
+            else None
+        )
+        self._base_change = self._base.change if self._base else 0
 
     def _can_extend(self, last: Manifest) -> bool:
         """Not if the store is another or an older one, or if the analysis or the category rules have changed."""
@@ -126,15 +130,15 @@ class ShardUpdate:
 
     def skip(self) -> UpdateResult:
         """Instead of all the other steps, when every shard is current."""
-        assert self._last
+        assert self._last_manifest
         record_check(self._index, time.time())
-        return UpdateResult(False, 0, 0, self._last.pages, len(self._last.segments))
+        return UpdateResult(False, 0, 0, self._last_manifest.pages, len(self._last_manifest.segments))
 
     def read_changes(self, shard_count: int) -> ShardNodes:
         """Find the pages that the commit will hold."""
-        self._before = self._writer.column("id")
-        self._changed, self._to_index, self._change = self._reader.changes(self._after)
-        unchanged = self._before[locate(np.sort(self._changed), self._before) < 0]
+        self._old_ids = self._writer.column("id")
+        self._changed, self._to_index, self._last_change = self._reader.changes(self._base_change)
+        unchanged = self._old_ids[locate(np.sort(self._changed), self._old_ids) < 0]
         self._ids = np.sort(np.concatenate([unchanged, self._to_index]))
         linked = [np.unique(edges["target"]) for _, edges in self._reader.links()] if shard_count > 1 else []
         unresolved = np.setdiff1d(np.concatenate(linked), self._ids) if linked else self._ids[:0]
@@ -144,21 +148,24 @@ class ShardUpdate:
         """Returns what each shard must know of them. `pages` counts those of all shards."""
         self._nodes = np.sort(np.concatenate([self._ids, *targets.foreign]))
         graph = read_graph(NodeTable(self._nodes, targets.aliases), self._reader.links())
-        exits = [locate(self._nodes, ids) for ids in targets.foreign]
+        outflow_nodes = [locate(self._nodes, ids) for ids in targets.foreign]
         start = self._writer.pageranks(self._nodes)  # the last run's, which only decide how soon the ranks settle
         start[start == 0] = 1 / max(pages, 1)
-        self._block, self._anchor_counts = RankBlock(graph.sources, graph.targets, exits, start), graph.anchor_counts
+        self._block, self._anchor_counts = (
+            RankBlock(graph.sources, graph.targets, outflow_nodes, start),
+            graph.anchor_counts,
+        )
         inlinks = []
-        for ids, nodes in zip(targets.foreign, exits, strict=True):
+        for ids, nodes in zip(targets.foreign, outflow_nodes, strict=True):
             counts = graph.anchor_counts.among(nodes)
             inlinks.append(Inlinks(ids, counts, self._reader.anchor_texts(counts.texts, counts.sources)))
         return inlinks
 
     def receive_inlinks(self, inlinks: Sequence[Inlinks]) -> BlockState:
-        self._entries = [locate(self._nodes, each.ids) for each in inlinks]
+        self._inflow_nodes = [locate(self._nodes, each.ids) for each in inlinks]
         received = [
             each.counts._replace(targets=nodes[each.counts.targets])
-            for each, nodes in zip(inlinks, self._entries, strict=True)
+            for each, nodes in zip(inlinks, self._inflow_nodes, strict=True)
             if len(nodes)
         ]
         counts = combine([self._anchor_counts, *received]) if received else self._anchor_counts
@@ -168,7 +175,7 @@ class ShardUpdate:
         return self._block.state()
 
     def rank(self, inflows: Sequence[Array], teleport: float) -> BlockState:
-        return self._block.iterate(self._entries, inflows, teleport)
+        return self._block.iterate(self._inflow_nodes, inflows, teleport)
 
     def prepare(self, generation: int, total_rank: float) -> None:
         """Make the new generation durable beside the last, which searches go on using."""
@@ -179,12 +186,12 @@ class ShardUpdate:
         while readers := self._next_merge():
             self._writer.merge(readers, self._progress)
         # A page that was taken out after it was read must not become searchable.
-        changed, searchable, _ = self._reader.changes(self._change)
+        changed, searchable, _ = self._reader.changes(self._last_change)
         self._writer.delete(np.setdiff1d(changed, searchable))
-        deleted = int((locate(np.sort(self._writer.column("id")), self._before) < 0).sum())
+        deleted = int((locate(np.sort(self._writer.column("id")), self._old_ids) < 0).sum())
         witness = int(self._changed[-1]) if len(self._changed) else self._base.witness if self._base else 0
         manifest = self._writer.finish(
-            self._nodes, ranks, store=self._identity, change=self._change, witness=witness, rules=self._rules
+            self._nodes, ranks, store=self._identity, change=self._last_change, witness=witness, rules=self._rules
         )
         self._manifest = replace(manifest, generation=generation)
         self._result = UpdateResult(True, indexed, deleted, manifest.pages, len(manifest.segments))
@@ -213,9 +220,9 @@ class ShardUpdate:
 
         def batches() -> Iterator[Batch]:
             nonlocal done
-            for rows in self._reader.pages(self._to_index, self._after, self._change):
+            for rows in self._reader.pages(self._to_index, self._base_change, self._last_change):
                 self._progress("Indexing", done, len(self._to_index))
-                yield prepare(rows, analyzer, fields, categorize)
+                yield make_batch(rows, analyzer, fields, categorize)
                 done += len(rows)
 
         self._writer.append(batches())

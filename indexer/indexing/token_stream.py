@@ -28,9 +28,9 @@ from indexer.analysis.folding import (
 )
 from indexer.analysis.tokens import (
     CHARACTER,
-    CJK_WORD,
+    CJK_WORD_TOKEN,
     GAP,
-    IDENTIFIER,
+    IDENTIFIER_TOKEN,
     LONGEST_TOKEN,
     MOST_TOKENS_PER_CODE,
     PART,
@@ -176,7 +176,7 @@ def _append(tables: _Tables, filled: int, field: int, scanner: _Scanner, count: 
         tag = FIRST_TAG + TAGS_PER_KIND * _KEY_KINDS[kind] + field
         term = _term_id(tables, tag, scanner.folded.codes, start, min(tokens.ends[token], start + LONGEST_TOKEN))
         tables.entries[filled + token] = term << 1 | (kind <= CHARACTER)
-        words += kind in (PART, CJK_WORD)
+        words += kind in (PART, CJK_WORD_TOKEN)
     return words
 
 
@@ -209,8 +209,8 @@ def _back_up(
     earlier_word = next_word
     for token in range(count - 1, -1, -1):
         kind, code, first = tokens.kinds[token], tokens.starts[token], i64(tokens.positions[token])
-        earlier_word -= kind == CJK_WORD and codes[code] >> CLASS_SHIFT == HAN
-        if kind in (PART, CJK_WORD, IDENTIFIER) and code and origins[code] != origins[code - 1]:
+        earlier_word -= kind == CJK_WORD_TOKEN and codes[code] >> CLASS_SHIFT == HAN
+        if kind in (PART, CJK_WORD_TOKEN, IDENTIFIER_TOKEN) and code and origins[code] != origins[code - 1]:
             return _tokens_before(tokens, token, first), first, earlier_word, i64(origins[code])
     # One word fills the whole part. Only its last part is indexed, so that it has one position, as snippets expect.
     kept = _tokens_before(tokens, count, position - 1)

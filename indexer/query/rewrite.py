@@ -28,7 +28,7 @@ class Query(Struct, gc=False):
     tree: Node
     words: list[QueryWord]  # those that it asks for, not against
     phrases: list[list[QueryWord]]  # the quoted ones among them
-    page_ids: tuple[int, ...]  # of pasted URLs
+    pasted_ids: tuple[int, ...]  # of pasted URLs
 
 
 def without_stop_words(words: Sequence[QueryWord]) -> Sequence[QueryWord]:
@@ -103,13 +103,13 @@ class Rewriter:
                     and not self._parsed.literal
                     and operand.text.lower().startswith(("http://", "https://"))
                 ):
-                    query.page_ids += page_ids(operand.text)
+                    query.pasted_ids += page_ids(operand.text)
         if optional and (self._match_all or not required):
             if self._match_all or not self._stop_words_match:
                 kept = [word for word in optional if not word.stop]
                 optional = kept if kept or not all(word.stop for word in query.words) else optional
             node = Boolean("and" if self._match_all else "or", tuple([word.leaf for word in optional]))
-            required.append(Boolean("or", (node, any_page(query.page_ids))) if query.page_ids else node)
+            required.append(Boolean("or", (node, any_page(query.pasted_ids))) if query.pasted_ids else node)
         return [*required, Boolean("none", tuple(excluded))] if excluded else required
 
     def _boolean(self, operand: Expression | Lexeme, wanted: bool) -> Node | None:

@@ -16,7 +16,7 @@ from indexer.search.feedback import rocchio_terms
 from indexer.search.options import SearchOptions
 from indexer.search.plan import Plan
 from indexer.search.results import Facets, Results, StoredPage
-from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, most_first
+from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, by_count
 from indexer.search.weights import QueryTerm, Weigher
 from indexer.suggest.spelling import Speller
 
@@ -57,7 +57,7 @@ class Execution:
             incomplete=self._searcher.incomplete,
             took_ms=round(1000 * (time.perf_counter() - began), 2),
             suggestion=suggestion,
-            facets=Facets(_ignoring_case(found.categories), most_first(found.sites)),
+            facets=Facets(_ignoring_case(found.categories), by_count(found.sites)),
             hits=[hits[each.url] for each in shown if each.url in hits],  # a shard may have failed meanwhile
         )
 
@@ -80,12 +80,14 @@ class Execution:
 
     def _plan(self, for_results: bool) -> Plan:
         options, searcher, statistics = self._options, self._searcher, self._weigher.statistics
-        if options.model == "cosine" and not searcher.has_norms(statistics.version):
+        if options.model == "cosine" and not searcher.has_vector_lengths(statistics.version):
             stop_terms = self._analyzer.stop_terms
-            searcher.set_norms(statistics, {t: n for t, n in searcher.cosine_terms().items() if t not in stop_terms})
+            searcher.set_vector_lengths(
+                statistics, {t: n for t, n in searcher.cosine_terms().items() if t not in stop_terms}
+            )
         feedback = self._like() if options.like else self._pseudo_feedback() if options.model == "web" else ()
         plan = self._weigher.plan(self._query, feedback, for_results=for_results)
-        plan.prefer, plan.lift = options.prefer, float(self._ranking.prefer) if options.prefer else 0.0
+        plan.prefer, plan.boost = options.prefer, float(self._ranking.prefer) if options.prefer else 0.0
         plan.min_score = options.min_score
         return plan
 
@@ -114,10 +116,10 @@ class Execution:
         return terms
 
     def _suggestion(self) -> str | None:
-        """Only if it has hits."""
+        """A corrected query, if there is one and it has hits."""
         weigher = self._weigher
         speller = Speller(
-            self._analyzer.analyzer, weigher.doc_freqs, self._searcher.words_like, weigher.statistics.pages
+            self._analyzer.analyzer, weigher.doc_freqs, self._searcher.expand_word, weigher.statistics.pages
         )
         if not (text := speller.corrected(self._as_typed)):
             return None
@@ -134,6 +136,6 @@ def _ignoring_case(counts: dict[str, int]) -> dict[str, int]:
     """A filter ignores a category's case, so its spellings are one entry, under the commonest."""
     spellings: dict[str, str] = {}
     totals: Counter[str] = Counter()
-    for label, count in most_first(counts).items():
+    for label, count in by_count(counts).items():
         totals[spellings.setdefault(label.casefold(), label)] += count
-    return most_first(totals)
+    return by_count(totals)

@@ -23,18 +23,18 @@ class ExhaustiveScorer:
 
     def __init__(self, postings: PostingsCache, cache: SegmentCache, plan: Plan, docs: Array) -> None:
         self._postings, self._cache, self._plan, self._docs = postings, cache, plan, docs
-        self._lift = plan.lift * in_categories(cache.segment, plan.prefer)[docs] if plan.prefer else 0.0
+        self._boost = plan.boost * in_categories(cache.segment, plan.prefer)[docs] if plan.prefer else 0.0
 
     def scores(self) -> Array:
         text = self._text(self._plan.clauses) + self._proximity()
-        scores: Array = page_score(text, self._lift, self._plan.lift_base, self._links() + self._pasted())
+        scores: Array = page_score(text, self._boost, self._plan.base_score, self._links() + self._pasted())
         return scores
 
     def explanation(self) -> dict[str, Array]:
         """Named parts that add up to the scores."""
         by_label = groupby(sorted(self._plan.clauses, key=lambda clause: clause.label), lambda clause: clause.label)
         parts = {label: self._text(list(clauses)) for label, clauses in by_label} | {"proximity": self._proximity()}
-        lifted = self._lift * np.asarray(sum(parts.values()) + self._plan.lift_base)
+        lifted = self._boost * np.asarray(sum(parts.values()) + self._plan.base_score)
         return parts | {"preferred category": lifted, "PageRank": self._links(), "pasted address": self._pasted()}
 
     def _text(self, clauses: Sequence[Clause]) -> Array:
@@ -46,7 +46,9 @@ class ExhaustiveScorer:
                 scores[docs] += clause.weight * saturate(freqs) + clause.bonus
             else:
                 scores[docs] += (
-                    clause.weight * freqs / (cache.lengths[BODY] if plan.model == "tfidf" else cache.norms[1])[docs]
+                    clause.weight
+                    * freqs
+                    / (cache.lengths[BODY] if plan.model == "tfidf" else cache.vector_lengths[1])[docs]
                 )
         return scores[self._docs]
 
@@ -100,4 +102,4 @@ class ExhaustiveScorer:
         return scores
 
     def _pasted(self) -> Array:
-        return _PASTED_URL_SCORE * np.isin(self._cache.segment.ids[self._docs], self._plan.page_ids)
+        return _PASTED_URL_SCORE * np.isin(self._cache.segment.ids[self._docs], self._plan.pasted_ids)

@@ -66,7 +66,7 @@ def _labelled(segment: Segment, column: str, accepts: Callable[[str], bool]) -> 
 
 
 def _on_site(segment: Segment, site: str) -> Array:
-    """The host and its subdomains, on any port unless one is named, and below the path if there is one."""
+    """The host and its subdomains, on any port unless one is named, and with the path as a prefix if there is one."""
     authority, _, path = site.split("://", 1)[-1].partition("/")
     authority = ascii_name(authority.lstrip("*."))
     host = "." + host_of(f"http://{authority}")

@@ -1,9 +1,9 @@
 """The pruning kernel: the best docs of a segment by block-max MaxScore, without scoring every match.
 
-Each clause in turn leads, the one that can score most first. Its docs are read a block at a time, and are looked up
-in the clauses after it, until they are scored or can no longer reach the heap. A doc that has an earlier clause has
-been dealt with already, so once the remaining clauses together cannot reach the heap, the search is over.
-Positions are read last, and only for docs whose frequencies show that they could still get in.
+Each field of each clause leads in turn, from the clause of highest maximum score down. Its docs are read a block at a
+time, and are looked up in the clauses after it, until they are scored or can no longer reach the heap. A doc that has
+an earlier clause has been dealt with already, so once the remaining clauses together cannot reach the heap, the search
+is over. Positions are read last, and only for docs whose frequencies show that they could still get in.
 """
 
 import math
@@ -43,7 +43,7 @@ class TermRow:
 
     clause: int
     offset: int  # in its phrase
-    weight: float  # with the next two, the clause's
+    weight: float  # weight, bonus and required are copied from the clause
     bonus: float
     required: bool
     in_memory: bool  # a prefix, whose postings have been merged for this query
@@ -54,9 +54,9 @@ class QueryArrays(NamedTuple):
     fields: Array  # of FieldWeight
     pairs: Array  # of TermPair
     link_weight: float
-    lift: float
-    lift_base: float
-    clauses_decide: bool
+    boost: float
+    base_score: float
+    clauses_decide_match: bool
 
 
 class SegmentArrays(NamedTuple):
@@ -73,8 +73,8 @@ class SegmentArrays(NamedTuple):
 
 
 class _ClauseScorer:
-    first: int  # its field scorers
-    end: int
+    first_scorer: int
+    end_scorer: int
     first_term: int
     weight: float
     bonus: float
@@ -86,10 +86,10 @@ class _ClauseScorer:
 class _FieldScorer:
     """A term, a phrase or a pair of terms, in one field."""
 
-    clause: int  # or the index of a pair
+    owner: int  # the index of its clause, or of its pair
     field: int  # an index into the query's fields
-    first: int  # its cursors
-    end: int
+    first_cursor: int
+    end_cursor: int
     in_memory: bool
     last_target: int  # to look up a doc that is not after this one, the cursors must start again
     max_score: float  # of a pair, in the doc that is being scored
@@ -121,20 +121,23 @@ class _State(NamedTuple):
 TERM_ROW, _CLAUSE_SCORER, _FIELD_SCORER, _ENTRY = map(record, (TermRow, _ClauseScorer, _FieldScorer, _Entry))
 
 
-def _set_up(scorer: _FieldScorer, clause: int, field: int, first: int, end: int, in_memory: bool) -> None:
-    scorer.clause, scorer.field, scorer.first, scorer.end = clause, field, first, end
+def _set_up(scorer: _FieldScorer, owner: int, field: int, first: int, end: int, in_memory: bool) -> None:
+    scorer.owner, scorer.field, scorer.first_cursor, scorer.end_cursor = owner, field, first, end
     scorer.in_memory, scorer.last_target = in_memory, TERMINATED
 
 
 def _open_clauses(query: QueryArrays, segment: SegmentArrays, state: _State) -> tuple[int, int]:
-    """Returns how many field scorers and cursors there are. The body's come last, as only they have useful bounds."""
+    """Returns how many field scorers and cursors there are.
+
+    Within a clause the body's scorer comes last: only the last can skip blocks, and the skip table has body lengths.
+    """
     terms, scorers, cursors, first = query.terms, 0, 0, 0
     for end in range(1, len(terms) + 1):
         if end < len(terms) and terms[end].offset:
             continue
         term, clause = terms[first], state.clauses[terms[first].clause]
         if first == 0 or terms[first - 1].clause != term.clause:
-            clause.first, clause.first_term = scorers, first
+            clause.first_scorer, clause.first_term = scorers, first
             clause.weight, clause.bonus, clause.required = term.weight, term.bonus, term.required
         for field in range(len(query.fields) - 1, -1, -1):
             phrase = state.cursors[cursors : cursors + end - first]
@@ -142,7 +145,7 @@ def _open_clauses(query: QueryArrays, segment: SegmentArrays, state: _State) -> 
             if phrase[0].doc_freq:
                 _set_up(state.scorers[scorers], term.clause, field, cursors, cursors + len(phrase), term.in_memory)
                 scorers, cursors = scorers + 1, cursors + len(phrase)
-        clause.end, first = scorers, end
+        clause.end_scorer, first = scorers, end
     return scorers, cursors
 
 
@@ -162,17 +165,21 @@ def _open_pairs(query: QueryArrays, segment: SegmentArrays, state: _State, curso
     return count
 
 
-def _set_bounds(query: QueryArrays, clauses: Array, pairs: Array, lead: int) -> None:
-    """For docs that lack the clauses before `lead`, and so those clauses' pairs too."""
-    for clause in range(lead, len(clauses)):
+def _set_bounds(query: QueryArrays, clauses: Array, pairs: Array, first_clause: int) -> None:
+    """For docs that lack the clauses before `first_clause`, and so those clauses' pairs too."""
+    for clause in range(first_clause, len(clauses)):
         clauses[clause].max_pairs = clauses[clause].max_rest = 0.0
     for scorer in range(len(pairs)):
-        pair = query.pairs[pairs[scorer].clause]
-        if min(pair.first, pair.second) >= lead:
+        pair = query.pairs[pairs[scorer].owner]
+        if min(pair.first, pair.second) >= first_clause:
             clauses[max(pair.first, pair.second)].max_pairs += pair.weight * (K1 + 1)
-    for at in range(len(clauses) - 2, lead - 1, -1):
+    for at in range(len(clauses) - 2, first_clause - 1, -1):
         clause = clauses[at]
-        own = clause.weight * (K1 + 1) + clause.bonus + clause.max_pairs if clause.end > clause.first else 0.0
+        own = (
+            clause.weight * (K1 + 1) + clause.bonus + clause.max_pairs
+            if clause.end_scorer > clause.first_scorer
+            else 0.0
+        )
         clause.max_rest = own + clauses[at + 1].max_rest
 
 
@@ -184,7 +191,7 @@ def _least_freq(clause: _ClauseScorer, shortfall: float) -> float:
 
 def _rewind(scorer: _FieldScorer, cursors: Array, words: Array, first_doc: int, last_doc: int) -> None:
     if first_doc <= scorer.last_target:
-        for cursor in range(scorer.first, scorer.end):
+        for cursor in range(scorer.first_cursor, scorer.end_cursor):
             load_block(cursors[cursor], words, 0)
     scorer.last_target = last_doc
 
@@ -211,7 +218,7 @@ def _read_lead(
         kept += np.uint64((freq >= least_freq) & state.unseen[np.uint64(doc >> 6)] >> (doc & 63))
     for at in range(i64(kept)):
         state.scores[np.uint64(at)] = state.bounds[np.uint64(at)] = 0.0
-        if scorer.end - scorer.first > 1:  # the rarest term of a phrase only bounds its frequency
+        if scorer.end_cursor - scorer.first_cursor > 1:  # the rarest term of a phrase only bounds its frequency
             state.freqs[np.uint64(at)] = 0.0
     return i64(kept)
 
@@ -229,10 +236,13 @@ def _read_unseen(state: _State, block: int) -> int:
 def _add_freqs(query: QueryArrays, segment: SegmentArrays, state: _State, at: int, size: int, needed: float) -> None:
     """Add a field scorer's frequency in each doc of the batch. A phrase too rare to reach `needed` counts for 0."""
     scorer = state.scorers[at]
-    clause, field = state.clauses[scorer.clause], query.fields[scorer.field]
+    clause, field = state.clauses[scorer.owner], query.fields[scorer.field]
     words, lengths = segment.merged_postings if scorer.in_memory else segment.postings, segment.lengths[field.field]
     _rewind(scorer, state.cursors, words, state.docs[0], state.docs[size - 1])
-    cursors, streams = state.cursors[scorer.first : scorer.end], Streams(segment.postings, segment.positions)
+    cursors, streams = (
+        state.cursors[scorer.first_cursor : scorer.end_cursor],
+        Streams(segment.postings, segment.positions),
+    )
     if len(cursors) == 1:
         for hit in range(intersect(cursors[0], words, state.docs[:size], len(lengths), state.found)):
             row, freq = np.uint64(state.found.rows[np.uint64(hit)]), state.found.freqs[np.uint64(hit)]
@@ -243,7 +253,9 @@ def _add_freqs(query: QueryArrays, segment: SegmentArrays, state: _State, at: in
         doc = state.docs[row]
         max_freq = max_phrase_freq(cursors, segment.postings, doc)
         if max_freq > 0:
-            missing = _least_freq(clause, needed - state.bounds[row]) - state.freqs[row] if at + 1 == clause.end else 0
+            missing = (
+                _least_freq(clause, needed - state.bounds[row]) - state.freqs[row] if at + 1 == clause.end_scorer else 0
+            )
             least = missing / weighted_freq(field, 1, lengths[doc])
             if max_freq >= least:
                 freq = phrase_freq(cursors, streams, state.positions, state.hash_filter, max(1, math.ceil(least)))
@@ -251,9 +263,9 @@ def _add_freqs(query: QueryArrays, segment: SegmentArrays, state: _State, at: in
 
 
 @unchecked
-def _add_scores(clause: _ClauseScorer, state: _State, size: int, needed: float, leads: bool) -> int:
+def _add_scores(clause: _ClauseScorer, state: _State, size: int, needed: float, is_lead: bool) -> int:
     """Turn a clause's frequencies into scores, and keep the docs that reach `needed`."""
-    weight, bonus, max_pairs, optional = clause.weight, clause.bonus, clause.max_pairs, not (clause.required or leads)
+    weight, bonus, max_pairs, optional = clause.weight, clause.bonus, clause.max_pairs, not (clause.required or is_lead)
     kept = np.uint64(0)
     for at in range(size):
         freq = state.freqs[np.uint64(at)]
@@ -262,7 +274,7 @@ def _add_scores(clause: _ClauseScorer, state: _State, size: int, needed: float, 
         state.docs[kept], state.scores[kept] = state.docs[np.uint64(at)], state.scores[np.uint64(at)] + score
         state.bounds[kept], state.freqs[np.uint64(at)] = bound, 0.0
         kept += np.uint64((bound >= needed) & ((freq > 0) | optional))
-    for at in range(i64(kept) if leads else 0):
+    for at in range(i64(kept) if is_lead else 0):
         doc = state.docs[np.uint64(at)]
         state.unseen[np.uint64(doc >> 6)] &= ~(1 << (doc & 63))
     return i64(kept)
@@ -294,19 +306,23 @@ def _pair_scores(
     score = rest = 0.0
     for at in range(len(pairs)):
         scorer = pairs[at]
-        first, second, field = state.cursors[scorer.first], state.cursors[scorer.first + 1], query.fields[scorer.field]
+        first, second, field = (
+            state.cursors[scorer.first_cursor],
+            state.cursors[scorer.first_cursor + 1],
+            query.fields[scorer.field],
+        )
         _rewind(scorer, state.cursors, words, doc, doc)
         scorer.max_score = 0.0
-        max_adjacent = max_phrase_freq(state.cursors[scorer.first : scorer.end], words, doc)
+        max_adjacent = max_phrase_freq(state.cursors[scorer.first_cursor : scorer.end_cursor], words, doc)
         if max_adjacent > 0:
             bound = proximity(field, max_adjacent, term_freq(first, words), segment.lengths[field.field, doc])
-            scorer.max_score = query.pairs[scorer.clause].weight * bound
+            scorer.max_score = query.pairs[scorer.owner].weight * bound
             rest += scorer.max_score
     for at in range(len(pairs)):
         scorer = pairs[at]
         if scorer.max_score and score + rest >= needed:
-            first, second = state.cursors[scorer.first], state.cursors[scorer.first + 1]
-            pair, field = query.pairs[scorer.clause], query.fields[scorer.field]
+            first, second = state.cursors[scorer.first_cursor], state.cursors[scorer.first_cursor + 1]
+            pair, field = query.pairs[scorer.owner], query.fields[scorer.field]
             adjacent, near = _count_near(first, second, streams, pair.distance, state.positions)
             score += pair.weight * proximity(field, adjacent, near, segment.lengths[field.field, doc])
             rest -= scorer.max_score
@@ -333,12 +349,12 @@ def _collect(query: QueryArrays, segment: SegmentArrays, state: _State, pairs: A
     worst = state.heap[0]
     for at in range(size):
         doc, text = state.docs[at], state.scores[at]
-        lift = query.lift if len(segment.preferred) and segment.preferred[doc] else 0.0
+        boost = query.boost if len(segment.preferred) and segment.preferred[doc] else 0.0
         static = query.link_weight * segment.link_scores[doc] if query.link_weight else 0.0
-        needed = (worst.score - _SLACK - static - lift * query.lift_base) / (1 + lift)
+        needed = (worst.score - _SLACK - static - boost * query.base_score) / (1 + boost)
         if state.bounds[at] >= needed:
             text += _pair_scores(query, segment, state, pairs, doc, needed - text)
-            score = page_score(text, lift, query.lift_base, static)
+            score = page_score(text, boost, query.base_score, static)
             if score >= worst.score and (score, ~segment.ids[doc]) >= (worst.score, worst.key):
                 _replace_worst(state.heap, score, ~segment.ids[doc], doc)
 
@@ -347,31 +363,34 @@ def _search(query: QueryArrays, segment: SegmentArrays, state: _State) -> None:
     clauses, lead_cursor = state.clauses, state.cursors[len(state.cursors) - 1]
     scorer_count, cursor_count = _open_clauses(query, segment, state)
     pairs = state.pairs[: _open_pairs(query, segment, state, cursor_count)]
-    max_static = query.link_weight * segment.max_link_score + query.lift * query.lift_base
-    for lead in range(clauses[0].end if clauses[0].required else scorer_count + (not query.clauses_decide)):
+    max_static = query.link_weight * segment.max_link_score + query.boost * query.base_score
+    # Of required clauses only the first need lead, since every match has it.
+    for lead in range(
+        clauses[0].end_scorer if clauses[0].required else scorer_count + (not query.clauses_decide_match)
+    ):
         # After the last scorer, the matches that have no clause lead.
         first_clause, first_scorer, blocks = len(clauses) - 1, scorer_count, (len(segment.ids) + BLOCK - 1) // BLOCK
         if lead < scorer_count:
             scorer = state.scorers[lead]
-            rarest = state.cursors[scorer.first]
+            rarest = state.cursors[scorer.first_cursor]
             lead_cursor.doc_freq, lead_cursor.postings = rarest.doc_freq, rarest.postings
-            first_clause, blocks = scorer.clause, block_count(rarest)
-            first_scorer = lead + (scorer.end - scorer.first == 1)  # a phrase has yet to be matched
+            first_clause, blocks = scorer.owner, block_count(rarest)
+            first_scorer = lead + (scorer.end_cursor - scorer.first_cursor == 1)  # a phrase has yet to be matched
         _set_bounds(query, clauses, pairs, first_clause)
         for block in range(blocks):
-            needed = (state.heap[0].score - _SLACK - max_static) / (1 + query.lift)  # of the text score
+            needed = (state.heap[0].score - _SLACK - max_static) / (1 + query.boost)  # of the text score
             if clauses[first_clause].max_rest < needed:
                 return
             if lead < scorer_count:
                 clause, shortfall = clauses[first_clause], needed - clauses[first_clause + 1].max_rest
-                least_freq = _least_freq(clause, shortfall) if lead + 1 == clause.end else 0.0
+                least_freq = _least_freq(clause, shortfall) if lead + 1 == clause.end_scorer else 0.0
                 size = _read_lead(query, segment, state, lead, block, least_freq)
             else:
                 size = _read_unseen(state, block)
             for at in range(first_clause, len(clauses) - 1):
                 if not size:
                     break
-                for each in range(max(clauses[at].first, first_scorer), clauses[at].end):
+                for each in range(max(clauses[at].first_scorer, first_scorer), clauses[at].end_scorer):
                     _add_freqs(query, segment, state, each, size, needed - clauses[at + 1].max_rest)
                 size = _add_scores(clauses[at], state, size, needed - clauses[at + 1].max_rest, at == first_clause)
             _collect(query, segment, state, pairs, size)
@@ -380,14 +399,14 @@ def _search(query: QueryArrays, segment: SegmentArrays, state: _State) -> None:
 @fixed_types
 @AllocatingKernel
 def top_k(
-    query: QueryArrays, segment: SegmentArrays, k: int, floor: float, buffer_size: int
+    query: QueryArrays, segment: SegmentArrays, k: int, min_competitive: float, buffer_size: int
 ) -> list[tuple[float, int, int]]:
-    """(score, ~id, doc) of the `k` best docs that score `floor` or more, in any order."""
+    """(score, ~id, doc) of the `k` best docs that score `min_competitive` or more, in any order."""
     clause_count = query.terms[-1].clause + 1 if len(query.terms) else 0
     most_scorers, most_pairs = len(query.terms) * len(query.fields), len(query.pairs) * len(PAIR_FIELDS)
     integers, floats, heap = np.empty((3, BLOCK + 1), np.int64), np.empty((3, BLOCK + 1)), np.empty(k, _ENTRY)
     for at in range(k):
-        heap[at].score, heap[at].key, heap[at].doc = floor, -1 << 63, -1
+        heap[at].score, heap[at].key, heap[at].doc = min_competitive, -1 << 63, -1
     state = _State(
         np.zeros(clause_count + 1, _CLAUSE_SCORER),  # the last stands for having no clause
         np.empty(most_scorers, _FIELD_SCORER),

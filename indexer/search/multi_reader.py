@@ -8,7 +8,7 @@ from indexer.checkpoint import checkpoint
 from indexer.index.snapshot import Snapshot
 from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.pruned import PrunedScorer, can_prune
-from indexer.search.searchable import MultiSearcher, TopDocs, added_statistics, merged
+from indexer.search.searchable import MultiSearcher, TopDocs, merged, summed_statistics
 from indexer.search.segment_cache import SegmentCache
 from indexer.search.segment_searcher import SegmentSearcher
 
@@ -27,7 +27,7 @@ class MultiReader:
     @cached_property
     def statistics(self) -> CollectionStatistics:
         each = [SegmentSearcher(cache, self.analyzer).statistics() for cache in self.caches]
-        return added_statistics(each)._replace(version=self.version)
+        return summed_statistics(each)._replace(version=self.version)
 
     def verify(self) -> None:
         self.analyzer.file.verify_all()
@@ -51,7 +51,7 @@ class IndexSearcher(MultiSearcher):
         """Segment by segment, so that each need only beat the hits of those before it."""
         pruned = PrunedScorer(plan) if self._reader.compiled and kernels.ready() and can_prune(plan) else None
         found: list[TopDocs] = []
-        scores = [0.0]  # the best k so far, after one more
+        scores = [0.0]  # ascending: a spare, then the best k so far, so that scores[1] is the k-th best
         for searcher in self.searchables:
             if found:
                 checkpoint()

@@ -60,17 +60,17 @@ class Plan(Struct, gc=False):
     fields: tuple[FieldWeight, ...]
     statistics: CollectionStatistics
     clauses: list[Clause] = []  # the required ones, then the others; within each, those that can score most first
-    clauses_decide: bool = False  # a page matches if it has the required clauses or, with none, any clause
+    clauses_decide_match: bool = False  # a page matches if it has the required clauses or, with none, any clause
     pairs: list[TermPair] = []
     link_weight: float = 0.0
-    page_ids: tuple[int, ...] = ()  # of pasted URLs, which come first
+    pasted_ids: tuple[int, ...] = ()  # of pasted URLs, which come first
     prefer: tuple[str, ...] = ()
-    lift: float = 0.0
+    boost: float = 0.0
     min_score: float | None = None
-    words: list[tuple[str, Leaf]] = []  # "every word", as typed
+    words: list[tuple[str, Leaf]] = []  # each query word as typed, for total_full and Hit.missing
     highlights: list[Highlight] = []
 
     @property
-    def lift_base(self) -> float:
+    def base_score(self) -> float:
         """With no clauses there is no score to lift, so a preferred page is lifted as if it had scored 1."""
         return 0.0 if self.clauses else 1.0

@@ -35,7 +35,7 @@ class Postings(NamedTuple):
 
 class _Expansion(NamedTuple):
     entries: Array  # of the keys that begin with the prefix
-    words: list[str]  # those that begin so as they are written, though their stems do not
+    words: list[str]  # those that have the prefix though their stems do not, as `running` for runn*
     word_entries: Array
 
 
@@ -67,7 +67,9 @@ class PostingsCache:
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: Fields) -> Array:
         """How many live docs have each leaf in each field."""
         terms = [leaf for leaf in leaves if isinstance(leaf, Term)]
-        counts = self._cache.reader.doc_freqs(self.entries(terms, fields).reshape(-1, ENTRY)).reshape(-1, len(fields))
+        counts = self._cache.segment_reader.doc_freqs(self.entries(terms, fields).reshape(-1, ENTRY)).reshape(
+            -1, len(fields)
+        )
         if len(terms) == len(leaves):
             return counts
         rows = iter(counts)
@@ -78,7 +80,7 @@ class PostingsCache:
         if found is None:
             checkpoint()
             found = self._read(leaf, fields)
-            if self._has_room(len(found.docs)):
+            if self._reserve(len(found.docs)):
                 self._postings[leaf, fields] = found
         return found
 
@@ -95,7 +97,7 @@ class PostingsCache:
                     bits |= self.bitset(member, fields)
             else:
                 bits = bitset.of_docs(self.postings(leaf, fields).docs, self.segment.size)
-            if self._has_room(len(bits)):
+            if self._reserve(len(bits)):
                 self._bitsets[leaf, fields] = bits
         return bits
 
@@ -117,13 +119,13 @@ class PostingsCache:
         stems = self.segment.lexicon.find([key(TERM, field, each) for each in set(map(stem, words))])
         return np.unique(self.segment.occurrences(np.concatenate([entries, stems]), wanted))
 
-    def _has_room(self, size: int) -> bool:
+    def _reserve(self, size: int) -> bool:
         self._kept += size
         return self._kept < _MOST_KEPT
 
     def _count(self, leaf: Phrase | Prefix, fields: Fields) -> Array:
         doc_freqs, docs, _ = self.postings(leaf, fields)
-        return sums(self._cache.reader.live[docs], doc_freqs) if self._cache.has_deletions else doc_freqs
+        return sums(self._cache.segment_reader.live[docs], doc_freqs) if self._cache.has_deletions else doc_freqs
 
     def _read(self, leaf: Term | Phrase | Prefix, fields: Fields) -> Postings:
         if isinstance(leaf, Term):

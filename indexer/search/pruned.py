@@ -21,7 +21,7 @@ _NO_PAIRS, _NONE_PREFERRED = np.zeros(0, _TERM_PAIR), np.zeros(0, bool)
 
 def can_prune(plan: Plan) -> bool:
     """The other models have no bounds, `min_score` needs every score for the total, and a pasted URL is rare."""
-    return plan.model in ("web", "bm25") and plan.min_score is None and not plan.page_ids
+    return plan.model in ("web", "bm25") and plan.min_score is None and not plan.pasted_ids
 
 
 @lru_cache(maxsize=16)
@@ -50,11 +50,11 @@ class PrunedScorer:
         pairs = np.array(plan.pairs, _TERM_PAIR) if plan.pairs else _NO_PAIRS
         terms, fields = np.array(rows, TERM_ROW), _field_array(plan.fields)
         self._query = QueryArrays(
-            terms, fields, pairs, plan.link_weight, plan.lift, plan.lift_base, plan.clauses_decide
+            terms, fields, pairs, plan.link_weight, plan.boost, plan.base_score, plan.clauses_decide_match
         )
 
     def top_k(
-        self, postings: PostingsCache, cache: SegmentCache, accepted: Array, k: int, floor: float
+        self, postings: PostingsCache, cache: SegmentCache, accepted: Array, k: int, min_competitive: float
     ) -> list[tuple[float, int, int]]:
         plan, segment = self._plan, cache.segment
         entries = postings.entries(self._terms, self._fields)
@@ -64,7 +64,7 @@ class PrunedScorer:
         arrays = SegmentArrays(
             *segment.streams, merged, entries, accepted, preferred, cache.lengths, segment.ids, *links
         )
-        return segment.with_buffer(top_k.compiled, self._query, arrays, min(k, segment.size), floor)
+        return segment.with_buffer(top_k.compiled, self._query, arrays, min(k, segment.size), min_competitive)
 
     def _merge_prefixes(self, postings: PostingsCache, entries: Array) -> Array:
         """Encode each prefix's postings as one term's, so that a cursor can read them, and fill in its entries."""

@@ -9,6 +9,7 @@ from typing import Literal, Protocol, TypeVar
 import numpy as np
 from msgspec import Struct
 
+from indexer.analysis.urls import page_id
 from indexer.arrayfile import Array
 from indexer.index.terms import FIELDS
 from indexer.query.tree import Phrase, Prefix, Term
@@ -51,16 +52,16 @@ class Searchable(Protocol):
 
     def most_linked(self, limit: int) -> list[LinkedPage]: ...
 
-    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
         """The words that are spelt nearly as a folded text is, or begin so, and how many pages have each."""
 
-    def has_norms(self, version: str) -> bool:
+    def has_vector_lengths(self, version: str) -> bool:
         """Whether the cosine model is ready for this version of the whole collection."""
 
     def cosine_terms(self) -> dict[str, int]:
         """Each dimension of the cosine model, and how many pages have it."""
 
-    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None: ...
+    def set_vector_lengths(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None: ...
 
 
 class MultiSearcher:
@@ -76,7 +77,7 @@ class MultiSearcher:
         return list(map(question, self.searchables))
 
     def statistics(self) -> CollectionStatistics:
-        return added_statistics(self.ask(lambda each: each.statistics()))
+        return summed_statistics(self.ask(lambda each: each.statistics()))
 
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
         counts = self.ask(lambda each: each.doc_freqs(leaves, fields))
@@ -93,22 +94,22 @@ class MultiSearcher:
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
         pages = [page for found in self.ask(lambda each: each.most_linked(limit)) for page in found]
-        return sorted(pages, key=lambda page: (-page.pagerank, page.url))[:limit]
+        return sorted(pages, key=lambda page: (-page.pagerank, page_id(page.url)))[:limit]
 
-    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
-        return most_first(_added(self.ask(lambda each: each.words_like(text, how))))
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+        return by_count(_summed(self.ask(lambda each: each.expand_word(text, how))))
 
-    def has_norms(self, version: str) -> bool:
-        return all(self.ask(lambda each: each.has_norms(version)))
+    def has_vector_lengths(self, version: str) -> bool:
+        return all(self.ask(lambda each: each.has_vector_lengths(version)))
 
     def cosine_terms(self) -> dict[str, int]:
-        return _added(self.ask(lambda each: each.cosine_terms()))
+        return _summed(self.ask(lambda each: each.cosine_terms()))
 
-    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
-        self.ask(lambda each: each.set_norms(statistics, doc_freqs))
+    def set_vector_lengths(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
+        self.ask(lambda each: each.set_vector_lengths(statistics, doc_freqs))
 
 
-def added_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
+def summed_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
     lengths = tuple(sum(each.lengths[field] for each in parts) for field in FIELDS)
     return CollectionStatistics(sum(each.pages for each in parts), lengths, " ".join(each.version for each in parts))
 
@@ -120,16 +121,16 @@ def merged(parts: Sequence[TopDocs], k: int) -> TopDocs:
         sorted([hit for each in parts for hit in each.hits], key=lambda hit: (-hit.score, hit.id))[:k],
         sum([each.total for each in parts]),
         sum([each.total_full for each in parts]),
-        _added([each.categories for each in parts]),
-        _added([each.sites for each in parts]),
+        _summed([each.categories for each in parts]),
+        _summed([each.sites for each in parts]),
     )
 
 
-def most_first(counts: dict[str, int]) -> dict[str, int]:
+def by_count(counts: dict[str, int]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])) if len(counts) > 1 else counts)
 
 
-def _added(parts: Iterable[dict[str, int]]) -> dict[str, int]:
+def _summed(parts: Iterable[dict[str, int]]) -> dict[str, int]:
     total: Counter[str] = Counter()
     for counts in filter(None, parts):
         total.update(counts)

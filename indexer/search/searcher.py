@@ -12,9 +12,9 @@ from indexer.config import IndexConfig, load
 from indexer.errors import UsageError
 from indexer.query.rewrite import Match
 from indexer.search.execution import Execution, page_at
-from indexer.search.index_reader import IndexReader
 from indexer.search.multi_reader import IndexSearcher
 from indexer.search.options import Model, SearchOptions
+from indexer.search.reader_manager import ReaderManager
 from indexer.search.results import LinkedPage, Results, StoredPage
 from indexer.search.searchable import MultiSearcher
 from indexer.shards import shards_in
@@ -78,19 +78,19 @@ class BaseSearcher(ABC):
         self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
-        return self.ranking(SearchOptions(query, limit, 0, model, match, literal=literal))
+        return self.top_for(SearchOptions(query, limit, 0, model, match, literal=literal))
 
     def results(self, options: SearchOptions) -> Results:
         began = time.perf_counter()
         return Execution(*self._acquire(), self.config.ranking, options).results(began)
 
-    def ranking(self, options: SearchOptions) -> list[tuple[str, float]]:
+    def top_for(self, options: SearchOptions) -> list[tuple[str, float]]:
         return [(hit.url, hit.score) for hit in Execution(*self._acquire(), self.config.ranking, options).top()]
 
     def complete(self, prefix: str, limit: int = 8) -> list[str]:
         """Whole queries that finish the last word."""
         searcher, analyzer = self._acquire()
-        return completions(prefix, analyzer, searcher.doc_freqs, searcher.words_like)[
+        return completions(prefix, analyzer, searcher.doc_freqs, searcher.expand_word)[
             : SearchOptions(limit=limit).limit
         ]
 
@@ -113,7 +113,7 @@ class Searcher(BaseSearcher):
         self.config = load(folder, IndexConfig, partial=True)
         shards = shards_in(folder)
         self._lacks_shards = any(place.count > len(shards) for place in shards.values())
-        self._index: IndexReader | None = IndexReader(folder, list(shards), compiled=compiled)
+        self._index: ReaderManager | None = ReaderManager(folder, list(shards), compiled=compiled)
         self._analyzer = QueryAnalyzer(self._index.reader.analyzer, self.config.words.stop)
 
     def close(self) -> None:
@@ -141,7 +141,7 @@ class Searcher(BaseSearcher):
         searcher.incomplete = self._lacks_shards
         return searcher, analyzer
 
-    def _open_index(self) -> IndexReader:
+    def _open_index(self) -> ReaderManager:
         if (index := self._index) is None:
             raise UsageError("This Searcher is closed. Open another.")
         return index

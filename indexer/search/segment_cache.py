@@ -23,9 +23,9 @@ class LinkScores(NamedTuple):
 
 class SegmentCache:
     def __init__(self, reader: SegmentReader) -> None:
-        self.reader, self.segment, self.has_deletions = reader, reader.segment, reader.has_deletions
+        self.segment_reader, self.segment, self.has_deletions = reader, reader.segment, reader.has_deletions
         self.vocabulary = Vocabulary(reader)
-        self.norms: tuple[str, Array] = "", np.zeros(0)  # for cosine: the collection's version, and each doc's
+        self.vector_lengths: tuple[str, Array] = "", np.zeros(0)  # for cosine: the collection's version, and each doc's
         self._link_scores = -1, LinkScores(np.zeros(0), 0.0)
 
     @cached_property
@@ -35,12 +35,12 @@ class SegmentCache:
 
     @cached_property
     def live(self) -> Array:
-        return bitset.of_mask(self.reader.live)
+        return bitset.of_mask(self.segment_reader.live)
 
     def link_scores(self, pages: int) -> LinkScores:
         """In a collection of so many pages."""
         known = self._link_scores
         if known[0] != pages:
-            values = np.log1p(pages * self.reader.pagerank).round(_LINK_DECIMALS)
+            values = np.log1p(pages * self.segment_reader.pagerank).round(_LINK_DECIMALS)
             known = self._link_scores = pages, LinkScores(values, float(values.max(initial=0)))
         return known[1]

@@ -32,7 +32,7 @@ class SegmentSearcher:
         self._postings = PostingsCache(cache)
 
     def statistics(self) -> CollectionStatistics:
-        live = self._cache.reader.live
+        live = self._cache.segment_reader.live
         lengths = self._cache.lengths.sum(axis=1) - self._cache.lengths[:, np.flatnonzero(~live)].sum(axis=1)
         return CollectionStatistics(int(np.count_nonzero(live)), tuple(lengths.tolist()), self._segment.name)
 
@@ -40,14 +40,14 @@ class SegmentSearcher:
         return self._postings.doc_freqs(leaves, fields)
 
     def search(
-        self, plan: Plan, k: int, count: bool, pruned: PrunedScorer | None = None, floor: float = 0.0
+        self, plan: Plan, k: int, count: bool, pruned: PrunedScorer | None = None, min_competitive: float = 0.0
     ) -> TopDocs:
-        """With a pruned scorer, hits that score below `floor` are counted, but may be left out of the best."""
+        """Hits that score below `min_competitive` are counted, but a pruned scorer leaves them out of the best."""
         postings, cache, matches = self._postings, self._cache, self._cache.live
-        if count or not (pruned and plan.clauses_decide):
+        if count or not (pruned and plan.clauses_decide_match):
             matches = matching(postings, plan.tree, plan.field_ids) & matches
         if pruned and k:
-            best = pruned.top_k(postings, cache, matches, k, floor)
+            best = pruned.top_k(postings, cache, matches, k, min_competitive)
         elif k or plan.min_score is not None:
             docs = bitset.docs_of(matches)
             scores = ExhaustiveScorer(postings, cache, plan, docs).scores() if len(docs) else np.zeros(0)
@@ -69,10 +69,10 @@ class SegmentSearcher:
         docs = np.array([hit.doc for hit in hits])
         has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs.data)) for typed, leaf in plan.words]
         parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
-        highlighter, pageranks = self._highlighter(plan, docs), self._cache.reader.pagerank[docs].tolist()
+        highlighter, pageranks = self._highlighter(plan, docs), self._cache.segment_reader.pagerank[docs].tolist()
         fetched = []
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
-            title, snippet = highlighter.highlight(row, segment.stored.page(hit.doc))
+            title, snippet = highlighter.highlight(row, segment.stored.doc(hit.doc))
             fetched.append(
                 Hit(
                     url=hit.url,
@@ -93,9 +93,12 @@ class SegmentSearcher:
         return fetched
 
     def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        docs, stored = np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.reader.live), self._segment.stored
+        docs, stored = (
+            np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.segment_reader.live),
+            self._segment.stored,
+        )
         found = zip(
-            stored.urls(docs.tolist()), map(stored.page, docs.tolist()), self._categories_and_dates(docs), strict=True
+            stored.urls(docs.tolist()), map(stored.doc, docs.tolist()), self._categories_and_dates(docs), strict=True
         )
         return [
             StoredPage(url, printable(doc.title), without_direction_overrides(doc.text), *rest)
@@ -103,23 +106,23 @@ class SegmentSearcher:
         ]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
-        docs, stored = np.flatnonzero(self._cache.reader.live), self._segment.stored
-        best = self._best(docs, self._cache.reader.pagerank[docs], limit)
-        return [LinkedPage(stored.url(doc), printable(stored.page(doc).title), rank) for rank, _, doc in best]
+        docs, stored = np.flatnonzero(self._cache.segment_reader.live), self._segment.stored
+        best = self._best(docs, self._cache.segment_reader.pagerank[docs], limit)
+        return [LinkedPage(stored.url(doc), printable(stored.doc(doc).title), rank) for rank, _, doc in best]
 
-    def words_like(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
         vocabulary = self._cache.vocabulary
         return vocabulary.fuzzy(text) if how == "fuzzy" else vocabulary.with_prefix(text)
 
-    def has_norms(self, version: str) -> bool:
-        return self._cache.norms[0] == version
+    def has_vector_lengths(self, version: str) -> bool:
+        return self._cache.vector_lengths[0] == version
 
     def cosine_terms(self) -> dict[str, int]:
-        return cosine.doc_freqs(self._cache.reader, self._analyzer)
+        return cosine.doc_freqs(self._cache.segment_reader, self._analyzer)
 
-    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
-        norms = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
-        self._cache.norms = statistics.version, norms
+    def set_vector_lengths(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
+        vector_lengths = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
+        self._cache.vector_lengths = statistics.version, vector_lengths
 
     def _best(self, docs: Array, scores: Array, k: int) -> list[tuple[float, int, int]]:
         """(score, ~id, doc), as the pruning kernel gives them: of equal scores, the lower id is the greater."""

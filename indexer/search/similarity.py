@@ -44,6 +44,6 @@ def proximity(field: FieldWeight, adjacent: Number, near: Number, length: Number
     return _ADJACENT_SHARE * saturate(adjacent / norm) + (1 - _ADJACENT_SHARE) * saturate(near / norm)
 
 
-def page_score(text: Number, lift: Number, lift_base: float, static: Number) -> Number:
+def page_score(text: Number, boost: Number, base_score: float, static: Number) -> Number:
     """`static` is what a page scores whatever its words."""
-    return np.rint((text + lift * (text + lift_base) + static) * PRECISION) / PRECISION
+    return np.rint((text + boost * (text + base_score) + static) * PRECISION) / PRECISION

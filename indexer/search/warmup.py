@@ -14,34 +14,29 @@ from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import Ranking
 from indexer.index.snapshot import SegmentReader
 from indexer.search.execution import Execution
-from indexer.search.index_reader import IndexReader
 from indexer.search.multi_reader import IndexSearcher, MultiReader
 from indexer.search.options import SearchOptions
+from indexer.search.reader_manager import ReaderManager
 from indexer.shards import shards_in
 
 
 def warm_up(reader: MultiReader) -> None:
     analyzer = QueryAnalyzer(reader.analyzer, None)
     # Some kernels run only for words that the index has, so these come from its pages.
-    ids = [each for cache in reader.caches[:1] for each in cache.segment.ids[cache.reader.live][:5].tolist()]
+    ids = [each for cache in reader.caches[:1] for each in cache.segment.ids[cache.segment_reader.live][:5].tolist()]
     with kernels.always_compiled():
         reader.analyzer.split("词 a")
         for cache in reader.caches[:1]:  # as if it had deletions, which a later commit may
             nothing_live = SegmentReader(cache.segment, np.zeros(cache.segment.size, bool))
             nothing_live.doc_freqs(cache.segment.lexicon.find([b"-"]))
         for page in IndexSearcher(reader).pages(ids):
-            opening = " ".join(word.typed for word in analyzer.words(page.text[:60])[:3])
+            opening = " ".join(word.typed.lower() for word in analyzer.words(page.text[:60])[:3])
             for text in f"{opening} 词 zzxqy zzxqy*", f'"{opening}"':
                 Execution(IndexSearcher(reader), analyzer, Ranking(), SearchOptions(text)).results(0)
 
 
-def warm_up_in_background(index: IndexReader) -> None:
+def warm_up_in_background(index: ReaderManager) -> None:
     """Queries use numpy meanwhile. A child process compiles, since numba would keep the interpreter's lock."""
-
-    def load() -> None:
-        while not index.current().segments:
-            time.sleep(1)
-        warm_up(index.reader)
 
     def fill_cache() -> None:
         command = [sys.executable, "-P", "-m", __name__, str(index.folder)]
@@ -50,7 +45,15 @@ def warm_up_in_background(index: IndexReader) -> None:
         ) as child:
             child.wait()
 
-    kernels.load_in_background(load, fill_cache)
+    def when_there_are_pages() -> None:
+        while not index.current().segments:
+            time.sleep(0.2)
+        kernels.load_in_background(lambda: warm_up(index.reader), fill_cache)
+
+    if index.reader.segments:
+        when_there_are_pages()
+    else:  # with nothing to search, no query can load a kernel
+        threading.Thread(target=when_there_are_pages, daemon=True).start()
 
 
 def _end_with_parent() -> None:
@@ -62,4 +65,4 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(5)
     folder = Path(sys.argv[1])
-    warm_up(IndexReader(folder, list(shards_in(folder)), compiled=True).reader)
+    warm_up(ReaderManager(folder, list(shards_in(folder)), compiled=True).reader)

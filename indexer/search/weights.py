@@ -158,14 +158,14 @@ class Weigher:
         self.doc_freqs(leaves + [word.leaf for word in query.words] if for_results else leaves)
         clauses = self._clauses(terms)
         plan = Plan(self._model, query.tree, self.field_ids, self.fields, self.statistics, list(clauses.values()))
-        plan.clauses_decide = self._mark_required(query.tree, clauses)
+        plan.clauses_decide_match = self._mark_required(query.tree, clauses)
         plan.clauses.sort(key=lambda clause: (not clause.required, -clause.weight * (K1 + 1) - clause.bonus))
         if self._model == "web":
             # Words that nearly every page has score little, and links must not outweigh them.
             scale = sum([each.weight for each in plan.clauses]) / _FULL_LINK_WEIGHT_IDF if clauses else 1.0
             plan.link_weight = self._ranking.pagerank * min(1.0, scale)
             plan.pairs = self._pairs(query, plan.clauses) if self._ranking.proximity else []
-            plan.page_ids = query.page_ids
+            plan.pasted_ids = query.pasted_ids
         if for_results:
             self._add_words(plan, query)
         return plan

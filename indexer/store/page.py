@@ -66,7 +66,7 @@ class Fingerprint:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class PageRecord:
     """A live page with all that the store keeps beside it."""
 
     page: Page

@@ -12,7 +12,7 @@ from indexer.store.database import transaction
 from indexer.store.duplicates import Duplicates
 from indexer.store.frames import compress, decompress
 from indexer.store.links import pack_links, unpack_links
-from indexer.store.page import Entry, Fingerprint, Link, Page, Raw
+from indexer.store.page import Fingerprint, Link, Page, PageRecord, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
 
 _UNDER = "substr(url, 1, length(?1)) = ?1"
@@ -47,20 +47,20 @@ class PageStore:
         self, page: Page, raw: Raw | None = None, depth: int | None = None, fingerprint: Fingerprint | None = None
     ) -> bool:
         """Store a live page and mark its duplicates. Returns whether it is new or changed."""
-        return self.put_many([(Entry(page, raw, depth), fingerprint)]) == 1
+        return self.put_many([(PageRecord(page, raw, depth), fingerprint)]) == 1
 
-    def put_many(self, batch: Sequence[tuple[Entry, Fingerprint | None]]) -> int:
+    def put_many(self, batch: Sequence[tuple[PageRecord, Fingerprint | None]]) -> int:
         """Store live pages, in order. Returns how many are new or changed."""
         changed = 0
         with transaction(self.db):
             has_rules = self.has_removals()
             for entry, fingerprint in batch:
-                purge = self._purges(entry.page.url) if has_rules else None
+                purge = self._removal_is_purge(entry.page.url) if has_rules else None
                 if not purge:
                     changed += self._put(entry, fingerprint, removed=purge is not None)
         return changed
 
-    def _put(self, entry: Entry, fingerprint: Fingerprint | None, removed: bool) -> bool:
+    def _put(self, entry: PageRecord, fingerprint: Fingerprint | None, removed: bool) -> bool:
         db, page, raw = self.db, entry.page, entry.raw
         key, no_dedup, changed = page_id(page.url), entry.no_dedup, True
         content = (*attrgetter(*_ATTRIBUTES)(page), compress(page.searched_text.encode()))
@@ -136,12 +136,12 @@ class PageStore:
         return self.db.execute("SELECT 1 FROM removals LIMIT 1").fetchone() is not None
 
     def is_removed(self, url: str) -> bool:
-        return self._purges(url) is not None
+        return self._removal_is_purge(url) is not None
 
     def is_purged(self, url: str) -> bool:
-        return bool(self._purges(url))
+        return bool(self._removal_is_purge(url))
 
-    def _purges(self, url: str) -> bool | None:
+    def _removal_is_purge(self, url: str) -> bool | None:
         """None when no removal covers the URL, and else whether any that does is a purge."""
         (purge,) = self.db.execute(
             "SELECT max(purge) FROM (SELECT purge FROM removals WHERE prefix = 0 AND url = ?1 "
@@ -180,7 +180,7 @@ class PageStore:
         entry = self.entry(url, with_raw=False)
         return entry.page if entry else None
 
-    def entry(self, url: str, *, with_raw: bool = True) -> Entry | None:
+    def entry(self, url: str, *, with_raw: bool = True) -> PageRecord | None:
         query = f"SELECT depth, apart, {_CONTENT} FROM pages WHERE id = ? AND state = 'live'"
         row = self.db.execute(query, (page_id(url),)).fetchone()
         if row is None:
@@ -189,7 +189,7 @@ class PageStore:
         title, headings, text, other = decompress(fields).decode().split("\0")
         attributes = dict(zip(_ATTRIBUTES, values, strict=True))
         page = Page(url, title, headings, text, other, links=self.links(url), **attributes)
-        return Entry(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
+        return PageRecord(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
 
     def urls(self, condition: str = LIVE) -> Iterator[str]:
         """The URLs of the pages that meet a condition of `page_schema`, by id. The caller may write between them."""

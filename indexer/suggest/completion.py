@@ -9,7 +9,7 @@ from indexer.query.lexer import FILTERS, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.rewrite import phrase_of
 from indexer.query.tree import Phrase, Term
-from indexer.suggest.vocabulary import WordsLike
+from indexer.suggest.vocabulary import ExpandWord
 
 _TAIL = 40  # characters looked at
 _CANDIDATES = 24
@@ -17,7 +17,7 @@ _CANDIDATES = 24
 FieldDocFreqs = Callable[[Sequence[Term | Phrase], tuple[int, ...]], Array]
 
 
-def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, words_like: WordsLike) -> list[str]:
+def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, expand_word: ExpandWord) -> list[str]:
     """Whole queries. Words that follow the one before them in some page come first, then the commonest."""
     start = max(len(typed) - _TAIL, 0)
     words = analyzer.words(typed[start:], start) if len(typed) <= LONGEST_QUERY else []
@@ -31,7 +31,7 @@ def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, w
         first -= 1
     for at in range(first, len(words)):
         prefix = analyzer.analyzer.fold(typed[words[at].start :])
-        found = [word for word in words_like(prefix, "prefix") if word != prefix and word not in analyzer.stop_words]
+        found = [word for word in expand_word(prefix, "prefix") if word != prefix and word not in analyzer.stop_words]
         if found := found[:_CANDIDATES]:
             if at:
                 phrases = [phrase_of([words[at - 1], *analyzer.words(word, words[at].start)]) for word in found]

@@ -9,7 +9,7 @@ from indexer.query.rewrite import Query, QueryWord
 from indexer.query.tree import Prefix, Term
 from indexer.ragged import Strings
 from indexer.suggest.pinyin import LONGEST_INPUT, DocFreqs, PinyinDecoder
-from indexer.suggest.vocabulary import WordsLike, distances
+from indexer.suggest.vocabulary import ExpandWord, distances
 
 _SHORTEST = 3
 _MOST_UNKNOWN = 6  # a query with more is not a misspelling of anything here
@@ -31,8 +31,8 @@ def _can_be_misspelt(word: QueryWord) -> bool:
 
 
 class Speller:
-    def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, words_like: WordsLike, pages: int) -> None:
-        self._doc_freqs, self._words_like = doc_freqs, words_like
+    def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, expand_word: ExpandWord, pages: int) -> None:
+        self._doc_freqs, self._expand_word = doc_freqs, expand_word
         self._pinyin_decoder = PinyinDecoder(analyzer, doc_freqs, max(pages, 1))
 
     def corrected(self, query: Query) -> str | None:
@@ -67,7 +67,7 @@ class Speller:
         return meant if len("".join(meant)) >= 1.5 * len(meant) else []
 
     def _nearest(self, word: str) -> str:
-        pages = self._words_like(word, "fuzzy") if len(word) >= _SHORTEST else {}
+        pages = self._expand_word(word, "fuzzy") if len(word) >= _SHORTEST else {}
         near = [each for each in pages if each.isalpha() and each != word]
         edits = distances(word, Strings.of([each.encode() for each in near])).tolist()
         return min(zip(edits, [-pages[each] for each in near], near, strict=True), default=(0, 0, ""))[2]

@@ -12,7 +12,7 @@ from indexer.index.terms import BODY, CJK_WORD, IDENTIFIER, SURFACE, TERM, key, 
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets
 
-WordsLike = Callable[[str, Literal["fuzzy", "prefix"]], dict[str, int]]
+ExpandWord = Callable[[str, Literal["fuzzy", "prefix"]], dict[str, int]]
 
 _MOST_COMPLETIONS = 40
 _LONG_WORD = 6  # from this length, two slips are forgiven

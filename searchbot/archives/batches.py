@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.store.database import transaction
-from indexer.store.page import Entry, Fingerprint
+from indexer.store.page import Fingerprint, PageRecord
 from indexer.store.store import PageStore
 from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, Skipped
 from searchbot.config.content import Dedup
@@ -43,12 +43,12 @@ def store_records(
     progress: Callable[[int], None],
 ) -> ImportStats:
     stats = ImportStats()
-    batch: list[tuple[Entry, Fingerprint | None]] = []
+    batch: list[tuple[PageRecord, Fingerprint | None]] = []
     redirects: list[Redirect] = []
     size, due = 0, time.monotonic() + _BATCH_SECONDS
     purging = store.has_removals()
     for record in records:
-        if isinstance(record, Entry):
+        if isinstance(record, PageRecord):
             page = record.page
             if purging and store.is_purged(page.url):
                 stats.skipped["purged"] += 1
@@ -77,7 +77,7 @@ def store_records(
     return stats
 
 
-def _commit(store: PageStore, batch: list[tuple[Entry, Fingerprint | None]], redirects: list[Redirect]) -> int:
+def _commit(store: PageStore, batch: list[tuple[PageRecord, Fingerprint | None]], redirects: list[Redirect]) -> int:
     with transaction(store.db):
         changed = store.put_many(batch)
         for redirect in redirects:

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from indexer.analysis.canonical import canonical
-from indexer.store.page import Entry, Page, Raw
+from indexer.store.page import Page, PageRecord, Raw
 from searchbot.archives.records import MAX_RECORD, TOO_LARGE, ArchiveRecord, BadRecord, Redirect, Skipped, from_raw
 from searchbot.config.content import Extraction
 from searchbot.content.parser import filetype_of
@@ -30,7 +30,7 @@ def read_folder(root: Path, base_url: str, no_dedup: bool, config: Extraction) -
             too_long = BadRecord(str(path), "its URL is too long; rename it")
             record = _read_file(path, url, no_dedup, config) if url else too_long
             yield record
-            if isinstance(record, Entry) and path.name in ("index.html", "index.htm"):  # links point to its folder
+            if isinstance(record, PageRecord) and path.name in ("index.html", "index.htm"):  # links point to its folder
                 yield Redirect(record.page.url.removesuffix(path.name), record.page.url)
     for error in unlisted:
         yield BadRecord(str(error.filename), f"{error.strerror}; check its permissions")
@@ -52,4 +52,4 @@ def _read_file(path: Path, url: str, no_dedup: bool, config: Extraction) -> Arch
             raw = Raw(file.read(), (("Content-Type", content_type),) if content_type else (), status.st_mtime)
     except OSError as error:
         return BadRecord(str(path), f"{error.strerror}; check its permissions")
-    return from_raw(str(path), Entry(Page(url), raw, no_dedup=no_dedup), config)
+    return from_raw(str(path), PageRecord(Page(url), raw, no_dedup=no_dedup), config)

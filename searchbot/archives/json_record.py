@@ -7,7 +7,7 @@ import orjson
 
 from indexer.analysis.canonical import MAX_LENGTH, canonical
 from indexer.analysis.urls import host_of
-from indexer.store.page import Entry, Link, Page, Raw
+from indexer.store.page import Link, Page, PageRecord, Raw
 from searchbot.content.characters import one_line
 from searchbot.content.dates import parse_date
 from searchbot.content.language import language_of, primary_subtag
@@ -24,7 +24,7 @@ class RecordError(ValueError):
     """Says what is wrong with a record, as a phrase."""
 
 
-def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
+def to_object(entry: PageRecord, duplicate_of: str | None) -> dict[str, object]:
     page = entry.page
     followed = {link.url for link in page.links if link.follow}
     links = list(dict.fromkeys(link.url for link in page.links))
@@ -50,7 +50,7 @@ def to_object(entry: Entry, duplicate_of: str | None) -> dict[str, object]:
     } | {key: value for key, value in extras.items() if value}
 
 
-def from_object(record: object, no_dedup: bool, now: float) -> Entry:
+def from_object(record: object, no_dedup: bool, now: float) -> PageRecord:
     """If the entry has a raw form, the caller must still parse it."""
     if not isinstance(record, dict):
         raise RecordError("it is not a JSON object; put one {...} on each line")
@@ -59,7 +59,7 @@ def from_object(record: object, no_dedup: bool, now: float) -> Entry:
         raise RecordError('it has neither "text" nor "html"; add one')
     title, text = one_line(_string(record, "title")) if "title" in record else "", _string(record, "text")
     if record.keys() <= _BARE:
-        return Entry(Page(url, title, text=text, language=language_of(text or title)), no_dedup=no_dedup)
+        return PageRecord(Page(url, title, text=text, language=language_of(text or title)), no_dedup=no_dedup)
     overrides = _optional_fields(record, url)
     category, depth = one_line(_string(record, "category")) or None, depth_in(record)
     no_dedup = no_dedup or record.get("no_dedup") is True
@@ -68,10 +68,10 @@ def from_object(record: object, no_dedup: bool, now: float) -> Entry:
         raw = Raw(
             html.encode(), _HTML, now, overrides=orjson.dumps(overrides, default=tuple).decode() if overrides else ""
         )
-        return Entry(Page(url, category=category), raw, depth, no_dedup)
+        return PageRecord(Page(url, category=category), raw, depth, no_dedup)
     if record.get("language") is None:
         overrides["language"] = language_of(text or title)
-    return Entry(Page(url, title, text=text, category=category, **overrides), None, depth, no_dedup)
+    return PageRecord(Page(url, title, text=text, category=category, **overrides), None, depth, no_dedup)
 
 
 def depth_in(record: dict[str, Any]) -> int | None:

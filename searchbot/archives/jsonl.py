@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import orjson
 
-from indexer.store.page import Entry
+from indexer.store.page import PageRecord
 from indexer.store.store import PageStore
 from searchbot.archives.json_record import RecordError, from_object, to_object
 from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, ArchiveRecord, BadRecord, from_raw
@@ -77,7 +77,7 @@ def _parse_loosely(line: bytes) -> object:
         raise RecordError("it is nested too deep, or holds a number too long; correct it") from None
 
 
-def write_jsonl(store: PageStore, entries: Iterator[Entry], out: BinaryIO) -> None:
+def write_jsonl(store: PageStore, entries: Iterator[PageRecord], out: BinaryIO) -> None:
     originals: dict[int, str] = {}
     for entry in entries:
         record = to_object(entry, store.original(entry.page.url, originals))

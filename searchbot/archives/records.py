@@ -10,7 +10,7 @@ from pathlib import Path
 
 import orjson
 
-from indexer.store.page import Entry, Link, Page, Raw
+from indexer.store.page import Link, Page, PageRecord, Raw
 from searchbot.config.content import Extraction
 
 MAX_RECORD = 64 << 20
@@ -37,7 +37,7 @@ class BadRecord:
     reason: str
 
 
-ArchiveRecord = Entry | Redirect | Skipped | BadRecord
+ArchiveRecord = PageRecord | Redirect | Skipped | BadRecord
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
         yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
 
 
-def from_raw(location: str, entry: Entry, config: Extraction) -> Entry | Skipped | BadRecord:
+def from_raw(location: str, entry: PageRecord, config: Extraction) -> PageRecord | Skipped | BadRecord:
     """Parse an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
     from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
     from searchbot.content.parser import parse_page

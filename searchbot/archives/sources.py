@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from indexer.errors import SearchbotError, UsageError
-from indexer.store.page import Entry
+from indexer.store.page import PageRecord
 from indexer.store.page_schema import NOT_REMOVED
 from indexer.store.store import PageStore
 from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, from_raw, unzipped
@@ -46,7 +46,7 @@ def read_path(path: Path, base_url: str | None, no_dedup: bool, config: Extracti
         yield BadRecord(str(path), f"{error.strerror or error}; check the file and its permissions")
 
 
-def exported(store: PageStore, with_raw: bool) -> Iterator[Entry]:
+def exported(store: PageStore, with_raw: bool) -> Iterator[PageRecord]:
     """Every page that is not gone or removed."""
     for url in store.urls(NOT_REMOVED):
         if entry := store.entry(url, with_raw=with_raw):
@@ -65,4 +65,4 @@ def reparsed_records(store: PageStore, config: Extraction) -> Iterator[ArchiveRe
             record = from_raw(url, entry, config) if entry.raw else entry
             if isinstance(record, BadRecord):
                 yield record
-            yield record if isinstance(record, Entry) else entry
+            yield record if isinstance(record, PageRecord) else entry

@@ -23,7 +23,7 @@ from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserExce
 from warcio.warcwriter import WARCWriter
 
 from indexer.analysis.canonical import canonical
-from indexer.store.page import Entry, Page, Raw
+from indexer.store.page import Page, PageRecord, Raw
 from searchbot.archives.json_record import RecordError, from_object, to_object
 from searchbot.archives.records import (
     GZIP_ERRORS,
@@ -73,7 +73,7 @@ def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extrac
             yield BadRecord(location, "the file is damaged, cut short or not WARC from here on; copy it again")
             return
         if found:
-            yield from_raw(location, found, config) if isinstance(found, Entry) and found.raw else found
+            yield from_raw(location, found, config) if isinstance(found, PageRecord) and found.raw else found
 
 
 def _read(record: Any, no_dedup: bool) -> ArchiveRecord | None:
@@ -98,14 +98,14 @@ def _read(record: Any, no_dedup: bool) -> ArchiveRecord | None:
         raise RecordError("its Content-Encoding is not one that warcio reads; fetch it again with gzip")
     body, fetched = _body(record), _time(fields.get_header("WARC-Date") or "")
     if not own:
-        return Entry(Page(str(url)), Raw(body, headers, fetched), no_dedup=no_dedup)
+        return PageRecord(Page(str(url)), Raw(body, headers, fetched), no_dedup=no_dedup)
     described = _json(own)
     entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, no_dedup, 0)
     assert entry.raw
     raw = Raw(
         body, headers, fetched, int(status) if status.isdecimal() and len(status) == 3 else 200, entry.raw.overrides
     )
-    return Entry(entry.page, raw, entry.depth, entry.no_dedup)
+    return PageRecord(entry.page, raw, entry.depth, entry.no_dedup)
 
 
 def _body(record: Any) -> bytes:
@@ -129,7 +129,7 @@ def _time(text: str) -> float:
         return time.time()
 
 
-def write_warc(records: Iterator[Entry | Redirect], out: BinaryIO) -> None:
+def write_warc(records: Iterator[PageRecord | Redirect], out: BinaryIO) -> None:
     writer = WARCWriter(out, gzip=False, warc_version="1.1")
     writer.write_record(writer.create_warcinfo_record("", {"software": "Searchbot", "format": "WARC File Format 1.1"}))
     for record in records:

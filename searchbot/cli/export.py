@@ -8,7 +8,7 @@ import click
 
 from indexer.errors import SearchbotError
 from indexer.store.database import begin_snapshot
-from indexer.store.page import Entry
+from indexer.store.page import PageRecord
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.collection.shard import UNSHARDED, Shard
 from searchbot.console import Console
@@ -44,7 +44,7 @@ def _export(shard: Shard, form: str, console: Console) -> None:
     store = shard.store
     begin_snapshot(store.db)  # a crawl may go on meanwhile
 
-    def entries() -> Iterator[Entry]:
+    def entries() -> Iterator[PageRecord]:
         for done, entry in enumerate(exported(store, with_raw=form == "warc")):
             if not done % 64 and not sys.stdout.isatty():
                 console.progress("Exporting", done, None)

@@ -15,7 +15,7 @@ from indexer.store.database import writer_lock
 from searchbot.cluster import NEEDS_EXTRA
 from searchbot.cluster.executor import LocalExecutor, ShardExecutor
 from searchbot.cluster.layout import plan_layout, read_layout, write_record
-from searchbot.cluster.reposts import mark_reposts
+from searchbot.cluster.reposts import mark_cross_shard_duplicates
 from searchbot.collection.base import Collection, Result
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
@@ -73,7 +73,7 @@ class ShardedCollection(Collection):
         connection = local if small and self._has_all_shards() else workers(self.folder, self.config, layout)
         with hold(self.folder / "index.lock", "index run", wait=options.wait), connection as executor:
             progress("Finding reposts", 0, None)
-            mark_reposts(self.folder, executor)
+            mark_cross_shard_duplicates(self.folder, executor)
             published = read_record(record, Generation) or Generation()
             with executor.start(partial(_begin_update, options, published.number)) as updates:
                 return run_update(updates, progress, lambda number: write_record(record, Generation(number)))

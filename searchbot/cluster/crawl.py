@@ -13,7 +13,7 @@ from indexer.progress import Progress, silent
 from indexer.shards import owner
 from indexer.store.database import writer_lock
 from searchbot.cluster.executor import ShardExecutor
-from searchbot.cluster.reposts import mark_reposts
+from searchbot.cluster.reposts import mark_cross_shard_duplicates
 from searchbot.cluster.run import LinkBatch, ShardProgress
 from searchbot.cluster.seed_group import ForwardedLink
 from searchbot.cluster.shard_crawl import CrawlPosition, ShardCrawl
@@ -41,7 +41,7 @@ def crawl_shards(
             _exchange_until_done(jobs, options, progress)
             jobs.each(ShardCrawl.stop, "stopped")
             results = jobs.each(ShardCrawl.end, _finished_groups(jobs))
-        mark_reposts(folder, executor)
+        mark_cross_shard_duplicates(folder, executor)
     return CrawlResult(
         min((result.finish_reason for result in results), key=_FINISH_REASONS.index),
         CrawlStats(*map(sum, zip(*(astuple(result.stats) for result in results), strict=True))),

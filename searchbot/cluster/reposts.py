@@ -20,7 +20,7 @@ def _job(shard: Shard) -> RemoteFingerprints:
     return RemoteFingerprints(shard.store)
 
 
-def mark_reposts(folder: Path, executor: ShardExecutor) -> None:
+def mark_cross_shard_duplicates(folder: Path, executor: ShardExecutor) -> None:
     """Afterwards every page is marked as it would be on one machine. It can be killed, and repeated, at any point."""
     with hold(folder / "reposts.lock", "search for reposts", wait=True), executor.start(_job) as jobs:
         needed: list[dict[int, int]] = [

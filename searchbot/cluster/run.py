@@ -58,19 +58,16 @@ class ShardRun(Run):
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         self.loop = asyncio.get_running_loop()
         self.started.set()
-        try:
-            while not self.finish_reason:
-                async for visit in super().visits(limit):
-                    while not (self._is_allowed() or self.finish_reason):
-                        await self._sleep()
-                    if self.finish_reason:
-                        self.release(visit)
-                    else:
-                        yield visit
-                if not self.finish_reason:
+        while not self.finish_reason:
+            async for visit in super().visits(limit):
+                while not (self._is_allowed() or self.finish_reason):
                     await self._sleep()
-        except Exception as error:  # Scrapy would only log it
-            self.fail(error)
+                if self.finish_reason:
+                    self.release(visit)
+                else:
+                    yield visit
+            if not self.finish_reason:
+                await self._sleep()
 
     def _is_allowed(self) -> bool:
         """Whether the allowance would hold even if every visit under way turned out to be a page."""

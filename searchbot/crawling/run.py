@@ -226,13 +226,13 @@ class Run:
             if self.finish_reason == "interrupted":
                 errors.append("The crawl was interrupted. Run it again to go on.")
             else:
-                errors += map(str, self._retire())
+                errors += map(str, self._finish_groups_and_retire())
             finish_reason = self.finish_reason or ("stopped" if self.queued else "finished")
             finish_reason = "failed" if errors and finish_reason != "interrupted" else finish_reason
             self.log.write(finish_reason, self.queued, errors)
         return CrawlResult(finish_reason, self.log.stats, self.queued, tuple(errors), tuple(notes))
 
-    def _retire(self) -> list[retirement.HeldRemoval]:
+    def _finish_groups_and_retire(self) -> list[retirement.HeldRemoval]:
         finished = self._finished_groups()
         for group, conclusive_run in finished.items():
             group.finish(conclusive_run)

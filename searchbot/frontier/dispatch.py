@@ -49,7 +49,10 @@ class Dispatcher:
         return not self._queues and not self.visits
 
     def step(self) -> Visit | float:
-        """The next URL to fetch, or else how long to wait. Zero means that a URL was followed without a fetch."""
+        """The next URL to fetch, or else how long to wait.
+
+        Zero means that a URL needed no fetch, and its stored outlinks were queued.
+        """
         now, soonest = time.monotonic(), math.inf
         for _ in range(len(self._queues)):
             queue, ready_at = next(iter(self._queues.items()))

@@ -65,7 +65,7 @@ class UrlQueue:
         return self.db.execute(f"SELECT 1 {_QUEUED} AND rank < ? LIMIT 1", (self.id, LAST)).fetchone() is None
 
     def conclusive_run(self) -> int:
-        """The run since which every URL that this round has reached has had a conclusive answer."""
+        """The oldest of the last conclusive runs of the URLs that this round reached."""
         query = "SELECT coalesce(min(settled), ?) FROM reach JOIN urls USING (id) WHERE territory = ? AND reached = ?"
         return self.db.execute(query, (self.start_run, self.id, self.round)).fetchone()[0] or 0
 

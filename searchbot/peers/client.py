@@ -17,7 +17,7 @@ from searchbot.peers import protocol
 
 _AT_ONCE = 16  # requests to one peer
 _WHOLE_INDEX = 60  # times the deadline, for the steps that read all of a shard
-_SLOW_METHODS = ("analyzer", "cosine_terms", "set_norms")
+_SLOW_METHODS = ("analyzer", "cosine_terms", "set_vector_lengths")
 _BACK_OFF = 5.0  # seconds for which a peer that let its deadline pass is not waited for again
 
 
@@ -124,7 +124,9 @@ class RemoteMultiSearcher(MultiSearcher):
         self._slow = True
         return super().cosine_terms()
 
-    def set_norms(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
+    def set_vector_lengths(self, statistics: CollectionStatistics, doc_freqs: dict[str, int]) -> None:
         self._slow = True
         # Shards keep their norms under the version, and those from a part must not pass for the whole's.
-        super().set_norms(statistics._replace(version="partial") if self._has_lost_any else statistics, doc_freqs)
+        super().set_vector_lengths(
+            statistics._replace(version="partial") if self._has_lost_any else statistics, doc_freqs
+        )

@@ -48,7 +48,7 @@ class Endpoints:
         # A foreign page cannot make a browser send this type without asking first.
         if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
             raise HTTPException(415, "Shards take JSON only. Send it as application/json.")
-        body, limit = bytearray(), _LARGEST_VOCABULARY if method == "set_norms" else LARGEST_REQUEST
+        body, limit = bytearray(), _LARGEST_VOCABULARY if method == "set_vector_lengths" else LARGEST_REQUEST
         async for chunk in request.stream():
             body += chunk
             if len(body) > limit:

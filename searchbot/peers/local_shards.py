@@ -8,8 +8,8 @@ from typing import Any
 
 from indexer.errors import DamagedIndexError, NoIndexError, UsageError
 from indexer.index.generations import manifests, open_generation
-from indexer.search.index_reader import IndexReader
 from indexer.search.multi_reader import IndexSearcher, MultiReader
+from indexer.search.reader_manager import ReaderManager
 from indexer.search.searchable import MultiSearcher
 from indexer.search.warmup import warm_up_in_background
 from indexer.shards import ShardId, shards_in
@@ -21,7 +21,7 @@ _RELOAD_TIMEOUT = 0.25  # seconds. Opening verifies every new byte, and queries 
 class _LocalShard:
     def __init__(self, folder: Path, shard: ShardId | None, compiled: bool) -> None:
         self._folder, self._id, self._compiled = folder, shard, compiled
-        self._index: IndexReader | None = None
+        self._index: ReaderManager | None = None
         self._opening = threading.Lock()
 
     def info(self) -> ShardInfo | None:
@@ -41,10 +41,10 @@ class _LocalShard:
         # Its first generation, which it has only prepared so far.
         return MultiReader([open_generation(self._folder, generation, compiled=False)], compiled=False)
 
-    def _open(self) -> IndexReader | None:
+    def _open(self) -> ReaderManager | None:
         with self._opening, suppress(NoIndexError):
             if self._index is None:
-                self._index = IndexReader(self._folder, compiled=self._compiled)
+                self._index = ReaderManager(self._folder, compiled=self._compiled)
                 if self._compiled:
                     warm_up_in_background(self._index)
         return self._index

@@ -52,8 +52,11 @@ class WebSpider(Spider):
         self.run.fail(failure.value)
 
     async def start(self) -> AsyncIterator[Request]:
-        async for visit in self.run.visits(self.settings.getint("CONCURRENT_REQUESTS") or 1024):
-            yield self._request(visit, visit.record.url)
+        try:
+            async for visit in self.run.visits(self.settings.getint("CONCURRENT_REQUESTS") or 1024):
+                yield self._request(visit, visit.record.url)
+        except Exception as error:  # Scrapy would only log it
+            self.run.fail(error)
 
     def _request(self, visit: Visit, url: str, self_redirects: int = 0) -> Request:
         meta = {

@@ -19,7 +19,7 @@ class Json(JSONResponse):
         return orjson.dumps(content)
 
 
-def refusal(failure: Failure) -> Response:
+def error_response(failure: Failure) -> Response:
     position = {} if failure.position is None else {"position": failure.position}
     return Json({"error": failure.message, **position}, failure.status)
 

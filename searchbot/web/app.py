@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from indexer import SearchbotError
 from searchbot.config.serve import Serve
 from searchbot.reports.status import Status
-from searchbot.web.api import Api, refusal
+from searchbot.web.api import Api, error_response
 from searchbot.web.failures import failure_of
 from searchbot.web.headers import ResponseHeaders
 from searchbot.web.pages import Pages
@@ -35,7 +35,7 @@ def create_app(
     async def fail(request: Request, error: Exception) -> Response:
         failure = failure_of(error)
         for_programs = request.scope["path"].startswith(("/api/", "/healthz"))
-        response = refusal(failure) if for_programs else pages.failure(request, failure)
+        response = error_response(failure) if for_programs else pages.failure(request, failure)
         response.headers.update(getattr(error, "headers", None) or {})
         return response
 

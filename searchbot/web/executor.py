@@ -1,4 +1,4 @@
-"""Running searches off the event loop, so that a dear one holds up no other.
+"""Running searches off the event loop, so that a costly one holds up no other.
 
 Searches that run side by side hand the interpreter's lock to and fro, and each hand-over is a system call. So they
 run one after another on one thread. When one proves slow, it keeps that thread and the rest move to a new one.
@@ -22,8 +22,8 @@ Answer = TypeVar("Answer")
 TIME_SLICE = 0.03  # seconds
 MOST_THREADS = 64
 MOST_CPU = 10.0  # seconds, after which a search is refused
-DEAR_CPU = 0.25
-MOST_DEAR = 8  # searches at once that have used more than DEAR_CPU
+COSTLY_CPU = 0.25
+MOST_COSTLY = 8  # searches at once that have used more than COSTLY_CPU
 _LONGEST_PAUSE = 1.0  # the search that goes first may itself be waiting, as for a peer
 
 
@@ -87,7 +87,10 @@ class SearchExecutor:
             if used - cpu_used[thread] < TIME_SLICE:
                 return
             with self._turn:
-                if cpu_used[thread] <= DEAR_CPU < used and sum(t > DEAR_CPU for t in cpu_used.values()) >= MOST_DEAR:
+                if (
+                    cpu_used[thread] <= COSTLY_CPU < used
+                    and sum(t > COSTLY_CPU for t in cpu_used.values()) >= MOST_COSTLY
+                ):
                     raise BusyError("Too many slow searches are running. Try again shortly.")
                 cpu_used[thread] = used
                 self._turn.notify_all()

@@ -25,11 +25,11 @@ def scanned(text, *kinds):
     ],
 )
 def test_identifiers_come_whole_and_in_parts(text, expected):
-    assert scanned(text, tokens.PART, tokens.SUBWORD, tokens.IDENTIFIER) == expected
+    assert scanned(text, tokens.PART, tokens.SUBWORD, tokens.IDENTIFIER_TOKEN) == expected
 
 
 def test_pairs_and_words_stand_at_their_first_character():
     assert scanned("用Go写爬虫", tokens.PART, tokens.CHARACTER) == "用@0 go@1 写@2 爬@3 虫@4"
     assert scanned("用Go写爬虫", tokens.BIGRAM) == "写爬@2 爬虫@3"
-    assert scanned("用Go写爬虫", tokens.CJK_WORD) == "用@0 写@2 爬虫@3"
+    assert scanned("用Go写爬虫", tokens.CJK_WORD_TOKEN) == "用@0 写@2 爬虫@3"
     assert scanned("タワー 검색", tokens.BIGRAM) == "タワ@0 ワー@1 검색@3"

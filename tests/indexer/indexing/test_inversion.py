@@ -179,7 +179,7 @@ def test_a_stem_is_written_only_if_a_page_spells_it_so(tmp_path):
 def test_marks_point_at_the_bytes_of_their_positions(tmp_path):
     words = [f"é{number}" for number in range(100)]
     index(tmp_path, [Page("1", title="two words", text=" ".join(words), other="— 别的")])
-    page = open_snapshot(tmp_path).readers[0].segment.stored.page(0)
+    page = open_snapshot(tmp_path).readers[0].segment.stored.doc(0)
     expected = [(2 + tokens.GAP + at, words[at]) for at in range(0, 100, SAMPLE_INTERVAL)] + [(OTHER_BASE, "别的")]
     assert [
         (place, page.content[at:].decode().split()[0]) for place, at in page.offset_samples.reshape(-1, 2).tolist()

@@ -12,11 +12,11 @@ from indexer.index import lexicon
 from indexer.index.terms import SURFACE
 from indexer.query.tree import Alternatives, Boolean, Filter, InTitle, Phrase, Prefix, Term, members
 from indexer.search.execution import Execution
-from indexer.search.index_reader import IndexReader
 from indexer.search.max_score import top_k
 from indexer.search.multi_reader import IndexSearcher
 from indexer.search.options import SearchOptions
 from indexer.search.plan import Clause, Plan, TermPair
+from indexer.search.reader_manager import ReaderManager
 from indexer.search.warmup import warm_up
 from indexer.search.weights import Weigher
 from indexer.store.page import Link, Page
@@ -44,7 +44,7 @@ def collection(tmp_path_factory):
     for numbers in range(PAGES), random.sample(range(PAGES), 40), random.sample(range(PAGES), 10):
         pages |= (new := {number: page(random, number) for number in numbers})
         index(folder, new.values())
-    kernel, numpy = (IndexReader(folder, compiled=compiled).reader for compiled in (True, False))
+    kernel, numpy = (ReaderManager(folder, compiled=compiled).reader for compiled in (True, False))
     assert len(kernel.caches) == 3 and kernel.caches[0].has_deletions
     return list(pages.values()), kernel, numpy
 
@@ -93,7 +93,7 @@ def random_plan(random, reader):
         plan.link_weight = random.choice([0.0, 0.05, 1.0])
         plan.pairs = [TermPair(*random.sample(terms, 2), random.randint(1, 3), random.random()) for _ in terms[1:]]
     if random.random() < 0.3:
-        plan.prefer, plan.lift = ("y",), 0.5
+        plan.prefer, plan.boost = ("y",), 0.5
     return plan
 
 

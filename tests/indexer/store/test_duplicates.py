@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from indexer.analysis.analyzer import load_analyzer
 from indexer.config import Words
 from indexer.store.checker import verify_store
-from indexer.store.page import Entry, Page
+from indexer.store.page import Page, PageRecord
 from indexer.store.page_schema import SEARCHABLE
 from indexer.store.removals import remove, restore
 from searchbot.config.content import Dedup
@@ -124,7 +124,7 @@ def test_a_copy_comes_out_when_its_original_changes(store):
 
 
 def test_a_page_kept_apart_stays_so(store):
-    store.put_many([(Entry(Page(B, text=TEXT), no_dedup=True), None)])
+    store.put_many([(PageRecord(Page(B, text=TEXT), no_dedup=True), None)])
     put(store, Page(A, text=TEXT), Page(B, text=f"{TEXT} edited"))
     assert shown(store) == {A, B}
 

@@ -6,7 +6,7 @@ import pytest
 from indexer.errors import BusyError, FormatError, SearchbotError
 from indexer.store import migrations
 from indexer.store.database import FILE_NAME, connect, transaction, writer_lock
-from indexer.store.page import Entry, Link, Page, Raw
+from indexer.store.page import Link, Page, PageRecord, Raw
 from indexer.store.page_schema import SEARCHABLE
 
 URL = "https://example.com/a"
@@ -21,7 +21,7 @@ def change(store):
 
 def test_a_page_comes_back_as_it_was_put(store):
     assert store.put(PAGE, RAW, 2)
-    assert store.entry(URL) == Entry(PAGE, RAW, 2)
+    assert store.entry(URL) == PageRecord(PAGE, RAW, 2)
     assert store.entry("https://example.com/b") is None
 
 
@@ -34,7 +34,7 @@ def test_the_same_words_fetched_again_are_no_change(store):
     store.put(PAGE, RAW, 2)
     before, again = change(store), replace(RAW, fetched=99.0)
     assert not store.put(PAGE, again, 1)
-    assert (change(store), store.entry(URL)) == (before, Entry(PAGE, again, 1))
+    assert (change(store), store.entry(URL)) == (before, PageRecord(PAGE, again, 1))
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_failed_transaction_stores_nothing(store):
 
 
 def test_listing_goes_past_one_batch(store):
-    store.put_many([(Entry(Page(str(number))), None) for number in range(2100)])
+    store.put_many([(PageRecord(Page(str(number))), None) for number in range(2100)])
     assert sorted(map(int, store.urls())) == list(range(2100))
 
 

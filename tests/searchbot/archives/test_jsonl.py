@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.store.page import Entry
+from indexer.store.page import PageRecord
 from searchbot.archives import jsonl
 from searchbot.archives.json_record import from_object, to_object
 from searchbot.archives.records import BadRecord
@@ -181,7 +181,7 @@ OBJECTS = st.builds(
 @given(st.one_of(OBJECTS.map(lambda record: json.dumps(record).encode()), st.binary(max_size=40)))
 def test_any_line_is_refused_with_a_reason_or_survives_export_and_import(line):
     for record in read(line):
-        if isinstance(record, Entry):
+        if isinstance(record, PageRecord):
             written = orjson.loads(orjson.dumps(to_object(record, None)))
             assert to_object(from_object(written, False, 0), None) == written
         else:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
-from indexer.store.page import Entry, Page
+from indexer.store.page import Page, PageRecord
 from searchbot.archives.records import BadRecord, Redirect, Skipped
 from searchbot.archives.warc import read_warc, write_warc
 from searchbot.config.content import Extraction
@@ -124,7 +124,7 @@ def test_what_is_no_warc_is_named():
 
 def exported_sample():
     out = io.BytesIO()
-    with_text = Entry(Page("an id", text="words"))
+    with_text = PageRecord(Page("an id", text="words"))
     write_warc(iter([*read(WARC)[:2], with_text]), out)
     return re.sub(rb"urn:uuid:[0-9a-f-]+|\d{4}-\d\d-\d\dT[\d:.]+Z", b"0", out.getvalue())
 
@@ -145,6 +145,6 @@ def test_any_damage_gives_reasons_or_pages_that_can_be_written_again(splices):
         data = data[:at] + new + data[at + length :]
     records = read(data)
     assert all(record.reason for record in records if isinstance(record, BadRecord))
-    entries, out = [record for record in records if isinstance(record, Entry)], io.BytesIO()
+    entries, out = [record for record in records if isinstance(record, PageRecord)], io.BytesIO()
     write_warc(iter(entries), out)
     assert [entry.page for entry in read(out.getvalue())] == [entry.page for entry in entries]

@@ -34,7 +34,7 @@ def test_pages_are_marked_as_in_one_store_through_any_history(tmp_path, monkeypa
             twins.put([Page(spread_url(number), text=str(draw.random()))], drifting(draw.randrange(40)))
         for number in draw.sample(range(40), 5):
             twins.retire(spread_url(number))
-        reposts.mark_reposts(twins.sharded, LocalExecutor(twins.sharded, Config()))
+        reposts.mark_cross_shard_duplicates(twins.sharded, LocalExecutor(twins.sharded, Config()))
         expected = originals(twins.alone)
         assert originals(*twins.shards) == expected
         assert None in expected.values() and any(expected.values())

@@ -100,7 +100,7 @@ def test_health_fails_when_every_peer_is_down(twins, peers):
     assert "No peer answered" in response.json()["error"]
 
 
-@pytest.mark.parametrize("method", ["statistics", "doc_freqs", "search", "fetch", "words_like"])
+@pytest.mark.parametrize("method", ["statistics", "doc_freqs", "search", "fetch", "expand_word"])
 def test_a_shard_that_fails_at_any_step_makes_the_results_incomplete(peers, monkeypatch, method):
     with asking(peers) as searcher:
         with failing(monkeypatch, method, break_down):

@@ -48,16 +48,16 @@ def endless():
 
 
 def test_dear_jobs_are_refused_past_their_bounds_and_a_cheap_one_ends_before_any(monkeypatch):
-    for name, value in {"MOST_CPU": 0.3, "DEAR_CPU": 0.1, "MOST_DEAR": 2}.items():
+    for name, value in {"MOST_CPU": 0.3, "COSTLY_CPU": 0.1, "MOST_COSTLY": 2}.items():
         monkeypatch.setattr(executor, name, value)
 
     async def ask():
         with closing(SearchExecutor()) as searches:
-            dear = [asyncio.ensure_future(searches.run(endless)) for _ in range(6)]
+            costly = [asyncio.ensure_future(searches.run(endless)) for _ in range(6)]
             await asyncio.sleep(0)
             assert await searches.run(lambda: "cheap") == "cheap"
-            unfinished = sum(not each.done() for each in dear)
-            return unfinished, await asyncio.gather(*dear, return_exceptions=True)
+            unfinished = sum(not each.done() for each in costly)
+            return unfinished, await asyncio.gather(*costly, return_exceptions=True)
 
     unfinished, errors = asyncio.run(asyncio.wait_for(ask(), 60))
     assert unfinished == 6

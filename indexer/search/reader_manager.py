@@ -16,8 +16,8 @@ from indexer.shards import GENERATION
 _RETRY = 10.0  # seconds, after which a commit that would not open is tried again
 
 
-class IndexReader:
-    """Reloads on commit, as tantivy's does. If a new commit will not open, the last one goes on answering."""
+class ReaderManager:
+    """Reloads on commit, as Lucene's does. If a new commit will not open, the last one goes on answering."""
 
     def __init__(self, folder: Path, shards: Sequence[Path] = (), *, compiled: bool) -> None:
         self.folder, self._shards, self._compiled = folder, shards, compiled
@@ -27,8 +27,9 @@ class IndexReader:
         self._retry_at = 0.0
         self.fault = ""  # why the latest commit is not the one that is open
         self._stamp = self._read_stamp()
-        self.reader = self._open(None)
-        self.recent = [self.reader]  # for the queries of other servers that began on the generation before
+        self.recent: list[MultiReader] = []  # for the queries of other servers that began on the generation before
+        self._remembering = threading.Lock()
+        self.reader = self._remember(self._open_latest())
 
     def current(self, timeout: float | None = None) -> MultiReader:
         """One caller waits for a new commit to open, up to `timeout`. The others go on with the last."""
@@ -41,39 +42,41 @@ class IndexReader:
 
     def generation(self, number: int) -> MultiReader:
         """Of a shard, which may have only prepared it so far."""
-        for reader in reversed(self.recent):
+        for reader in self.reader, *self.recent:
             if reader.manifest.generation == number:
                 return reader
-        reader = MultiReader(
-            [open_generation(self.folder, number, compiled=self._compiled, known=self.reader.segments)], self._compiled
-        )
-        self.recent = [*self.recent[-1:], reader]
-        return reader
+        snapshot = open_generation(self.folder, number, compiled=self._compiled, known=self.reader.segments)
+        return self._remember(MultiReader([snapshot], self._compiled))
 
     def _read_stamp(self) -> list[tuple[int, int] | None]:
         return list(map(_stamp_of, self._manifests))
 
-    def _open(self, earlier: MultiReader | None) -> MultiReader:
-        known = [segment for reader in self.recent for segment in reader.segments] if earlier else []
+    def _open_latest(self) -> MultiReader:
+        known, compiled = [segment for reader in self.recent for segment in reader.segments], self._compiled
         if self._shards:
-            return MultiReader(
-                open_shards(self.folder, self._shards, compiled=self._compiled, known=known), self._compiled
-            )
-        return MultiReader([open_snapshot(self.folder, compiled=self._compiled, known=known)], self._compiled)
+            return MultiReader(open_shards(self.folder, self._shards, compiled=compiled, known=known), compiled)
+        return MultiReader([open_snapshot(self.folder, compiled=compiled, known=known)], compiled)
+
+    def _remember(self, reader: MultiReader) -> MultiReader:
+        """Returns the one that is open already, with its caches, if it is of the same commit."""
+        with self._remembering:
+            if not (same := [each for each in self.recent if each.version == reader.version]):
+                self.recent = [*self.recent[-1:], reader]
+            return same[0] if same else reader
 
     def _reload(self, stamp: list[tuple[int, int] | None]) -> None:
         try:
-            reader = self._open(self.reader)
+            reader = self._open_latest()
             reader.verify()  # now, while there is still a sound commit to stay with
-            if reader.version != self.recent[-1].version:
-                self.recent = [*self.recent[-1:], reader]
-            self.reader, self._stamp, self.fault = reader, stamp, ""
+            self.reader, self._stamp, self.fault = self._remember(reader), stamp, ""
         except Exception as error:
             if str(error) != self.fault:
                 import logging  # slow to import, and a one-shot search never gets here
 
                 bug = not isinstance(error, SearchbotError | OSError)
-                logging.getLogger(__name__).error("%s Searches use the last good commit.", error, exc_info=bug)
+                logging.getLogger(__name__).error(
+                    "Searches use the last good commit. The latest will not open: %s", error, exc_info=bug
+                )
             self._stamp, self.fault, self._retry_at = stamp, str(error) or repr(error), time.monotonic() + _RETRY
         finally:
             self._reloading.release()
