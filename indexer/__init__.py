@@ -14,7 +14,7 @@ from indexer.errors import (
 )
 
 if TYPE_CHECKING:
-    from indexer.search.results import Facets, Hit, LinkedPage, Results, StoredPage
+    from indexer.search.results import Facets, Hit, LinkedPage, Notice, Results, StoredPage
     from indexer.search.searcher import Searcher
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Hit",
     "LinkedPage",
     "NoIndexError",
+    "Notice",
     "QueryError",
     "Results",
     "SearchbotError",

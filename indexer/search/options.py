@@ -1,6 +1,8 @@
 """What a search asks for."""
 
 import math
+from contextlib import suppress
+from datetime import date
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -8,10 +10,22 @@ from msgspec import Struct
 from indexer.errors import UsageError
 from indexer.query.limits import MOST_LIKED
 from indexer.query.rewrite import Match
+from indexer.query.tree import Filter
 
 Model = Literal["web", "bm25", "cosine", "tfidf"]
+Syntax = Literal["auto", "strict", "literal"]
+Sort = Literal["relevance", "date"]
+SYNTAXES: tuple[Syntax, ...] = get_args(Syntax)
+SORTS: tuple[Sort, ...] = get_args(Sort)
 MODELS: tuple[Model, ...] = get_args(Model)
 MATCHES: tuple[Match, ...] = get_args(Match)
+
+
+def _check_day(name: str, text: str) -> None:
+    with suppress(ValueError):
+        if not text or date.fromisoformat(text).isoformat() == text:
+            return
+    raise UsageError(f"{name} must be a date, written YYYY-MM-DD.", code="bad_day", values={"name": name})
 
 
 class SearchOptions(Struct, frozen=True, gc=False):
@@ -26,15 +40,34 @@ class SearchOptions(Struct, frozen=True, gc=False):
     like: tuple[str, ...] = ()  # pages to move toward
     min_score: float | None = None
     explain: bool = False
-    literal: bool = False  # the query has no syntax
-    site: str = ""  # with `category`: one entry of the facets, to which the hits are narrowed
+    syntax: Syntax = "strict"
+    site: str = ""  # with the next three: one entry of the facets, to which the hits are narrowed
     category: str = ""
+    lang: str = ""
+    filetype: str = ""
+    after: str = ""  # with `before`: YYYY-MM-DD, both days included
+    before: str = ""
+    sort: Sort = "relevance"
+
+    def filters(self) -> tuple[Filter, ...]:
+        if not (self.site or self.category or self.lang or self.filetype or self.after or self.before):
+            return ()
+        chosen = {"host": self.site, "category": self.category, "lang": self.lang, "filetype": self.filetype}
+        chosen |= {"after": self.after.replace("-", ""), "before": self.before.replace("-", "")}
+        return tuple(Filter(name, value) for name, value in chosen.items() if value)
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
             raise UsageError(f"There is no model {self.model!r}. Choose one of {', '.join(MODELS)}.")
         if self.match not in MATCHES:
             raise UsageError(f"There is no way to match called {self.match!r}. Choose any or all.")
+        if self.syntax not in SYNTAXES:
+            raise UsageError(f"There is no syntax {self.syntax!r}. Choose one of {', '.join(SYNTAXES)}.")
+        if self.sort not in SORTS:
+            raise UsageError(f"There is no way to sort called {self.sort!r}. Choose relevance or date.")
+        if self.after or self.before:
+            _check_day("after", self.after)
+            _check_day("before", self.before)
         if self.limit < 0 or self.offset < 0:
             raise UsageError("The number of hits and the offset cannot be negative.")
         if self.min_score is not None and math.isnan(self.min_score):

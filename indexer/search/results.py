@@ -1,6 +1,6 @@
 """What a search gives back."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from indexer.highlight.fragmenter import Span
@@ -19,18 +19,33 @@ class Hit:
     date: str | None
     title_highlights: list[Span]
     explanation: dict[str, float] | None = None  # parts that add up to the score
+    pinned: bool = False
+    filetype: str | None = None
 
 
 @dataclass(frozen=True)
 class Facets:
-    """How many hits each category and site has, the most first."""
+    """How many hits each category, site, language and file type has, the most first."""
 
     category: dict[str, int]
     site: dict[str, int]
+    lang: dict[str, int] = field(default_factory=dict)
+    filetype: dict[str, int] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> dict[str, int]:
         counts: dict[str, int] = vars(self)[name]
         return counts
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that was read other than as typed, left out, or relaxed. `values` fill in a translation by `code`."""
+
+    code: str
+    message: str
+    values: dict[str, str]
+    query: str  # with `syntax`: the search that gives the other reading
+    syntax: str
 
 
 @dataclass(frozen=True)
@@ -43,13 +58,14 @@ class Results:
     suggestion: str | None
     facets: Facets
     hits: list[Hit]
+    notices: list[Notice] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
         hits = [
             {name: value for name, value in vars(hit).items() if name != "explanation" or value is not None}
             for hit in self.hits
         ]
-        return vars(self) | {"facets": asdict(self.facets), "hits": hits}
+        return vars(self) | {"facets": asdict(self.facets), "hits": hits, "notices": list(map(asdict, self.notices))}
 
 
 @dataclass(frozen=True)

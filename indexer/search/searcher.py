@@ -13,7 +13,7 @@ from indexer.errors import UsageError
 from indexer.query.rewrite import Match
 from indexer.search.execution import Execution, page_at
 from indexer.search.multi_reader import IndexSearcher
-from indexer.search.options import Model, SearchOptions
+from indexer.search.options import Model, SearchOptions, Sort, Syntax
 from indexer.search.reader_manager import ReaderManager
 from indexer.search.results import LinkedPage, Results, StoredPage
 from indexer.search.searchable import MultiSearcher
@@ -66,19 +66,33 @@ class BaseSearcher(ABC):
         literal: bool = False,
         site: str = "",
         category: str = "",
+        syntax: Syntax = "strict",
+        sort: Sort = "relevance",
+        lang: str = "",
+        filetype: str = "",
+        after: str = "",
+        before: str = "",
     ) -> Results:
         """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax.
 
-        `site` and `category` narrow the hits to one entry of the facets.
+        `site`, `category`, `lang` and `filetype` narrow the hits to one entry of the facets.
         """
-        rest = _tuple(prefer), _tuple(like), min_score, explain, literal, site, category
+        narrowing = site, category, lang, filetype, after, before
+        rest = _tuple(prefer), _tuple(like), min_score, explain, "literal" if literal else syntax, *narrowing, sort
         return self.results(SearchOptions(query, limit, offset, model, match, *rest))
 
     def top(
-        self, query: str, limit: int = 10, *, model: Model = "web", match: Match = "any", literal: bool = False
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        model: Model = "web",
+        match: Match = "any",
+        literal: bool = False,
+        syntax: Syntax = "strict",
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
-        return self.top_for(SearchOptions(query, limit, 0, model, match, literal=literal))
+        return self.top_for(SearchOptions(query, limit, 0, model, match, syntax="literal" if literal else syntax))
 
     def results(self, options: SearchOptions) -> Results:
         began = time.perf_counter()

@@ -8,8 +8,9 @@ import indexer
 SIGNATURES = {
     "__init__": "folder='data', *, compiled=True",
     "search": "query='', limit=10, offset=0, *, model='web', match='any', prefer=(), like=(), min_score=None, "
-    "explain=False, literal=False, site='', category=''",
-    "top": "query, limit=10, *, model='web', match='any', literal=False",
+    "explain=False, literal=False, site='', category='', syntax='strict', sort='relevance', "
+    "lang='', filetype='', after='', before=''",
+    "top": "query, limit=10, *, model='web', match='any', literal=False, syntax='strict'",
     "complete": "prefix, limit=8",
     "page": "url",
     "most_linked": "limit=10",
@@ -18,9 +19,11 @@ SIGNATURES = {
     "close": "",
 }
 FIELDS = {
-    "Results": "query total total_full incomplete took_ms suggestion facets hits",
-    "Hit": "url title snippet highlights score pagerank missing category date title_highlights explanation",
-    "Facets": "category site",
+    "Results": "query total total_full incomplete took_ms suggestion facets hits notices",
+    "Hit": "url title snippet highlights score pagerank missing category date title_highlights explanation "
+    "pinned filetype",
+    "Notice": "code message values query syntax",
+    "Facets": "category site lang filetype",
     "StoredPage": "url title text category date",
 }
 ERRORS = ["ConfigError", "DamagedIndexError", "FormatError", "NoIndexError", "QueryError", "UsageError"]

@@ -6,6 +6,7 @@ import threading
 import psutil
 
 from indexer.store.store import PageStore
+from searchbot.frontier.dispatch import Dispatcher
 from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
 
@@ -88,3 +89,12 @@ def test_a_store_that_cannot_be_written_fails_the_run_and_loses_nothing(tmp_path
             assert "disk is full" in folder.crawl(site.url(), expect=1).err
         folder.crawl()
     assert folder.pages() == ["/", "/a", "/b"]
+
+
+def test_a_fault_in_the_queue_fails_the_run(tmp_path, monkeypatch):
+    def damaged(*arguments):
+        raise sqlite3.DatabaseError("database disk image is malformed")
+
+    monkeypatch.setattr(Dispatcher, "_step", damaged)
+    with Site({"/": page("home")}) as site:
+        assert "malformed" in Folder(tmp_path).crawl(site.url(), expect=1).err
