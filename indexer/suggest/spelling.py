@@ -33,6 +33,7 @@ def _can_be_misspelt(word: QueryWord) -> bool:
 class Speller:
     def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, expand_word: ExpandWord, pages: int) -> None:
         self._doc_freqs, self._expand_word = doc_freqs, expand_word
+        self.sure = False  # whether the last offer is safe to apply unasked to a query that has no hits
         self._pinyin_decoder = PinyinDecoder(analyzer, doc_freqs, max(pages, 1))
 
     def corrected(self, query: Query) -> str | None:
