@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.urls import page_id, page_ids
@@ -11,13 +12,14 @@ from indexer.config import Ranking
 from indexer.errors import UsageError
 from indexer.query.rewrite import without_stop_words
 from indexer.query.synonyms import SynonymMap
-from indexer.query.tree import NOTHING, Boolean, any_page
+from indexer.query.tree import NOTHING, Boolean, Node, any_page
+from indexer.search.facets import facets_of
 from indexer.search.feedback import rocchio_terms
 from indexer.search.interpretation import Interpretation
 from indexer.search.options import SearchOptions
 from indexer.search.plan import Plan
-from indexer.search.results import Facets, Results, StoredPage
-from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, TopDocs, by_count
+from indexer.search.results import Results, StoredPage
+from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, TopDocs
 from indexer.search.weights import QueryTerm, Weigher
 
 # A query of this many words describes a subject, and the first hits can add to the description.
@@ -52,17 +54,25 @@ class Execution:
             incomplete=self._searcher.incomplete,
             took_ms=round(1000 * (time.perf_counter() - began), 2),
             suggestion=suggestion,
-            facets=Facets(_ignoring_case(found.categories), by_count(found.sites)),
+            facets=facets_of(found.facets),
             hits=[hits[each.url] for each in shown if each.url in hits],  # a shard may have failed meanwhile
             notices=self._interpretation.notices,
         )
 
     def _rank(self, for_results: bool) -> tuple[Plan, TopDocs]:
         while True:
-            plan = self._plan(for_results)
-            found = self._searcher.search(plan, self._options.offset + self._options.limit, for_results)
+            plan = self._plan(for_results or self._options.sort == "date")
+            found = self._search(plan, for_results)
             if found.hits or found.total or not self._interpretation.relax():
                 return plan, found
+
+    def _search(self, plan: Plan, count: bool) -> TopDocs:
+        k = self._options.offset + self._options.limit
+        if plan.sort == "date" and plan.words:  # or else the newest page with any one word would lead
+            found = self._searcher.search(_narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
+            if found.hits or found.total:
+                return found
+        return self._searcher.search(plan, k, count)
 
     def _plan(self, for_results: bool) -> Plan:
         options, searcher, statistics = self._options, self._searcher, self._weigher.statistics
@@ -74,7 +84,7 @@ class Execution:
         feedback = self._like() if options.like else self._pseudo_feedback() if options.model == "web" else ()
         plan = self._weigher.plan(self._interpretation.query, feedback, for_results=for_results)
         plan.prefer, plan.boost = options.prefer, float(self._ranking.prefer) if options.prefer else 0.0
-        plan.min_score = options.min_score
+        plan.min_score, plan.sort = options.min_score, options.sort
         return plan
 
     def _pseudo_feedback(self) -> Sequence[QueryTerm]:
@@ -102,10 +112,5 @@ class Execution:
         return terms
 
 
-def _ignoring_case(counts: dict[str, int]) -> dict[str, int]:
-    """A filter ignores a category's case, so its spellings are one entry, under the commonest."""
-    spellings: dict[str, str] = {}
-    totals: Counter[str] = Counter()
-    for label, count in by_count(counts).items():
-        totals[spellings.setdefault(label.casefold(), label)] += count
-    return by_count(totals)
+def _narrowed(plan: Plan, *required: Node) -> Plan:
+    return replace(plan, tree=Boolean("and", (plan.tree, *required)), clauses_decide_match=False)

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from indexer.index.terms import BODY, FIELDS, TITLE
 from indexer.query.tree import Leaf, Node
-from indexer.search.options import Model
+from indexer.search.options import Model, Sort
 
 Field = Annotated[int, Meta(ge=0, lt=len(FIELDS))]
 PAIR_FIELDS = (BODY, TITLE)  # the title scores apart, because a long text's frequencies would leave it nothing to add
@@ -69,6 +69,7 @@ class Plan(Struct, gc=False):
     min_score: float | None = None
     words: list[tuple[str, Leaf]] = []  # each query word as typed, for total_full and Hit.missing
     highlights: list[Highlight] = []
+    sort: Sort = "relevance"
 
     @property
     def base_score(self) -> float:

@@ -13,6 +13,7 @@ from indexer.analysis.urls import page_id
 from indexer.arrayfile import Array
 from indexer.index.terms import FIELDS
 from indexer.query.tree import Phrase, Prefix, Term
+from indexer.search.facets import FacetCounts, by_count
 from indexer.search.plan import CollectionStatistics, Field, Plan
 from indexer.search.results import Hit, LinkedPage, StoredPage
 
@@ -25,14 +26,14 @@ class ScoredDoc(Struct, gc=False, array_like=True):
     url: str
     segment: str
     doc: int
+    date: int = 0  # YYYYMMDD, if the hits are sorted by date and the page has one
 
 
 class TopDocs(Struct, gc=False):
     hits: list[ScoredDoc]  # the best first
     total: int = 0
     total_full: int = 0
-    categories: dict[str, int] = {}
-    sites: dict[str, int] = {}
+    facets: FacetCounts = []
 
 
 class Searchable(Protocol):
@@ -118,16 +119,11 @@ def merged(parts: Sequence[TopDocs], k: int) -> TopDocs:
     if len(parts) == 1:
         return parts[0]
     return TopDocs(
-        sorted([hit for each in parts for hit in each.hits], key=lambda hit: (-hit.score, hit.id))[:k],
+        sorted([hit for each in parts for hit in each.hits], key=lambda hit: (-hit.date, -hit.score, hit.id))[:k],
         sum([each.total for each in parts]),
         sum([each.total_full for each in parts]),
-        _summed([each.categories for each in parts]),
-        _summed([each.sites for each in parts]),
+        [count for each in parts for count in each.facets],
     )
-
-
-def by_count(counts: dict[str, int]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])) if len(counts) > 1 else counts)
 
 
 def _summed(parts: Iterable[dict[str, int]]) -> dict[str, int]:

@@ -9,6 +9,7 @@ from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.columns import LENGTHS
 from indexer.index.snapshot import SegmentReader
+from indexer.search.facets import FacetCounter
 from indexer.suggest.vocabulary import Vocabulary
 
 _LINK_DECIMALS = 6  # far above PageRank's tolerance, so that equal pages tie however the iteration began
@@ -36,6 +37,10 @@ class SegmentCache:
     @cached_property
     def live(self) -> Array:
         return bitset.of_mask(self.segment_reader.live)
+
+    @cached_property
+    def facets(self) -> FacetCounter:
+        return FacetCounter(self.segment.columns)
 
     def link_scores(self, pages: int) -> LinkScores:
         """In a collection of so many pages."""

@@ -24,6 +24,12 @@ from indexer.search.searchable import ScoredDoc, TopDocs
 from indexer.search.segment_cache import SegmentCache
 
 
+def _among_greatest(values: Array, k: int) -> Array:
+    """A mask of the `k` greatest, and of those that tie with them."""
+    mask: Array = values >= np.partition(values, -k)[-k] if 0 < k < len(values) else np.full(len(values), k > 0)
+    return mask
+
+
 class SegmentSearcher:
     """A Searchable. It keeps the postings that it has decoded, so make one for each query."""
 
@@ -48,18 +54,24 @@ class SegmentSearcher:
             matches = matching(postings, plan.tree, plan.field_ids) & matches
         if pruned and k:
             best = pruned.top_k(postings, cache, matches, k, min_competitive)
+            best.sort(reverse=True)
         elif k or plan.min_score is not None:
             docs = bitset.docs_of(matches)
+            dates = self._segment.columns["date"] if plan.sort == "date" else None
+            if dates is not None and plan.min_score is None:  # only the newest need scores
+                docs = docs[_among_greatest(dates[docs], k)]
             scores = ExhaustiveScorer(postings, cache, plan, docs).scores() if len(docs) else np.zeros(0)
             if plan.min_score is not None:
                 docs, scores = docs[scores >= plan.min_score], scores[scores >= plan.min_score]
                 matches = bitset.of_docs(docs, self._segment.size)
-            best = self._best(docs, scores, k)
+            best = self._best(docs, scores, k, dates)
         else:
             best = []
-        best.sort(reverse=True)
         urls, name = self._segment.stored.urls([doc for _, _, doc in best]), self._segment.name
         hits = [ScoredDoc(score, ~key, url, name, doc) for (score, key, doc), url in zip(best, urls, strict=True)]
+        if plan.sort == "date":
+            for hit in hits:
+                hit.date = int(self._segment.columns["date"][hit.doc])
         return self._counted(plan, hits, matches) if count else TopDocs(hits)
 
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
@@ -70,6 +82,7 @@ class SegmentSearcher:
         has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs.data)) for typed, leaf in plan.words]
         parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
         highlighter, pageranks = self._highlighter(plan, docs), self._cache.segment_reader.pagerank[docs].tolist()
+        filetypes, codes = segment.columns.labels["filetype"], segment.columns["filetype"][docs].tolist()
         fetched = []
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
             title, snippet = highlighter.highlight(row, segment.stored.doc(hit.doc))
@@ -88,6 +101,7 @@ class SegmentSearcher:
                     explanation={name: float(part[row]) for name, part in parts.items() if part[row]}
                     if explain
                     else None,
+                    filetype=filetypes[codes[row]] or None,
                 )
             )
         return fetched
@@ -124,29 +138,19 @@ class SegmentSearcher:
         vector_lengths = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
         self._cache.vector_lengths = statistics.version, vector_lengths
 
-    def _best(self, docs: Array, scores: Array, k: int) -> list[tuple[float, int, int]]:
+    def _best(self, docs: Array, scores: Array, k: int, dates: Array | None = None) -> list[tuple[float, int, int]]:
         """(score, ~id, doc), as the pruning kernel gives them: of equal scores, the lower id is the greater."""
-        if 0 < k < len(docs):
-            kept = scores >= -np.partition(-scores, k - 1)[k - 1]
-            docs, scores = docs[kept], scores[kept]
+        kept = _among_greatest(scores if dates is None else dates[docs], k)
+        docs, scores = docs[kept], scores[kept]
         ids = self._segment.ids[docs]
-        order = np.lexsort((ids, -scores))[:k]
+        order = np.lexsort((ids, -scores) if dates is None else (ids, -scores, -dates[docs].astype(np.int64)))[:k]
         return list(zip(scores[order].tolist(), (~ids[order]).tolist(), docs[order].tolist(), strict=True))
 
     def _counted(self, plan: Plan, hits: list[ScoredDoc], matches: Array) -> TopDocs:
         full, fields, total = matches, plan.field_ids, bitset.count(matches)
         for _, leaf in plan.words:
             full = full & self._postings.bitset(leaf, fields)
-        columns = self._segment.columns
-        docs = (
-            bitset.docs_of(matches) if len(columns.labels["category"]) > 1 or len(columns.labels["site"]) > 1 else None
-        )
-
-        def facet(name: str) -> dict[str, int]:
-            counts = [total] if docs is None else np.bincount(columns[name][docs]).tolist()
-            return {label: count for label, count in zip(columns.labels[name], counts, strict=False) if count and label}
-
-        return TopDocs(hits, total, bitset.count(full), facet("category"), facet("site"))
+        return TopDocs(hits, total, bitset.count(full), self._cache.facets.count(matches, total))
 
     def _highlighter(self, plan: Plan, docs: Array) -> Highlighter:
         wanted, fields = DocSet.of(docs, self._segment.size), plan.field_ids

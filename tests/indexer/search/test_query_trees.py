@@ -107,7 +107,7 @@ def test_the_kernel_finds_what_scoring_every_match_finds(collection, seed):
         assert [hit.score for hit in ours.hits] == pytest.approx(list(scores.values())[:k], abs=1e-7), plan
         assert [hit.score for hit in ours.hits] == pytest.approx([scores[hit.url] for hit in ours.hits], abs=1e-7), plan
         assert len({hit.url for hit in ours.hits}) == len(ours.hits)
-        assert (ours.total, ours.categories) == (expected.total, expected.categories)
+        assert (ours.total, ours.facets) == (expected.total, expected.facets)
         hits += len(ours.hits)
     assert hits > 5000
 

@@ -67,6 +67,7 @@ def test_peers_answer_as_one_index(twins, peers):
     asked = [{"query": query} for query in QUERIES] + [{"query": "file 软件包", "model": model} for model in MODELS]
     asked += [{"like": [spread_url(3)]}, {"query": "file", "offset": 5, "prefer": ["news"]}]
     asked += [{"query": "file after:2025-01-01", "min_score": float("-inf")}]
+    asked += [{"query": query, "sort": "date", "offset": 2} for query in ("file system", "file zzz")]
     asked += [{"query": "".join(f"(w{n} {'OR' if n % 2 else 'AND'} " for n in range(31)) + "file" + ")" * 31}]
     with asking(peers) as ours, Searcher(twins.alone, compiled=False) as theirs:
         for options in asked:

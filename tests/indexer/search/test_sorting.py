@@ -1,0 +1,50 @@
+from random import Random
+
+import pytest
+
+from indexer.analysis.urls import page_id
+from indexer.search.options import MODELS, SearchOptions
+from indexer.store.page import Page
+
+
+@pytest.fixture
+def searcher(searcher_of, seed):
+    random = Random(seed)
+    texts, dates = (
+        ["tea", "tea milk", "tea tea milk", "milk and tea", "rum"],
+        ["2024-01-31", "2024-02-01", "1999-12-31", None],
+    )
+    return searcher_of(*(Page(f"p{n}", text=texts[n % 5], date=random.choice(dates)) for n in range(40)))
+
+
+def newest_first(hits):
+    hits = sorted(hits, key=lambda hit: (-hit.score, page_id(hit.url)))
+    return [hit.url for hit in sorted(hits, key=lambda hit: hit.date or "", reverse=True)]
+
+
+def urls(results):
+    return [hit.url for hit in results.hits]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_hits_with_every_word_come_newest_first_and_the_undated_last(searcher, model):
+    full = [hit for hit in searcher.search("tea milk", 40, model=model).hits if not hit.missing]
+    results = searcher.search("tea milk", 40, model=model, sort="date")
+    assert urls(results) == newest_first(full)
+    assert results.total == results.total_full == results.facets.filetype["html"] == 24
+    top = searcher.top_for(SearchOptions("tea milk", 40, model=model, sort="date"))
+    assert top == [(hit.url, hit.score) for hit in results.hits]
+
+
+@pytest.mark.parametrize("query", ["tea rum", "-rum"])
+def test_all_hits_are_sorted_if_none_has_every_word_or_there_are_no_words(searcher, query):
+    results = searcher.search(query, 40, sort="date")
+    assert urls(results) == newest_first(searcher.search(query, 40).hits)
+    assert results.total == len(results.hits) >= 32
+
+
+@pytest.mark.parametrize("least", [None, 0.0])
+def test_paging_neither_repeats_nor_skips(searcher, least):
+    paged = [searcher.search("tea milk", 5, at, sort="date", min_score=least) for at in range(0, 35, 5)]
+    assert [url for each in paged for url in urls(each)] == urls(searcher.search("tea milk", 40, sort="date"))
+    assert {each.total for each in paged} == {searcher.search("tea milk", 0, sort="date").total} == {24}
