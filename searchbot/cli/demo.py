@@ -46,7 +46,7 @@ def command(run: Invocation, serve: bool | None, port: int) -> int:
         open_searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler
         with open_searcher() as searcher:
             for query in _QUERIES:
-                click.echo(f"\n$ searchbot search {query}\n\n{listing(searcher.search(query, 3))}")
+                click.echo(f"\n$ searchbot search {query}\n\n{listing(searcher.search(query, 3, syntax='auto'))}")
         click.echo()
         console.note("For a site of your own: `searchbot crawl URL`, `searchbot index`, `searchbot serve`.")
         if serve or (serve is None and sys.stdin.isatty() and sys.stdout.isatty()):

@@ -27,7 +27,8 @@ def _marked(text: str, highlights: Sequence[tuple[int, int]], *, bold: bool = Fa
 
 
 def _lines(rank: int, hit: Hit) -> list[str]:
-    facts = printable("".join(f"  {fact}" for fact in (hit.date, hit.category) if fact))
+    filetype = hit.filetype and hit.filetype != "html" and hit.filetype.upper()
+    facts = printable("".join(f"  {fact}" for fact in (filetype, hit.date, hit.category) if fact))
     lines = [_styled(printable(hit.url), fg="green") + _styled(facts, dim=True), _marked(hit.snippet, hit.highlights)]
     if hit.missing:
         lines.append(_styled(printable(f"Missing: {', '.join(hit.missing)}"), dim=True))
@@ -35,11 +36,15 @@ def _lines(rank: int, hit: Hit) -> list[str]:
         lines += [f"{part:10.4f}  {printable(name)}" for name, part in hit.explanation.items()]
         lines.append(f"{hit.score:10.4f}  score")
     title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
-    return [f"{rank:2}. {title}", *(f"    {line}" for line in lines if line), ""]
+    pin = _styled("[Pinned] ", fg="yellow") if hit.pinned else ""
+    return [f"{rank:2}. {pin}{title}", *(f"    {line}" for line in lines if line), ""]
 
 
 def listing(results: Results, offset: int = 0) -> str:
-    lines = [line for rank, hit in enumerate(results.hits, offset + 1) for line in _lines(rank, hit)]
+    lines = [_styled(printable(notice.message), fg="yellow") for notice in results.notices]
+    if lines:
+        lines.append("")
+    lines += [line for rank, hit in enumerate(results.hits, offset + 1) for line in _lines(rank, hit)]
     count = {0: "No hits", 1: "1 hit"}.get(results.total, f"{results.total:,} hits")
     full = f", {results.total_full:,} with every word" if results.total_full < results.total else ""
     lines.append(f"{count}{full} ({results.took_ms:.0f} ms).")

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from itertools import takewhile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import click
 from msgspec import structs
 
 from indexer.errors import QueryError, UsageError
-from indexer.search.options import MATCHES, MODELS, SearchOptions
+from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, SearchOptions, Syntax
 from indexer.search.searcher import BaseSearcher
 from searchbot.cli.listing import listing, pointing
 from searchbot.cli.options import Invocation, subcommand
@@ -24,6 +24,13 @@ from searchbot.peers.opening import open_searcher
 @click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Hits to skip.")
 @click.option("--model", type=click.Choice(MODELS), default="web", show_default=True)
 @click.option("--match", type=click.Choice(MATCHES), default="any", help="Which words a hit needs.  [default: any]")
+@click.option(
+    "--syntax",
+    type=click.Choice(SYNTAXES),
+    help="Read the query as it was meant, by the rules, or as plain words.  "
+    "[default: auto; with --json, strict; with --batch, literal]",
+)
+@click.option("--sort", type=click.Choice(SORTS), default="relevance", show_default=True)
 @click.option("--min-score", type=float, metavar="X", help="Drop hits below this score.")
 @click.option("--prefer", multiple=True, metavar="CATEGORY", help="Lift this category. Repeatable.")
 @click.option(
@@ -35,22 +42,28 @@ from searchbot.peers.opening import open_searcher
     "--batch",
     type=click.Path(path_type=Path, dir_okay=False, readable=False),
     metavar="FILE",
-    help='Read {"_id", "text"} lines as plain words, and print a TREC run.',
+    help='Read {"_id", "text"} lines, and print a TREC run.',
 )
 @click.option("--peers", metavar="URL,URL", help="Ask these shard servers, in place of the data folder.")
 def command(
-    run: Invocation, query: tuple[str, ...], as_json: bool, batch: Path | None, peers: str | None, **flags: Any
+    run: Invocation,
+    query: tuple[str, ...],
+    syntax: Syntax | None,
+    as_json: bool,
+    batch: Path | None,
+    peers: str | None,
+    **flags: Any,
 ) -> int:
     """Search the index. With no query, prompt for one after another.
 
     \b
     Syntax: words, "a phrase", +must, -not, prefix*, AND, OR, NOT, (groups),
     title:, site:, category:, lang:, filetype:, after:YYYY-MM-DD, before:YYYY-MM-DD.
-    Put -- before a query that looks like an option.
+    Put -- before a query that has -h, -n, -q or a --word in it.
     """
     if batch and query:
         raise UsageError("--batch takes its queries from the file. Leave out the query.")
-    options = SearchOptions(**flags)
+    options = SearchOptions(syntax=syntax or ("literal" if batch else "strict" if as_json else "auto"), **flags)
     with open_searcher(run.folder, run.config, peers, run.console.error, compiled=bool(batch)) as searcher:
         if batch:
             from searchbot.cli.trec import run_batch
@@ -62,18 +75,29 @@ def command(
         return _prompt(run, searcher, options, as_json)
 
 
+_OPTION = re.compile(r"--[^=\s]+(=.*)?|-[hq]+|-[hq]*n([+-]?\d+)?", re.DOTALL)
+
+
 def _parse_args(context: click.Context, arguments: list[str]) -> list[str]:
-    """`-1` and `"-draft plans"` are queries, not options: a space in front hides their dash from click."""
-    hidden = [f" {each}" if re.match(r"-\d|-[^=\s]*\s", each) else each for each in arguments]
+    """Only the options go to click, which would refuse the `-m` of `python -m venv` and read `-news` as `-n ews`."""
+    valued = {name for each in command.params if getattr(each, "is_flag", True) is False for name in each.opts}
+    options: list[str] = []
+    words: list[str] = []
+    for argument in (rest := iter(arguments)):
+        if argument == "--":
+            words += rest
+        elif _OPTION.fullmatch(argument):
+            options += [argument, *islice(rest, re.sub("^-[hq]+", "-", argument) in valued)]
+        else:
+            words.append(argument)
     try:
-        return click.Command.parse_args(command, context, hidden.copy())
+        click.Command.parse_args(command, context, options)
     except click.UsageError as error:
-        # click reads `-news` as `-n ews`, and would complain of that.
-        words = [each for each in takewhile("--".__ne__, hidden) if re.match(r"-(?!-|[hq]*(?:n\d*)?$)", each)]
-        unknown = click.NoSuchOption(words[0]) if words else error
-        if not isinstance(unknown, click.NoSuchOption):
+        if not isinstance(error, click.NoSuchOption) and "'-n'" not in error.format_message():  # as in `grep -n word`
             raise
-        raise click.UsageError(f"{unknown.format_message()} To search with it, put -- before the query.") from None
+        raise click.UsageError(f"{error.format_message()} To search with it, put -- before the query.") from None
+    context.params["query"] = tuple(words)
+    return []
 
 
 command.parse_args = _parse_args  # type: ignore[assignment]

@@ -35,7 +35,7 @@ def run_batch(searcher: BaseSearcher, path: Path, options: SearchOptions, consol
             name, text = _query(line)
             if len(text) > LONGEST_QUERY:
                 console.error(f"{path}, line {number}: The text is cut to its first {LONGEST_QUERY:,} characters.")
-            hits = searcher.top_for(structs.replace(options, query=text[:LONGEST_QUERY], syntax="literal"))
+            hits = searcher.top_for(structs.replace(options, query=text[:LONGEST_QUERY]))
         except QueryError as error:
             console.error(f"{path}, line {number}: {error}")
             status = 1

@@ -3,14 +3,17 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from click import unstyle
 
 from indexer import Searcher
+from indexer.search.results import Notice
 from indexer.store.page import Page
 from searchbot.cli.listing import listing
+from searchbot.cli.search import command
 from searchbot.cli.trec import _falling
 from tests.corpus import index
 
@@ -35,8 +38,8 @@ def folder(tmp_path_factory):
 
 
 def search(folder, *arguments, typed="", python=()):
-    command = [sys.executable, *python, "-m", "searchbot", "search", "--data", folder, *arguments]
-    return subprocess.run(command, input=typed, capture_output=True, encoding="utf-8")
+    line = [sys.executable, *python, "-m", "searchbot", "search", "--data", folder, *arguments]
+    return subprocess.run(line, input=typed, capture_output=True, encoding="utf-8")
 
 
 def test_a_hit_shows_its_title_address_and_snippet(folder):
@@ -58,8 +61,9 @@ def test_matches_are_coloured_for_a_terminal(folder, monkeypatch):
 
 def test_json_has_the_promised_fields(folder):
     results = json.loads(search(folder, "--json", "-1").stdout)
-    assert results.keys() == {"query", "total", "total_full", "incomplete", "took_ms", "suggestion", "facets", "hits"}
-    assert (results["query"], results["facets"]) == ("-1", {"category": {"food": 1}, "site": {"a.example": 1}})
+    assert results.keys() >= {"query", "total", "total_full", "incomplete", "took_ms", "suggestion", "facets", "hits"}
+    assert results["query"] == "-1"
+    assert (results["facets"]["category"], results["facets"]["site"]) == ({"food": 1}, {"a.example": 1})
     promised = {"url", "title", "snippet", "highlights", "score", "pagerank", "missing", "category", "date"}
     assert results["hits"][0].keys() >= promised
     assert results["hits"][0]["highlights"] == [[13, 14]]
@@ -73,17 +77,56 @@ def test_crawled_text_cannot_drive_the_terminal(folder, flags):
 
 
 def test_broken_syntax_is_pointed_at_and_exits_2(folder):
-    done = search(folder, "茶 AND (tea")
+    done = search(folder, "茶 AND (tea", "--syntax", "strict")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.splitlines()[1:] == ["  茶 AND (tea", "         ^"]
 
 
-@pytest.mark.parametrize("word", ["-black", "-news", "-hot", "--force"])
-def test_a_word_that_looks_like_an_option_is_named_with_the_remedy(folder, word):
-    done = search(folder, "-n5", "tea", word)
+@pytest.mark.parametrize(
+    ("typed", "query", "flags"),
+    [
+        ("python -m venv", "python -m venv", {}),
+        ("pg_dump -Fc -n5 --json", "pg_dump -Fc", {"limit": 5, "as_json": True}),
+        ("-news -qn 3 -hot - -1", "-news -hot - -1", {"limit": 3, "quiet": True}),
+        ("--prefer -x tea --min-score -1 --sort=date", "tea", {"prefer": ("-x",), "min_score": -1, "sort": "date"}),
+        ("git -n 2 -- push --force -n -q --", "git push --force -n -q --", {"limit": 2, "quiet": False}),
+    ],
+)
+def test_a_word_with_one_dash_is_part_of_the_query_unless_it_is_a_flag(typed, query, flags):
+    params = command.make_context("search", typed.split()).params
+    assert params["query"] == tuple(query.split())
+    assert {name: params[name] for name in flags} == flags
+
+
+def test_a_quoted_query_may_begin_with_dashes():
+    assert command.make_context("search", ["--force push", "-n 5"]).params["query"] == ("--force push", "-n 5")
+
+
+@pytest.mark.parametrize("typed", ["--force", "--jsno", "-n word", "-n"])
+def test_a_word_that_looks_like_an_option_is_named_with_the_remedy(folder, typed):
+    done = search(folder, "tea", *typed.split())
     assert done.returncode == 2
-    assert f"'{word}'" in done.stderr
+    assert f"'{typed.split()[0]}'" in done.stderr
     assert "put -- before the query" in done.stderr
+
+
+def test_notices_stand_above_the_hits_and_pins_and_file_types_are_marked(folder):
+    results = Searcher(folder, compiled=False).search("brew")
+    hits = [replace(results.hits[0], pinned=True, filetype="pdf")]
+    notices = [Notice("excluded", "No\x1b[2J milk.", {}, "", "auto")]
+    lines = unstyle(listing(replace(results, hits=hits, notices=notices))).splitlines()
+    assert lines[:4] == [
+        "No [2J milk.",
+        "",
+        " 1. [Pinned] Green tea",
+        "    http://a.example/tea  PDF  2024-05-06  food",
+    ]
+
+
+def test_a_batch_is_plain_words_unless_a_syntax_is_given(folder, tmp_path):
+    (tmp_path / "in").write_text('{"_id": 1, "text": "tea -gone"}')
+    runs = [search(folder, "--batch", tmp_path / "in", *flags).stdout for flags in ([], ["--syntax", "strict"])]
+    assert [run.count("\n") for run in runs] == [2, 1]
 
 
 def test_a_locale_that_lacks_a_character_is_no_failure_and_json_is_still_utf8(folder, monkeypatch):
