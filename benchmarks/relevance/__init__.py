@@ -1,1 +1,1 @@
-"""nDCG@10 of Searchbot and its peers on judged collections."""
+"""Searchbot and its peers: nDCG@10 on judged collections, and MRR@10 on visitors' questions."""

@@ -53,6 +53,7 @@ class Collection:
     folder: Path
     site: Path | None  # in place of corpus.jsonl: crawled from its index.html, or else imported
     data: Path
+    syntax: str = "literal"
 
     def queries(self) -> dict[str, str]:
         return {each["_id"]: each["text"] for each in _records((self.folder / "queries.jsonl").read_text("utf-8"))}
@@ -89,9 +90,9 @@ class Collection:
 
     def run(self, model: str = "web", without: str | None = None) -> Run:
         (self.data / "searchbot.toml").write_text(f"[ranking]\n{without} = 0\n" if without else "")
-        batch = self.folder / "queries.jsonl"
+        flags = "--batch", self.folder / "queries.jsonl", "--model", model, "--syntax", self.syntax
         run: Run = defaultdict(dict)
-        for line in searchbot("search", "--batch", batch, "--model", model, "--data", self.data).splitlines():
+        for line in searchbot("search", *flags, "--data", self.data).splitlines():
             query, _, url, _, score, _ = line.split()
             run[query][_name(url)] = float(score)
         return run
