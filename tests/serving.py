@@ -55,6 +55,9 @@ CROWD = [
             title=f"Lantern {number}",
             text=f"A lantern gives light. {'It hangs by the door of the house. ' * (number // 10)}",
             category=f"Shelf {number % 21:02}",
+            date=f"{2000 + number % 25}-06-15" if number % 5 else None,
+            language="fr" if number % 4 == 1 else "en",
+            filetype="pdf" if number % 3 == 0 else "html",
         )
         for number in range(125)
     ),

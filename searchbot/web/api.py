@@ -29,7 +29,7 @@ class Api:
         self._service = service
 
     async def search(self, request: Request) -> Response:
-        params = SearchParams.parse(request.query_params)
+        params = SearchParams.parse(request.query_params, syntax="strict")
         if params.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
         return Json((await self._service.ask(params.run)).as_json())

@@ -4,7 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from itertools import chain, zip_longest
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,7 +17,7 @@ from indexer.analysis.urls import host_of
 from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
 from searchbot.web.failures import Failure
-from searchbot.web.params import GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
+from searchbot.web.params import FACETS, GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
 from searchbot.web.phrases import explanation
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService
@@ -25,6 +27,7 @@ _STARTING_POINTS = 6
 _CANDIDATES = 100
 _FACET_VALUES = 12
 _MARKED_WORDS = 8
+_PERIODS = {"past_week": 7, "past_month": 31, "past_year": 365}  # in days
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
 
 def facet_of(name: str, counts: dict[str, int], params: SearchParams) -> Facet:
     """The largest entries, or all when expanded. The chosen one is always listed, even with no hits."""
-    fold = str.casefold if name == "category" else str  # as the filters compare
+    fold = str if name == "site" else str.casefold  # as the filters compare
     asked = getattr(params, name)
     chosen = next((value for value in counts if fold(value) == fold(asked)), asked) if asked else None
     listed = list(counts.items())[: None if params.expand == name else _FACET_VALUES]
@@ -84,14 +87,14 @@ def find(searcher: BaseSearcher, params: SearchParams) -> Findings:
     if not results.total and not results.incomplete:
         most_linked(searcher, 1)  # raises if there was nothing to find
     facets = []
-    for name, chosen, others in (
-        ("category", params.category, replace(params, category="", n=0, offset=0)),
-        ("site", params.site, replace(params, site="", n=0, offset=0)),
-    ):
+    for name in FACETS:
+        counts = results.facets[name]
         # A facet is counted without its own filter, so that the visitor can see what else there is.
-        counts = (others.run(searcher) if chosen and not others.blank else results).facets[name]
+        without: dict[str, Any] = {name: "", "n": 0, "offset": 0}
+        if name in params.filters and not (others := replace(params, **without)).blank:
+            counts = others.run(searcher).facets[name] | counts  # the filter may have made the query be relaxed
         facet = facet_of(name, counts, params)
-        if len(facet.counts) > (1 if name == "site" else 0):  # a lone category can still be starred
+        if len(facet.counts) > (0 if name == "category" else 1):  # a lone category can still be starred
             facets.append(facet)
     examples = {url: ((page := searcher.page(url)) and page.title) or url for url in params.like}
     return Findings(results, facets, examples)
@@ -106,6 +109,11 @@ def paging(params: SearchParams, total: int) -> Paging:
         params.address(n=PAGE_SIZE, offset=end) if more else None,
         params.address(n=longer, offset=end + PAGE_SIZE - longer) if more else None,
     )
+
+
+def periods() -> dict[str, str]:
+    """The first day of each. A link holds the day itself, so that it gives the same range when it is shared."""
+    return {"any_time": ""} | {name: str(date.today() - timedelta(days)) for name, days in _PERIODS.items()}
 
 
 def matched_words(hit: Hit) -> list[str]:
@@ -133,10 +141,8 @@ class Pages:
             return self._renderer.page(request, "home.html", params=params, starts=starts)
         lifted = replace(params, prefer=visitor_of(request).preferred)
         found = await self._service.ask(lambda searcher: find(searcher, lifted))
-        pages = paging(params, found.results.total)
-        return self._renderer.page(
-            request, "results.html", params=params, paging=pages, matched_words=matched_words, **vars(found)
-        )
+        shown = {"paging": paging(params, found.results.total), "periods": periods(), "matched_words": matched_words}
+        return self._renderer.page(request, "results.html", params=params, **shown, **vars(found))
 
     async def stored_text(self, request: Request) -> Response:
         params = SearchParams.parse(request.query_params)  # the search that led here

@@ -6,18 +6,19 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 from urllib.parse import urlencode
 
-from msgspec import structs
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
 from indexer.query.rewrite import Match
-from indexer.search.options import MATCHES, MODELS, Model, SearchOptions
+from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, Model, SearchOptions, Sort, Syntax
 from indexer.search.searcher import BaseSearcher
 
 PAGE_SIZE = 10
 MOST_HITS = 100
 GREATEST_OFFSET = 10_000
 MOST_REPEATS = 16  # of `prefer` and of `like`
+FACETS = ("category", "site", "lang", "filetype")
+FILTERS = (*FACETS, "after", "before")
 
 
 @dataclass(frozen=True)
@@ -28,25 +29,37 @@ class SearchParams:
     like: tuple[str, ...] = ()
     category: str = ""
     site: str = ""
+    lang: str = ""
+    filetype: str = ""
+    after: str = ""
+    before: str = ""
     prefer: tuple[str, ...] = ()
     model: Model = "web"
     match: Match = "any"
+    syntax: Syntax = "auto"
+    sort: Sort = "relevance"
     n: int = PAGE_SIZE
     offset: int = 0
     oq: str = ""  # the original query, which stays in the box while similar pages are shown
     expand: str = ""  # the facet that is listed in full
 
     @classmethod
-    def parse(cls, parameters: QueryParams) -> Self:
+    def parse(cls, parameters: QueryParams, syntax: Syntax = "auto") -> Self:
         """A parameter that is left blank has its default, as forms send them so."""
         return cls(
             q=parameters.get("q", ""),
             like=_repeated(parameters, "like"),
             category=parameters.get("category", ""),
             site=parameters.get("site", ""),
+            lang=parameters.get("lang", ""),
+            filetype=parameters.get("filetype", ""),
+            after=parameters.get("after", ""),
+            before=parameters.get("before", ""),
             prefer=_repeated(parameters, "prefer"),
             model=cast(Model, _choice(parameters, "model", cls.model, MODELS)),
             match=cast(Match, _choice(parameters, "match", cls.match, MATCHES)),
+            syntax=cast(Syntax, _choice(parameters, "syntax", syntax, SYNTAXES)),
+            sort=cast(Sort, _choice(parameters, "sort", cls.sort, SORTS)),
             n=_number(parameters, "n", cls.n, MOST_HITS),
             offset=_number(parameters, "offset", cls.offset, GREATEST_OFFSET),
             oq=parameters.get("oq", ""),
@@ -55,7 +68,11 @@ class SearchParams:
 
     @property
     def blank(self) -> bool:
-        return not (self.q.strip() or self.like or self.category or self.site)
+        return not (self.q.strip() or self.like or self.filters)
+
+    @property
+    def filters(self) -> dict[str, Any]:
+        return {name: value for name in FILTERS if (value := getattr(self, name))}
 
     @property
     def typed(self) -> str:
@@ -76,6 +93,9 @@ class SearchParams:
         """The link to the first page of a changed search."""
         return self.address(n=PAGE_SIZE, offset=0, expand="", **changes)
 
+    def unfiltered(self) -> str:
+        return self.afresh(match="any", **dict.fromkeys(FILTERS, ""))
+
     def similar_to(self, url: str) -> str:
         return SearchParams(like=(url,), prefer=self.prefer, oq=self.typed).address()
 
@@ -95,8 +115,8 @@ class SearchParams:
         return self.afresh(q=query if query != self.q else f"{query} {must}")
 
     def run(self, searcher: BaseSearcher) -> Results:
-        options = SearchOptions(self.q, self.n, self.offset, self.model, self.match, self.prefer, self.like)
-        return searcher.results(structs.replace(options, site=self.site, category=self.category))
+        asked = self.q, self.n, self.offset, self.model, self.match, self.prefer, self.like
+        return searcher.results(SearchOptions(*asked, syntax=self.syntax, sort=self.sort, **self.filters))
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:

@@ -18,6 +18,13 @@ def phrase(language: str, key: str, /, **values: object) -> str:
     return wording.format(**values)
 
 
+def entry_name(language: str, facet: str, value: str) -> str:
+    """What a facet's entry is called. A language with no name among the phrases goes by its code."""
+    if facet == "lang" and (key := f"lang_{value.lower()}") in _TABLE:
+        return phrase(language, key)
+    return value.upper() if facet in ("lang", "filetype") else value
+
+
 def explanation(language: str, failure: Failure) -> str:
     """What the visitor got wrong. A failure's own message is in English, so no other page falls back on it."""
     if (key := f"error_{failure.code}") in _TABLE:

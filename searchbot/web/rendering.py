@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, Response
 from indexer.printable import printable
 from searchbot.config.serve import Serve
 from searchbot.web.params import SearchParams
-from searchbot.web.phrases import phrase
+from searchbot.web.phrases import entry_name, phrase
 from searchbot.web.proxy import may_see_status
 from searchbot.web.visitor import visitor_of
 
@@ -74,6 +74,7 @@ class Renderer:
         visitor, path = visitor_of(request), request.scope["path"]
         shared = {
             "t": partial(phrase, visitor.language),
+            "entry_name": partial(entry_name, visitor.language),
             "visitor": visitor,
             "params": SearchParams(),
             "root": "../" * (path.count("/") - 1) or "./",

@@ -14,7 +14,7 @@ FLAGS = {
     "import": "--base-url= --no-dedup",
     "index": "--rebuild --merge --cluster=",
     "search": "-n= --offset= --model=web|bm25|cosine|tfidf --match=any|all --min-score= --prefer=... --like=... "
-    "--explain --json --batch= --peers=",
+    "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers=",
     "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
     "status": "--json --max-age=",
     "inspect": "--json",
@@ -37,8 +37,8 @@ ROUTES = {
     "/opensearch.xml": "application/opensearchdescription+xml",
     "/robots.txt": "text/plain",
 }
-RESULT = "query total total_full incomplete took_ms suggestion facets hits"
-HIT = "url title snippet highlights score pagerank missing category date title_highlights"
+RESULT = "query total total_full incomplete took_ms suggestion facets hits notices"
+HIT = "url title snippet highlights score pagerank missing category date title_highlights pinned filetype"
 
 
 def spellings(option):
@@ -66,9 +66,9 @@ def test_the_routes_and_their_json(tmp_path):
             assert (path, response.status_code, response.headers["content-type"].split(";")[0]) == (path, 200, kind)
         results = client.get("/api/search?q=tea").json()
         assert sorted(results) == sorted(RESULT.split())
-        assert sorted(results["facets"]) == ["category", "site"]
+        assert sorted(results["facets"]) == ["category", "filetype", "lang", "site"]
         assert sorted(results["hits"][0]) == sorted(HIT.split())
         assert client.get("/api/suggest?q=te").json()[0] == "te"
-        for parameter in "n", "offset", "model", "match":
+        for parameter in "n", "offset", "model", "match", "syntax", "sort", "after", "before":
             refused = client.get("/api/search", params={"q": "tea", parameter: "wrong"})
             assert (refused.status_code, list(refused.json())) == (400, ["error"])

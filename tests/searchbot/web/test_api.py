@@ -24,6 +24,8 @@ def urls(response):
         ({"q": "kettle", "n": 3, "offset": 21}, {"limit": 3, "offset": 21}),
         ({"q": "green tea", "model": "bm25", "match": "all"}, {"model": "bm25", "match": "all"}),
         ({"q": "kettle tea", "prefer": ["news", "Kinds of tea"]}, {"prefer": ["news", "Kinds of tea"]}),
+        ({"q": "tea -black", "syntax": "literal", "sort": "date"}, {"syntax": "literal", "sort": "date"}),
+        ({"q": "tea", "after": "2025-03-28", "filetype": "html"}, {"after": "2025-03-28", "filetype": "html"}),
         ({"q": "", "like": GREEN.url}, {"like": [GREEN.url]}),
     ],
 )
@@ -46,6 +48,9 @@ def test_search_answers_as_the_library_does(client, folder, parameters, argument
         ("q=tea&offset=10001", "0 to 10000"),
         ("q=tea&model=best", "bm25"),
         ("q=tea&match=some", "all"),
+        ("q=tea&syntax=loose", "literal"),
+        ("q=tea&sort=size", "date"),
+        ("q=tea&after=yesterday", "YYYY-MM-DD"),
         ("q=tea&" + "&".join(f"prefer={number}" for number in range(17)), "16 times"),
         ("q=" + "tea+" * 5000, "characters"),
     ],
@@ -66,7 +71,7 @@ def test_a_syntax_error_has_its_position(client):
     "value", ["", "%00", "%ff%fe", "%ED%A0%80", "%22", "%5C", "*", "%0D%0Aa:b", "AND", "%E2%80%AE"]
 )
 def test_odd_parameters_never_fail_the_server(client, path, value):
-    for name in ("q", "like", "site", "category", "prefer", "url", "mark"):
+    for name in ("q", "like", "site", "category", "lang", "filetype", "after", "prefer", "url", "mark"):
         assert client.get(f"{path}?q=tea&{name}={value}").status_code in (200, 400, 404), name
 
 

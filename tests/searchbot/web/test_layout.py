@@ -82,12 +82,12 @@ def test_the_column_covers_the_middle_of_the_window(window):
 
 
 def test_no_hits_and_the_correction_are_under_the_box(window):
-    window.open("?q=lanterm")
+    window.open("?q=lanterm&syntax=strict")
     window.assert_column(".summary", ".notice")
     assert window.box(".suggestion").left == pytest.approx(window.box(".search").left, abs=1)
 
 
-@pytest.mark.parametrize("address", ["?q=loom+AND+(cloth", "absent"])
+@pytest.mark.parametrize("address", ["?q=loom+AND+(cloth&syntax=strict", "absent"])
 def test_an_error_is_under_the_box(window, address):
     window.open(address)
     window.assert_column(".notice")

@@ -75,9 +75,9 @@ def test_a_site_is_browsed_with_no_query_and_narrows_a_typed_filter(client):
 
 
 def test_a_misspelling_links_to_its_correction(client):
-    page = client.get("/?q=ketle")
+    page = client.get("/?q=ketle&syntax=strict")
     assert texts(page, ".notice h2") == ["No page matches this search"]
-    assert href(page, ".suggestion a") == "./?q=kettle"
+    assert href(page, ".suggestion a") == "./?q=kettle&syntax=strict"
 
 
 def test_similar_pages_and_the_stored_text_are_linked(client):
@@ -197,13 +197,14 @@ def is_chinese(page):
 @pytest.mark.parametrize(
     ("address", "detail"),
     [
-        ("/?q=tea AND (green", "第 9 个字符处：左括号"),
-        ("/?q=tea AND green)", "第 14 个字符处：右括号"),
-        ("/?q=(tea OR) green", "OR 后面"),
-        ("/?q=tea after:2025-13-45", "after: 后面须是日期"),
-        ("/?q=" + "x" * 2049, "2,049 个字符"),
+        ("/?syntax=strict&q=tea AND (green", "第 9 个字符处：左括号"),
+        ("/?syntax=strict&q=tea AND green)", "第 14 个字符处：右括号"),
+        ("/?syntax=strict&q=(tea OR) green", "OR 后面"),
+        ("/?syntax=strict&q=tea after:2025-13-45", "after: 后面须是日期"),
+        ("/?syntax=strict&q=" + "x" * 2049, "2,049 个字符"),
         ("/?like=https://tea.example/absent", "https://tea.example/absent 不在索引中"),
         ("/?q=tea&n=101", "参数 n 须是 0 到 100"),
+        ("/?q=tea&before=2025-02-30", "参数 before 须是日期"),
         ("/?q=tea&model=best", "bm25"),
         ("/?q=tea&match=some", "any, all"),
         ("/?q=tea" + "".join(f"&prefer={number}" for number in range(17)), "16 次"),
@@ -249,7 +250,7 @@ def test_each_refusal_of_a_query_has_a_phrase_with_its_values():
 
 
 def test_a_syntax_error_is_pointed_at_and_can_be_mended(client):
-    page = client.get("/", params={"q": "tea AND (green"})
+    page = client.get("/", params={"q": "tea AND (green", "syntax": "strict"})
     assert page.status_code == 400
     assert texts(page, "pre mark") == ["("]
     assert parsed(page).get_element_by_id("q").value == "tea AND (green"
