@@ -34,11 +34,11 @@ class Lexeme(Struct, frozen=True, gc=False):
         return self.text if not self.quoted and (bare or self.text in ("(", ")")) else ""
 
 
-def lex(query: str) -> tuple[list[Lexeme], bool]:
+def lex(query: str, *, operators: bool = True) -> tuple[list[Lexeme], bool]:
     """The lexemes, and whether the query is Boolean: whether an operator stands between terms."""
     if not query.isascii():
         query = query.translate(_ASCII_FORMS)
-    if "AND" in query or "OR" in query or "NOT" in query:
+    if operators and ("AND" in query or "OR" in query or "NOT" in query):
         lexemes = _lexemes(_BOOLEAN, query)
         terms = [index for index, lexeme in enumerate(lexemes) if not lexeme.symbol]
         if terms and any(lexeme.symbol in OPERATORS for lexeme in lexemes[terms[0] : terms[-1]]):

@@ -1,8 +1,8 @@
 """From a parsed query to a query tree, and the words to rank by. Stop words and compounds are dealt with here."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -13,14 +13,44 @@ from indexer.query.errors import refusal
 from indexer.query.lexer import FILTERS, Lexeme
 from indexer.query.limits import MOST_PREFIXES
 from indexer.query.parser import Expression, ParsedQuery
-from indexer.query.tree import NOTHING, Boolean, Filter, InTitle, Leaf, Node, Phrase, Prefix, Term, all_of, any_page
+from indexer.query.tree import (
+    NOTHING,
+    Alternatives,
+    Boolean,
+    Filter,
+    InTitle,
+    Leaf,
+    Node,
+    Phrase,
+    Prefix,
+    Term,
+    all_of,
+    any_page,
+)
 
 Match = Literal["any", "all"]
 
 
+class Variant(NamedTuple):
+    """Another way to write a word, or several words of which it is one."""
+
+    leaf: Term | Phrase
+    width: int  # in positions
+    weight: float  # beside 1 for the word as it was typed
+    replaces: bool = False
+
+
 class QueryWord(Word, gc=False):
-    leaf: Leaf = Term("")  # what a page must have to have the word
+    leaf: Leaf = Term("")  # what a page must have to have the word, in any of its variants
     quoted: bool = False
+    variants: Sequence[Variant] = ()
+
+    @property
+    def own_leaf(self) -> Leaf | None:
+        """The word as it was typed, unless a synonym replaces it."""
+        if self.variants and isinstance(self.leaf, Alternatives):
+            return None if any(each.replaces for each in self.variants) else self.leaf.members[0]
+        return self.leaf
 
 
 class Query(Struct, gc=False):
@@ -63,7 +93,7 @@ def phrase_of(words: Sequence[Word]) -> Term | Phrase:
 
 
 class Rewriter:
-    """For one query. `compounds` are folded words to take apart. With `stop_words_match`, one alone makes a hit."""
+    """For one query. With `stop_words_match`, one alone makes a hit."""
 
     def __init__(
         self,
@@ -71,14 +101,16 @@ class Rewriter:
         analyzer: QueryAnalyzer,
         match: Match,
         stop_words_match: bool,
-        compounds: Set[str] = frozenset(),
     ) -> None:
-        self._parsed, self._analyzer, self._compounds = parsed, analyzer, compounds
+        self._parsed, self._analyzer = parsed, analyzer
         self._match_all, self._stop_words_match = match == "all", stop_words_match
-        self._query = Query(parsed.text, NOTHING, [], [], ())
-        self._prefixes = 0
 
-    def rewrite(self) -> Query:
+    def rewrite(
+        self, compounds: Set[str] = frozenset(), variants: Mapping[int, Sequence[Variant]] | None = None
+    ) -> Query:
+        """`compounds` are folded words to take apart. `variants` go by where a word starts."""
+        self._compounds, self._variants, self._prefixes = compounds, variants, 0
+        self._query = Query(self._parsed.text, NOTHING, [], [], ())
         expression, operands = self._parsed.expression, self._parsed.operands
         required = [self._boolean(expression, True) or NOTHING] if expression else self._plain(operands)
         if filters := [each for each in operands if each.field in FILTERS]:
@@ -135,6 +167,10 @@ class Rewriter:
             terms, cjk = word.terms, word.cjk
             leaf = Term("".join(terms)) if len(terms) <= 1 + cjk else phrase_of([word])
             words.append(QueryWord(word.typed, word.start, word.folded, terms, word.stop, cjk, leaf, operand.quoted))
+            if self._variants and (variants := self._variants.get(word.start)):
+                own = [] if any(each.replaces for each in variants) else [leaf]
+                words[-1].leaf = Alternatives(tuple(dict.fromkeys(own + [each.leaf for each in variants])))
+                words[-1].variants = variants
         if words and operand.text[-1] == "*" and not (operand.quoted or self._parsed.literal or words[-1].cjk):
             self._make_prefix(words[-1], operand.text[words[-1].end - operand.start :])
         if wanted and words:

@@ -34,10 +34,13 @@ class SynonymMap:
                 self._outputs.setdefault(key, {}).update(outputs)
         self._longest = max(map(len, self._outputs), default=0)
 
+    def __bool__(self) -> bool:
+        return bool(self._outputs)
+
     def find(self, words: Sequence[Word]) -> Iterator[Synonym]:
         """The longest match wins, from the left."""
         start = 0
-        while start < len(words) and self._outputs:
+        while start < len(words):
             ends = range(min(start + self._longest, len(words)), start, -1)
             end = next((end for end in ends if _key(words[start:end]) in self._outputs), 0)
             if end and (outputs := self._outputs[key := _key(words[start:end])]):

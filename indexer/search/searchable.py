@@ -53,8 +53,8 @@ class Searchable(Protocol):
 
     def most_linked(self, limit: int) -> list[LinkedPage]: ...
 
-    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
-        """The words that are spelt nearly as a folded text is, or begin so, and how many pages have each."""
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix", "numbered"]) -> dict[str, int]:
+        """The words that are spelt nearly as a folded text is, begin so, or add a number to it, with their pages."""
 
     def has_vector_lengths(self, version: str) -> bool:
         """Whether the cosine model is ready for this version of the whole collection."""
@@ -97,7 +97,7 @@ class MultiSearcher:
         pages = [page for found in self.ask(lambda each: each.most_linked(limit)) for page in found]
         return sorted(pages, key=lambda page: (-page.pagerank, page_id(page.url)))[:limit]
 
-    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix", "numbered"]) -> dict[str, int]:
         return by_count(_summed(self.ask(lambda each: each.expand_word(text, how))))
 
     def has_vector_lengths(self, version: str) -> bool:

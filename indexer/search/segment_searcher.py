@@ -10,7 +10,7 @@ from indexer.arrayfile import Array
 from indexer.highlight.highlighter import Highlighter
 from indexer.index import bitset
 from indexer.index.postings import DocSet
-from indexer.index.terms import BODY, OTHER
+from indexer.index.terms import BODY, OTHER, TERM, key
 from indexer.printable import printable, without_direction_overrides
 from indexer.query.tree import Phrase, Prefix, Term
 from indexer.search import cosine
@@ -68,7 +68,7 @@ class SegmentSearcher:
         else:
             best = []
         urls, name = self._segment.stored.urls([doc for _, _, doc in best]), self._segment.name
-        hits = [ScoredDoc(score, ~key, url, name, doc) for (score, key, doc), url in zip(best, urls, strict=True)]
+        hits = [ScoredDoc(score, ~tie, url, name, doc) for (score, tie, doc), url in zip(best, urls, strict=True)]
         if plan.sort == "date":
             for hit in hits:
                 hit.date = int(self._segment.columns["date"][hit.doc])
@@ -124,7 +124,11 @@ class SegmentSearcher:
         best = self._best(docs, self._cache.segment_reader.pagerank[docs], limit)
         return [LinkedPage(stored.url(doc), printable(stored.doc(doc).title), rank) for rank, _, doc in best]
 
-    def expand_word(self, text: str, how: Literal["fuzzy", "prefix"]) -> dict[str, int]:
+    def expand_word(self, text: str, how: Literal["fuzzy", "prefix", "numbered"]) -> dict[str, int]:
+        if how == "numbered":
+            keys, entries = self._segment.lexicon.between(key(TERM, BODY, text + "0"), key(TERM, BODY, text + ":"))
+            found = zip(keys.after(1).tolist(), self._cache.segment_reader.doc_freqs(entries).tolist(), strict=True)
+            return {word.decode(): pages for word, pages in found if pages and word.decode()[len(text) :].isdigit()}
         vocabulary = self._cache.vocabulary
         return vocabulary.fuzzy(text) if how == "fuzzy" else vocabulary.with_prefix(text)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -21,6 +21,8 @@ from indexer.search.similarity import K1, B, bm25_idf, classic_idf
 
 # A Chinese word's characters count for 1 each, as the score must not hang on how the page was segmented.
 _BIGRAM_WEIGHT, _CJK_WORD_WEIGHT = 0.5, 0.25
+_SHORT_QUERY = 4  # words
+_ARTICLES = ("a", "an", "the")
 _FARTHEST_PAIR = 4  # positions
 # Weighted fields add up to larger frequencies, so `web` saturates later than BM25 does.
 _WEB_K1 = 1.8
@@ -81,9 +83,26 @@ def _cosine_terms(query: Query, analyzer: QueryAnalyzer) -> list[QueryTerm]:
     terms = []
     for word in query.words:
         whole = [word.leaf] if isinstance(word.leaf, Prefix) else [_cjk_word(word)] if word.cjk else []
-        leaves: Iterable[Term | Prefix] = whole or map(Term, word.terms)
+        leaves: list[Term | Prefix] = [*(whole or map(Term, word.terms))] if word.own_leaf else []
+        leaves += [each.leaf for each in word.variants if isinstance(each.leaf, Term)]
         terms += [QueryTerm(leaf, "word " + word.typed) for leaf in leaves if leaf.text not in analyzer.stop_terms]
     return terms
+
+
+def _variant_terms(word: QueryWord, label: str) -> Iterator[QueryTerm]:
+    """They are no rarer than the word itself, so that a rare spelling does not outrank the one that was typed."""
+    by_weight: dict[float, dict[Term | Phrase, None]] = {}
+    for variant in word.variants:
+        by_weight.setdefault(variant.weight * len(word.terms), {})[variant.leaf] = None
+    for weight, leaves in by_weight.items():
+        yield QueryTerm(Alternatives(tuple(leaves)), label, weight, idf_of=(word.leaf,))
+
+
+def _turns_on_stop_word(words: Sequence[QueryWord]) -> bool:
+    """As `for loop` and `yield from` do. Between two other words, a stop word only joins them."""
+    if not 1 < len(words) <= _SHORT_QUERY or not (words[0].stop or words[-1].stop) or words[0].folded in _ARTICLES:
+        return False
+    return not any(word.cjk or word.quoted or isinstance(word.leaf, Prefix) for word in words)
 
 
 def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
@@ -91,7 +110,9 @@ def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
     for word in without_stop_words(query.words):
         label, prefix = "word " + word.typed, isinstance(word.leaf, Prefix)
         terms.append(QueryTerm(word.leaf, label, float(prefix), ranking.coverage))
-        if prefix:
+        if word.variants:
+            terms += _variant_terms(word, label)
+        if prefix or (word.variants and not word.own_leaf):
             continue
         terms += [QueryTerm(Term(text), label) for text in word.terms]
         if word.cjk:
@@ -102,6 +123,9 @@ def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
             terms.append(QueryTerm(Term(word.folded, SURFACE), label, ranking.exact))
     for texts, cjk in runs(query.words):
         terms += [QueryTerm(Term(text), "character pairs", _BIGRAM_WEIGHT) for text in (bigrams(texts) if cjk else ())]
+    if _turns_on_stop_word(query.words):
+        others = [word.leaf for word in query.words if not word.stop]
+        terms.append(QueryTerm(phrase_of(query.words), "stop words", len(query.words) - len(others), idf_of=others))
     return terms
 
 
@@ -111,7 +135,7 @@ def _neighbours(query: Query) -> Counter[tuple[Term, Term, int]]:
     terms: list[tuple[Term, int, QueryWord]] = []
     position = 0
     for word in query.words:
-        if isinstance(leaf := word.leaf, Phrase):
+        if isinstance(leaf := word.own_leaf if word.variants else word.leaf, Phrase):
             terms += [(term, position + offset, word) for term, offset in zip(leaf.terms, leaf.offsets, strict=True)]
         elif isinstance(leaf, Term) and (keep_stop_words or not word.stop):
             terms.append((leaf, position, word))
@@ -226,7 +250,15 @@ class Weigher:
         for word in words:
             first_spelling.setdefault(word.leaf, word.typed)
         plan.words = [(typed, leaf) for leaf, typed in first_spelling.items()]
-        highlights = [Highlight(word.leaf, len(word.terms), self._idf(word.leaf)) for word in words if not word.quoted]
+        highlights = []
+        for word in words:
+            weight = self._idf(word.leaf)
+            if not word.quoted and (own := word.own_leaf):
+                highlights.append(Highlight(own, len(word.terms), weight))
+            if word.variants:
+                highlights += [Highlight(each.leaf, each.width, weight * each.weight) for each in word.variants]
+        if self._model == "web" and _turns_on_stop_word(query.words):
+            highlights.append(Highlight(phrase_of(query.words), sum(len(word.terms) for word in query.words), weight))
         for quoted in query.phrases:
             weight = sum(self._idf(word.leaf) for word in quoted)
             highlights.append(Highlight(phrase_of(quoted), sum(len(word.terms) for word in quoted), weight))

@@ -1,0 +1,47 @@
+"""The words of Taiwan and Hong Kong for those of the mainland, and the reverse, from OpenCC's tables."""
+
+import contextlib
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from indexer.analysis.analyzer import Analyzer
+from indexer.kernels import cache_folder
+
+_TABLES = ("TWPhrases", "TWPhrasesRev", "HKPhrases", "HKPhrasesRev")
+
+
+@lru_cache(maxsize=4)
+def regional_words(analyzer: Analyzer) -> dict[str, list[str]]:
+    """Folded. They are kept in the user's cache, because making them takes longer than a search."""
+    path = cache_folder() / "regional-words-1.json"
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]])
+    words: dict[str, list[str]] = {}
+    for line in _lines():
+        word, *others = map(analyzer.fold, line.split())
+        for other in others:
+            if other != word and other not in words.get(word, ()) and min(len(word), len(other)) > 1:
+                words.setdefault(word, []).append(other)
+    with contextlib.suppress(OSError):  # a reader that finds half of the file makes its own
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(msgspec.json.encode(words))
+    return words
+
+
+def _lines() -> Iterator[str]:
+    """The library only converts text, but the package has a program that lists a table."""
+    spec = find_spec("opencc")
+    clib = Path(str(spec and spec.origin)).with_name("clib")
+    with tempfile.TemporaryDirectory() as folder:
+        listing = Path(folder, "table.txt")
+        for name in _TABLES:
+            table = clib / "share" / "opencc" / f"{name}.ocd2"
+            command = [clib / "bin" / "opencc_dict", "-i", table, "-o", listing, "-f", "ocd2", "-t", "text"]
+            subprocess.run(list(map(str, command)), check=True, capture_output=True)
+            yield from listing.read_text(encoding="utf-8").splitlines()

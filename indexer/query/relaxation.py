@@ -1,0 +1,56 @@
+"""Looser readings of a parsed query. Its filters and exclusions always stand."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec import structs
+
+from indexer.query.lexer import FILTERS, Lexeme
+from indexer.query.parser import Expression, ParsedQuery
+
+
+def is_wanted(operand: Expression | Lexeme) -> bool:
+    if isinstance(operand, Expression):
+        return operand.operator != "none" and any(map(is_wanted, operand.operands))
+    return operand.sign != "-" and operand.field not in FILTERS
+
+
+def excluded(parsed: ParsedQuery) -> list[Lexeme]:
+    def walk(operand: Expression | Lexeme, negated: bool) -> Iterator[Lexeme]:
+        if isinstance(operand, Expression):
+            for each in operand.operands:
+                yield from walk(each, negated != (operand.operator == "none"))
+        elif negated and operand.field not in FILTERS:
+            yield operand
+
+    if parsed.expression:
+        return list(walk(parsed.expression, False))
+    return [each for each in parsed.operands if each.sign == "-" and each.field not in FILTERS]
+
+
+def without_phrases(parsed: ParsedQuery) -> ParsedQuery:
+    return _changed(parsed, lambda lexeme: structs.replace(lexeme, quoted=False), lambda expression: expression)
+
+
+def with_any_word(parsed: ParsedQuery) -> ParsedQuery:
+    def any_of(expression: Expression) -> Expression:
+        if expression.operator != "and":
+            return expression
+        wanted = Expression("or", list(filter(is_wanted, expression.operands)))
+        return Expression("and", [wanted, *(each for each in expression.operands if not is_wanted(each))])
+
+    return _changed(parsed, lambda lexeme: Lexeme(lexeme.text, lexeme.start), any_of)
+
+
+def _changed(
+    parsed: ParsedQuery, leaf: Callable[[Lexeme], Lexeme], branch: Callable[[Expression], Expression]
+) -> ParsedQuery:
+    def change(operand: Expression | Lexeme) -> Expression | Lexeme:
+        if not is_wanted(operand):
+            return operand
+        return leaf(operand) if isinstance(operand, Lexeme) else changed(operand)
+
+    def changed(expression: Expression) -> Expression:
+        return branch(Expression(expression.operator, list(map(change, expression.operands))))
+
+    operands = [leaf(each) if is_wanted(each) else each for each in parsed.operands]
+    return structs.replace(parsed, operands=operands, expression=parsed.expression and changed(parsed.expression))

@@ -1,0 +1,166 @@
+"""Other ways in which pages may write a query's words: other spellings, regional words, and the owner's synonyms."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from indexer.analysis.query_analyzer import QueryAnalyzer, Word
+from indexer.analysis.regional import regional_words
+from indexer.analysis.stemming import stem
+from indexer.query.rewrite import Query, QueryWord, Variant, phrase_of
+from indexer.query.synonyms import SynonymMap
+from indexer.query.tree import Boolean, Leaf, Node, Phrase, Prefix, Term
+
+DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
+Variants = dict[int, list[Variant]]  # by where a word starts in the query
+
+# What each counts for, beside the word that was typed.
+_SYNONYM, _SPELLING, _REGIONAL, _RARER_REGIONAL = 0.8, 0.6, 0.5, 0.25
+_LONGEST_COMPOUND = 24  # letters
+_MOST_SPLIT = 12  # words of a query that are tried as compounds
+_MOST_NUMBERED = 16
+_CHANCE = 20  # `b.read` is no spelling of bread if it is this many times rarer
+_LONGEST_REGIONAL = 4  # words
+_MOST_REMEMBERED = 50_000
+_DIGITS_OR_LETTERS = re.compile(r"\d+|\D+")
+
+
+def _open_words(query: Query) -> list[QueryWord]:
+    """Quotes and prefixes ask for just what they say."""
+    return [word for word in query.words if not word.quoted and not isinstance(word.leaf, Prefix)]
+
+
+def _add(variants: Variants, words: Sequence[Word], found: Sequence[Variant]) -> None:
+    for word in words if found else ():
+        variants.setdefault(word.start, []).extend(found)
+
+
+def add_synonyms(variants: Variants, query: Query, synonyms: SynonymMap) -> None:
+    words = _open_words(query)
+    for start, end, outputs, replaces in synonyms.find(words):
+        weight = 1.0 if replaces else _SYNONYM
+        found = [Variant(phrase_of(each), sum(len(word.terms) for word in each), weight, replaces) for each in outputs]
+        _add(variants, words[start:end], found)
+
+
+def add_regional_words(variants: Variants, query: Query, analyzer: QueryAnalyzer, doc_freqs: DocFreqs) -> None:
+    """The longest match wins, over however many words the segmenter made of it."""
+    if not (words := [word for word in query.words if word.cjk and not word.quoted]):
+        return
+    table, start = regional_words(analyzer.analyzer), 0
+    while start < len(words):
+        text, longest, end = "", "", start + 1
+        for at in range(start, min(start + _LONGEST_REGIONAL, len(words))):
+            if at > start and not words[at - 1].touches(words[at]):
+                break
+            if (text := text + words[at].folded) in table:
+                longest, end = text, at + 1
+        if longest:
+            others = [each for other in table[longest] if (each := analyzer.words(other))]
+            typed, leaves = phrase_of(words[start:end]), list(map(phrase_of, others))
+            pages = doc_freqs([typed, *leaves])
+            # 文件 is a document in Taiwan and a file on the mainland: where it is common, it is probably meant as is.
+            found = [
+                Variant(
+                    leaf, sum(len(w.terms) for w in other), _REGIONAL if pages[leaf] > pages[typed] else _RARER_REGIONAL
+                )
+                for other, leaf in zip(others, leaves, strict=True)
+                if pages[leaf]
+            ]
+            _add(variants, words[start:end], found)
+        start = end
+
+
+class Evidence(NamedTuple):
+    """What can be asked of the collection."""
+
+    version: str
+    doc_freqs: DocFreqs
+    expand_word: Callable[[str, Literal["numbered"]], dict[str, int]]
+    has_hits: Callable[[Node], bool]
+
+
+@lru_cache(maxsize=4)
+def _remembered(analyzer: QueryAnalyzer, version: str) -> dict[str, list[Variant]]:
+    return {}
+
+
+class Spellings:
+    """Joined and split spellings that some page has. A word's are remembered until the collection changes."""
+
+    def __init__(self, analyzer: QueryAnalyzer, evidence: Evidence) -> None:
+        self._stop_words, self._evidence, self._doc_freqs = analyzer.stop_words, evidence, evidence.doc_freqs
+        self._known = _remembered(analyzer, evidence.version)
+
+    def add(self, variants: Variants, query: Query) -> None:
+        words = [word for word in _open_words(query) if not word.cjk]
+        for word in words[:_MOST_SPLIT]:
+            if not word.stop:
+                if (found := self._known.get(word.folded)) is None:
+                    found = self._remember(word.folded, list(self._of_word(word)))
+                _add(variants, (word,), found)
+        if joined := [
+            (run, Term(stem("".join([word.folded for word in run])))) for run in _joinable(query.text, words)
+        ]:
+            pages = self._doc_freqs([term for _, term in joined] + [word.leaf for word in words])
+            for run, term in joined:
+                if pages[term] and term != run[0].leaf:
+                    _add(variants, run, [Variant(term, 1, _SPELLING)])
+
+    def _remember(self, word: str, found: list[Variant]) -> list[Variant]:
+        if len(self._known) >= _MOST_REMEMBERED:
+            self._known.clear()
+        self._known[word] = found
+        return found
+
+    def _of_word(self, word: QueryWord) -> Iterator[Variant]:
+        text = word.folded
+        if len(word.terms) > 1:
+            joined = Term(stem(text.replace(".", "").replace("_", "")))
+            if not joined.text.isdigit() and self._doc_freqs([joined])[joined]:
+                yield Variant(joined, 1, _SPELLING)
+        elif text.isalnum() and not text.isdigit() and 2 < len(text) <= _LONGEST_COMPOUND:
+            yield from self._splits(word)
+            if text.isalpha():
+                yield from self._numbered(word)
+
+    def _splits(self, word: QueryWord) -> Iterator[Variant]:
+        text = word.folded
+        cuts = [(text[:at], text[at:]) for at in range(1, len(text))]
+        splits = {
+            pieces: tuple(Term(stem(piece)) for piece in pieces)
+            for pieces in (cuts if text.isalpha() else [tuple(_DIGITS_OR_LETTERS.findall(text))])
+        }
+        pages = self._doc_freqs([word.leaf, *(term for terms in splits.values() for term in terms)])
+        typed = pages[word.leaf]
+        for pieces, terms in splits.items():
+            # `notable` is not `no table`, nor `files` other than `file's`.
+            if len(terms) < 2 or word.leaf in terms or (typed and pieces[0] in self._stop_words):
+                continue
+            by_chance = text.isalpha() and (min(map(len, pieces)) == 1 or pieces[1] in self._stop_words)
+            phrase, least = Phrase(terms, tuple(range(len(terms)))), max(typed / _CHANCE if by_chance else 0, 1)
+            if min(map(pages.__getitem__, terms)) >= least and self._doc_freqs([phrase])[phrase] >= least:
+                yield Variant(phrase, len(terms), _SPELLING)
+
+    def _numbered(self, word: QueryWord) -> Iterator[Variant]:
+        """`iphone` for iPhone15. Not `python` for python3, whose pages have that already, as a subword."""
+        for text in list(self._evidence.expand_word(word.folded, "numbered"))[:_MOST_NUMBERED]:
+            if self._evidence.has_hits(Boolean("and", (Term(text), Boolean("none", (word.leaf,))))):
+                yield Variant(Term(text), 1, _SPELLING)
+
+
+def _joinable(text: str, words: Sequence[QueryWord]) -> Iterator[Sequence[QueryWord]]:
+    """Each two neighbours, and three or more that hyphens or apostrophes tie together."""
+    tied: list[QueryWord] = []
+    for first, second in pairwise(words):
+        between, one_number = text[first.end : second.start], (first.folded[-1] + second.folded[0]).isdigit()
+        if len(between) != 1 or len(first.terms) + len(second.terms) > 2 or one_number:
+            continue
+        if between != " ":
+            tied = [*tied, second] if tied and tied[-1] is first else [first, second]
+            if len(tied) > 2:
+                yield tied
+        if between != " " or not first.stop:
+            yield first, second
