@@ -9,7 +9,7 @@ import dataclasses
 import math
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
@@ -20,6 +20,7 @@ from indexer.errors import ConfigError
 FILE_NAME = "searchbot.toml"
 Method = Literal["fmm", "mmseg", "unigram"]
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+_MOST_SYNONYMS = 200  # in one rule, whose cost is their square
 
 Section = TypeVar("Section")
 
@@ -67,11 +68,47 @@ class Category:
                 raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
 
 
+def check_synonyms(entries: Sequence[str]) -> None:
+    """Those of one rule."""
+    if not 2 <= len(entries) <= _MOST_SYNONYMS:
+        raise ValueError(f"a rule needs from 2 to {_MOST_SYNONYMS} words or phrases, with commas between them")
+    for entry in entries:
+        if not any(map(str.isalnum, entry)):
+            raise ValueError(f"{entry[:60]!r} has no letter or digit to search for")
+
+
+@dataclass(frozen=True)
+class Synonyms:
+    groups: tuple[tuple[str, ...], ...] = ()
+    files: tuple[Path, ...] = ()
+
+    def __post_init__(self) -> None:
+        for number, group in enumerate(self.groups, 1):
+            try:
+                check_synonyms(group)
+            except ValueError as error:
+                raise ValueError(f'group {number}: {error}, as in groups = [["k8s", "kubernetes"]]') from None
+
+
+@dataclass(frozen=True)
+class Pin:
+    queries: tuple[str, ...] = ()
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.url.strip():
+            raise ValueError(f"the pin for {list(self.queries)} needs a url")
+        if not self.queries or not all(map(str.strip, self.queries)):
+            raise ValueError(f"the pin of {self.url!r} needs queries, and none may be blank")
+
+
 @dataclass(frozen=True)
 class IndexConfig:
     words: Words = field(default_factory=Words)
     ranking: Ranking = field(default_factory=Ranking)
     categories: Mapping[str, Category] = field(default_factory=dict)
+    synonyms: Synonyms = field(default_factory=Synonyms)
+    pins: tuple[Pin, ...] = ()
 
 
 def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Section:
@@ -110,6 +147,8 @@ def _convert(value: object, kind: Any, key: str, folder: Path) -> Any:
             raise ValueError(f"{key} must be one of {', '.join(arguments)}")
         return value
     if origin is tuple:
+        if dataclasses.is_dataclass(arguments[0]) and not isinstance(value, list | dict):
+            raise ValueError(f"{key} must be tables, each written [[{key}]]")
         items = value if isinstance(value, list) else [value]
         return tuple(_convert(item, arguments[0], key, folder) for item in items)
     if origin is Mapping or dataclasses.is_dataclass(kind):

@@ -1,25 +1,25 @@
 """One query from start to end: parse, rewrite, weigh, rank, fetch, suggest."""
 
+import dataclasses
 import math
 import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.urls import page_id, page_ids
-from indexer.config import Ranking
 from indexer.errors import UsageError
 from indexer.query.rewrite import without_stop_words
-from indexer.query.synonyms import SynonymMap
 from indexer.query.tree import NOTHING, Boolean, Node, any_page
 from indexer.search.facets import facets_of
 from indexer.search.feedback import rocchio_terms
 from indexer.search.interpretation import Interpretation
 from indexer.search.options import SearchOptions
+from indexer.search.pins import restrictions
 from indexer.search.plan import Plan
-from indexer.search.results import Results, StoredPage
+from indexer.search.results import Hit, Results, StoredPage
 from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, TopDocs
+from indexer.search.settings import QuerySettings
 from indexer.search.weights import QueryTerm, Weigher
 
 # A query of this many words describes a subject, and the first hits can add to the description.
@@ -32,12 +32,12 @@ def page_at(searchable: Searchable, url: str) -> StoredPage | None:
 
 
 class Execution:
-    def __init__(
-        self, searcher: MultiSearcher, analyzer: QueryAnalyzer, ranking: Ranking, options: SearchOptions
-    ) -> None:
+    def __init__(self, searcher: MultiSearcher, settings: QuerySettings, options: SearchOptions) -> None:
+        analyzer, ranking, synonyms, self._pins = settings
+        self._lifts: dict[str, float] = {}  # what was added to each pinned hit's score, by URL
         self._searcher, self._analyzer, self._ranking, self._options = searcher, analyzer, ranking, options
         self._weigher = Weigher(searcher, analyzer, options.model, ranking)
-        self._interpretation = Interpretation(options, searcher, analyzer, SynonymMap((), analyzer), self._weigher)
+        self._interpretation = Interpretation(options, searcher, analyzer, synonyms, self._weigher)
 
     def top(self) -> list[ScoredDoc]:
         return self._rank(False)[1].hits[self._options.offset :]
@@ -46,7 +46,10 @@ class Execution:
         options, (plan, found) = self._options, self._rank(True)
         shown = found.hits[options.offset :]
         hits = {hit.url: hit for hit in self._searcher.fetch(plan, shown, options.explain)} if shown else {}
-        suggestion = self._interpretation.suggestion()
+        for url, lift in self._lifts.items():
+            if url in hits:
+                hits[url] = _as_pinned(hits[url], lift)
+        suggestion = None if self._lifts else self._interpretation.suggestion()
         return Results(
             query=options.query,
             total=found.total,
@@ -62,9 +65,27 @@ class Execution:
     def _rank(self, for_results: bool) -> tuple[Plan, TopDocs]:
         while True:
             plan = self._plan(for_results or self._options.sort == "date")
-            found = self._search(plan, for_results)
+            pinned = self._pins.find(self._interpretation.query)
+            found = self._search_pinned(plan, for_results, pinned) if pinned else self._search(plan, for_results)
             if found.hits or found.total or not self._interpretation.relax():
                 return plan, found
+
+    def _search_pinned(self, plan: Plan, count: bool, ids: list[int]) -> TopDocs:
+        """Two searches that share no page, so that their totals and facets add up."""
+        pages = any_page(ids)
+        only = _narrowed(replace(plan, tree=restrictions(plan.tree), min_score=None), pages)
+        pinned = self._searcher.search(only, len(ids), count)
+        if not pinned.hits:
+            return self._search(plan, count)
+        others = self._search(_narrowed(plan, Boolean("none", (pages,))), count)
+        pinned.hits.sort(key=lambda hit: ids.index(hit.id))
+        following = others.hits[0].score if others.hits else 0.0
+        for hit in reversed(pinned.hits):  # a program that sorts by score must get the same order
+            self._lifts[hit.url] = max(0.0, following + 1 - hit.score)
+            following = hit.score = hit.score + self._lifts[hit.url]
+        hits = (pinned.hits + others.hits)[: self._options.offset + self._options.limit]
+        totals = pinned.total + others.total, pinned.total_full + others.total_full
+        return TopDocs(hits, *totals, pinned.facets + others.facets)
 
     def _search(self, plan: Plan, count: bool) -> TopDocs:
         k = self._options.offset + self._options.limit
@@ -110,6 +131,11 @@ class Execution:
             others = Boolean("none", (any_page(page_id(page.url) for page in pages),))
             query.tree = Boolean("and", (similar, others) if query.tree == NOTHING else (similar, others, query.tree))
         return terms
+
+
+def _as_pinned(hit: Hit, lift: float) -> Hit:
+    explanation = None if hit.explanation is None else hit.explanation | {"pinned": lift}
+    return dataclasses.replace(hit, pinned=True, explanation=explanation)
 
 
 def _narrowed(plan: Plan, *required: Node) -> Plan:

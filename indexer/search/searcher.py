@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import IndexConfig, load
 from indexer.errors import UsageError
 from indexer.query.rewrite import Match
@@ -17,6 +16,7 @@ from indexer.search.options import Model, SearchOptions, Sort, Syntax
 from indexer.search.reader_manager import ReaderManager
 from indexer.search.results import LinkedPage, Results, StoredPage
 from indexer.search.searchable import MultiSearcher
+from indexer.search.settings import QuerySettings, SettingsManager
 from indexer.shards import shards_in
 from indexer.suggest.completion import completions
 
@@ -29,11 +29,20 @@ class Health(NamedTuple):
 class BaseSearcher(ABC):
     """The questions that can be asked, wherever the index is. Any number of threads may ask at once."""
 
-    config: IndexConfig
+    _settings: SettingsManager
+
+    @staticmethod
+    def _read_config(folder: Path) -> IndexConfig:
+        return load(folder, IndexConfig, partial=True)
+
+    def _health(self, pages: int, fault: str) -> Health:
+        self._settings.current()
+        wrong = "The latest settings have a mistake, so earlier ones apply." if self._settings.fault else ""
+        return Health(pages, f"{fault} {wrong}".strip())
 
     @abstractmethod
-    def _acquire(self) -> tuple[MultiSearcher, QueryAnalyzer]:
-        """The latest commit, for one query."""
+    def _acquire(self) -> tuple[MultiSearcher, QuerySettings]:
+        """The latest commit and settings, for one query."""
 
     @abstractmethod
     def warm(self, *, wait: bool = True) -> None: ...
@@ -96,14 +105,14 @@ class BaseSearcher(ABC):
 
     def results(self, options: SearchOptions) -> Results:
         began = time.perf_counter()
-        return Execution(*self._acquire(), self.config.ranking, options).results(began)
+        return Execution(*self._acquire(), options).results(began)
 
     def top_for(self, options: SearchOptions) -> list[tuple[str, float]]:
-        return [(hit.url, hit.score) for hit in Execution(*self._acquire(), self.config.ranking, options).top()]
+        return [(hit.url, hit.score) for hit in Execution(*self._acquire(), options).top()]
 
     def complete(self, prefix: str, limit: int = 8) -> list[str]:
         """Whole queries that finish the last word."""
-        searcher, analyzer = self._acquire()
+        searcher, (analyzer, *_) = self._acquire()
         return completions(prefix, analyzer, searcher.doc_freqs, searcher.expand_word)[
             : SearchOptions(limit=limit).limit
         ]
@@ -117,18 +126,17 @@ class BaseSearcher(ABC):
 
 
 class Searcher(BaseSearcher):
-    """Searches a data folder's index, or the shards beneath it. It is thread-safe, and follows new commits.
+    """Searches a data folder's index, or the shards beneath it. It is thread-safe, and follows commits and settings.
 
     With `compiled=False` it starts about a second sooner and answers more slowly, which suits a single query.
     """
 
     def __init__(self, folder: str | os.PathLike[str] = "data", *, compiled: bool = True) -> None:
         folder, self._compiled = Path(folder).absolute(), compiled
-        self.config = load(folder, IndexConfig, partial=True)
+        self._settings = SettingsManager(folder, self._read_config)
         shards = shards_in(folder)
         self._lacks_shards = any(place.count > len(shards) for place in shards.values())
         self._index: ReaderManager | None = ReaderManager(folder, list(shards), compiled=compiled)
-        self._analyzer = QueryAnalyzer(self._index.reader.analyzer, self.config.words.stop)
 
     def close(self) -> None:
         self._index = None
@@ -139,21 +147,22 @@ class Searcher(BaseSearcher):
 
         if self._compiled and wait:
             warm_up(self._open_index().current())
+            self._acquire()  # which analyzes the synonyms
         elif self._compiled:
             warm_up_in_background(self._open_index())
 
     def health(self) -> Health:
         index = self._open_index()
         pages = index.current().statistics.pages
-        return Health(pages, "The latest commit cannot be opened, so an earlier one answers." if index.fault else "")
+        return self._health(
+            pages, "The latest commit cannot be opened, so an earlier one answers." if index.fault else ""
+        )
 
-    def _acquire(self) -> tuple[MultiSearcher, QueryAnalyzer]:
-        reader, analyzer = self._open_index().current(), self._analyzer
-        if analyzer.analyzer is not reader.analyzer:
-            analyzer = self._analyzer = QueryAnalyzer(reader.analyzer, self.config.words.stop)
+    def _acquire(self) -> tuple[MultiSearcher, QuerySettings]:
+        reader = self._open_index().current()
         searcher = IndexSearcher(reader)
         searcher.incomplete = self._lacks_shards
-        return searcher, analyzer
+        return searcher, self._settings.current().analyzed(reader.analyzer)
 
     def _open_index(self) -> ReaderManager:
         if (index := self._index) is None:

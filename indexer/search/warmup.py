@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from indexer import kernels
-from indexer.analysis.query_analyzer import QueryAnalyzer
-from indexer.config import Ranking
+from indexer.config import IndexConfig
 from indexer.index.snapshot import SegmentReader
 from indexer.search.execution import Execution
 from indexer.search.multi_reader import IndexSearcher, MultiReader
 from indexer.search.options import SearchOptions
 from indexer.search.reader_manager import ReaderManager
+from indexer.search.settings import Settings
 from indexer.shards import shards_in
 
 
 def warm_up(reader: MultiReader) -> None:
-    analyzer = QueryAnalyzer(reader.analyzer, None)
+    settings = Settings(IndexConfig()).analyzed(reader.analyzer)
     # Some kernels run only for words that the index has, so these come from its pages.
     ids = [each for cache in reader.caches[:1] for each in cache.segment.ids[cache.segment_reader.live][:5].tolist()]
     with kernels.always_compiled():
@@ -30,9 +30,9 @@ def warm_up(reader: MultiReader) -> None:
             nothing_live = SegmentReader(cache.segment, np.zeros(cache.segment.size, bool))
             nothing_live.doc_freqs(cache.segment.lexicon.find([b"-"]))
         for page in IndexSearcher(reader).pages(ids):
-            opening = " ".join(word.typed.lower() for word in analyzer.words(page.text[:60])[:3])
+            opening = " ".join(word.typed.lower() for word in settings.analyzer.words(page.text[:60])[:3])
             for text in f"{opening} 词 zzxqy zzxqy*", f'"{opening}"':
-                Execution(IndexSearcher(reader), analyzer, Ranking(), SearchOptions(text)).results(0)
+                Execution(IndexSearcher(reader), settings, SearchOptions(text)).results(0)
 
 
 def warm_up_in_background(index: ReaderManager) -> None:

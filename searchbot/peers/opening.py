@@ -6,7 +6,13 @@ from pathlib import Path
 from indexer.errors import SearchbotError
 from indexer.search.searcher import BaseSearcher, Searcher
 from indexer.shards import LAYOUT, shards_in
-from searchbot.config import Config
+from searchbot.config import Config, load_config
+
+
+class _FolderSearcher(Searcher):
+    """Knows every section, so an edit that would stop the next start, such as a misspelt [[pins]], is a fault now."""
+
+    _read_config = staticmethod(load_config)
 
 
 def open_searcher(
@@ -15,7 +21,7 @@ def open_searcher(
     if peers is not None:
         from searchbot.peers.searcher import PeerSearcher, parse_peers
 
-        return PeerSearcher(parse_peers(peers), config, config.serve.peer_deadline, warn)
+        return PeerSearcher(parse_peers(peers), folder, config.serve.peer_deadline, warn)
     if (folder / LAYOUT).exists() and not shards_in(folder):
         raise SearchbotError(f"The shards of {folder} are on other machines. Name their servers with --peers.")
-    return Searcher(folder, compiled=compiled)
+    return _FolderSearcher(folder, compiled=compiled)

@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.arrayfile import ArrayFile
-from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError, NoIndexError, SearchbotError, UsageError
 from indexer.index.manifest import replace_file
 from indexer.kernels import cache_folder
 from indexer.search.searcher import BaseSearcher, Health
+from indexer.search.settings import QuerySettings, SettingsManager
+from searchbot.config import load_config
 from searchbot.peers.client import Peer, PeerError, RemoteMultiSearcher, RemoteSearchable, at_once
 from searchbot.peers.protocol import ShardInfo, shared_token
 
@@ -32,13 +33,16 @@ def parse_peers(text: str) -> list[str]:
 
 
 class PeerSearcher(BaseSearcher):
-    """`warn` is told why a peer is left out. Of the peers that answer with the same shard, the first is used."""
+    """`folder` has the settings. `warn` is told why a peer is left out.
 
-    def __init__(self, urls: Sequence[str], config: IndexConfig, deadline: float, warn: Callable[[str], None]) -> None:
+    Of the peers that answer with the same shard, the first is used.
+    """
+
+    def __init__(self, urls: Sequence[str], folder: Path, deadline: float, warn: Callable[[str], None]) -> None:
         token = shared_token()
         self._peers = [Peer(url, token, deadline, warn) for url in urls]
-        self.config = config
-        self._analyzers: dict[str, QueryAnalyzer] = {}  # by recipe
+        self._settings = SettingsManager(folder.absolute(), load_config)
+        self._analyzers: dict[str, Analyzer] = {}  # by recipe
         self._fetching = threading.Lock()
 
     def warm(self, *, wait: bool = True) -> None:
@@ -50,9 +54,9 @@ class PeerSearcher(BaseSearcher):
 
     def health(self) -> Health:
         searcher, _ = self._acquire()
-        return Health(searcher.statistics().pages, "A shard does not answer." if searcher.incomplete else "")
+        return self._health(searcher.statistics().pages, "A shard does not answer." if searcher.incomplete else "")
 
-    def _acquire(self) -> tuple[RemoteMultiSearcher, QueryAnalyzer]:
+    def _acquire(self) -> tuple[RemoteMultiSearcher, QuerySettings]:
         held = at_once({peer: partial(peer.call, "list", {}, list[ShardInfo]) for peer in self._peers})
         for peer in held:
             peer.fault = ""
@@ -66,8 +70,9 @@ class PeerSearcher(BaseSearcher):
         searchables, recipe = [RemoteSearchable(peer, shards) for peer, shards in chosen.items()], recipes.pop()
         with self._fetching:
             if recipe not in self._analyzers:
-                self._analyzers = {recipe: QueryAnalyzer(_analyzer(recipe, searchables), self.config.words.stop)}
-            return RemoteMultiSearcher(searchables, incomplete=not whole), self._analyzers[recipe]
+                self._analyzers = {recipe: _analyzer(recipe, searchables)}
+            analyzer = self._analyzers[recipe]
+        return RemoteMultiSearcher(searchables, incomplete=not whole), self._settings.current().analyzed(analyzer)
 
 
 def _choose(

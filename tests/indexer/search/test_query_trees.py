@@ -5,8 +5,7 @@ from random import Random
 import pytest
 
 from indexer.analysis import query_analyzer
-from indexer.analysis.query_analyzer import QueryAnalyzer
-from indexer.config import Ranking
+from indexer.config import IndexConfig, Ranking
 from indexer.highlight.passages import find_passage
 from indexer.index import lexicon
 from indexer.index.terms import SURFACE
@@ -17,6 +16,7 @@ from indexer.search.multi_reader import IndexSearcher
 from indexer.search.options import SearchOptions
 from indexer.search.plan import Clause, Plan, TermPair
 from indexer.search.reader_manager import ReaderManager
+from indexer.search.settings import Settings
 from indexer.search.warmup import warm_up
 from indexer.search.weights import Weigher
 from indexer.store.page import Link, Page
@@ -168,10 +168,10 @@ def test_kernels_whose_types_go_unchecked_are_always_given_the_same(collection, 
     fixed = [top_k, find_passage, lexicon._find, query_analyzer._analyze]
     for kernel in fixed:
         monkeypatch.setattr(kernel, "_compiled", kernel.dispatcher)  # which compiles again for other types
-    random, analyzer = Random(seed), QueryAnalyzer(reader.analyzer, None)
+    random, settings = Random(seed), Settings(IndexConfig()).analyzed(reader.analyzer)
     for _ in range(50):
         IndexSearcher(reader).search(random_plan(random, reader), 3, True)
     for query in "ant bee", '"ant bee" w1*', "-ant", "中文 a.b", "ant bee cow dog elk":
         options = SearchOptions(query, prefer=("x",) * random.randint(0, 1))
-        Execution(IndexSearcher(reader), analyzer, Ranking(), options).results(0)
+        Execution(IndexSearcher(reader), settings, options).results(0)
     assert [len(kernel.dispatcher.signatures) for kernel in fixed] == [1] * len(fixed)

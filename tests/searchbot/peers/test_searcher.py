@@ -4,11 +4,11 @@ import random
 import shutil
 import threading
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from indexer import QueryError, SearchbotError, Searcher
-from indexer.config import IndexConfig
 from indexer.indexing.shard_update import ShardUpdate
 from indexer.search.options import MODELS
 from indexer.store.page import Page
@@ -35,8 +35,8 @@ def peers(twins):
         yield urls
 
 
-def asking(urls, deadline=60, warn=print):
-    return PeerSearcher(urls, IndexConfig(), deadline, warn)
+def asking(urls, deadline=60, warn=print, folder=Path(__file__).parent):
+    return PeerSearcher(urls, folder, deadline, warn)
 
 
 def stopped_server():
@@ -77,6 +77,25 @@ def test_peers_answer_as_one_index(twins, peers):
         assert ours.complete("the fi") == theirs.complete("the fi") != []
         assert ours.page(spread_url(4)) == theirs.page(spread_url(4)) is not None
         assert [page.url for page in ours.most_linked(5)] == [page.url for page in theirs.most_linked(5)]
+
+
+def test_peers_and_shards_follow_pins_as_one_index_does(twins, peers, tmp_path):
+    pins = "".join(f'[[pins]]\nqueries = ["file", "zzz"]\nurl = "{spread_url(number)}"\n' for number in (7, 3, 20))
+    alone, sharded = (shutil.copytree(each, tmp_path / each.name) for each in (twins.alone, twins.sharded))
+    with (
+        asking(peers, folder=alone) as remote,
+        Searcher(sharded, compiled=False) as local,
+        Searcher(alone, compiled=False) as theirs,
+    ):
+        assert not remote.search("zzz").total
+        for text in pins, "[[pins":
+            for folder in alone, sharded:
+                (folder / "searchbot.toml").write_text(text)
+            for ours in remote, local:
+                assert [hit.url for hit in ours.search("zzz").hits] == list(map(spread_url, (7, 3, 20)))
+                for options in {}, {"offset": 2}, {"sort": "date"}:
+                    assert_same_results(*(each.search("files", **options).as_json() for each in (ours, theirs)))
+                assert ("settings" in ours.health().fault) == (text != pins)
 
 
 def test_a_shard_that_is_down_is_told_of_in_the_api_on_the_page_and_in_the_terminal(twins, peers):

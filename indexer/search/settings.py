@@ -1,0 +1,105 @@
+"""What searchbot.toml says of queries, kept up to date while a searcher is open."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.analysis.analyzer import Analyzer
+from indexer.analysis.query_analyzer import QueryAnalyzer
+from indexer.config import FILE_NAME, IndexConfig, Ranking
+from indexer.errors import ConfigError
+from indexer.query.synonyms import SynonymMap
+from indexer.search.pins import PinMap
+from indexer.search.synonym_rules import read_rules
+
+_INTERVAL = 0.02  # seconds between looks at the files, if there are several: a query can afford one stat
+
+_Stamp = tuple[int, int, int] | None
+
+
+class QuerySettings(NamedTuple):
+    analyzer: QueryAnalyzer
+    ranking: Ranking
+    synonyms: SynonymMap
+    pins: PinMap
+
+
+class Settings:
+    """One reading of the files."""
+
+    def __init__(self, config: IndexConfig) -> None:
+        self.config, self._rules = config, read_rules(config.synonyms)
+        self._analyzed: QuerySettings | None = None
+        self._analyzing = threading.Lock()
+
+    def analyzed(self, analyzer: Analyzer) -> QuerySettings:
+        """Each commit opens its own analyzer, but the maps are built again only if it has another recipe."""
+        with self._analyzing:
+            known, config = self._analyzed, self.config
+            if known is None or known.analyzer.analyzer is not analyzer:
+                words = QueryAnalyzer(analyzer, config.words.stop)
+                if known and known.analyzer.analyzer.recipe == analyzer.recipe:
+                    synonyms, pins = known.synonyms, known.pins
+                else:
+                    synonyms, pins = SynonymMap(self._rules, words), PinMap(config.pins, words)
+                known = self._analyzed = QuerySettings(words, config.ranking, synonyms, pins)
+            return known
+
+
+class SettingsManager:
+    """Reloads when a file changes. If the new settings are wrong, the last good ones stay."""
+
+    def __init__(self, folder: Path, read_config: Callable[[Path], IndexConfig]) -> None:
+        self._folder, self._read_config = folder, read_config
+        self._reloading = threading.Lock()
+        self._check_at = 0.0
+        self.fault = ""  # why the files are not the settings in force
+        self._settings = self._read()
+
+    def current(self) -> Settings:
+        """One caller reads the changed files. The others go on with the last settings."""
+        stamps = self._stamps
+        if len(stamps) > 1:
+            if (now := time.monotonic()) < self._check_at:
+                return self._settings
+            self._check_at = now + _INTERVAL
+        for path, stamp in stamps.items():
+            if _stamp_of(path) != stamp and self._reloading.acquire(blocking=False):
+                self._reload()
+                break
+        return self._settings
+
+    def _read(self) -> Settings:
+        """Each file is stamped before it is read, so that a write meanwhile is seen, and so is a repair."""
+        self._stamps = _stamps_of([self._folder / FILE_NAME])
+        config = self._read_config(self._folder)
+        self._stamps = _stamps_of(config.synonyms.files) | self._stamps
+        return Settings(config)
+
+    def _reload(self) -> None:
+        try:
+            self._settings, self.fault = self._read(), ""
+        except (ConfigError, OSError) as error:
+            if str(error) != self.fault:
+                import logging  # slow to import, and a one-shot search never gets here
+
+                logging.getLogger(__name__).error("Searches use the last good settings. %s", error)
+            self.fault = str(error)
+        finally:
+            self._reloading.release()
+
+
+def _stamps_of(paths: Iterable[Path]) -> dict[str, _Stamp]:
+    return {path: _stamp_of(path) for path in map(str, paths)}
+
+
+def _stamp_of(path: str) -> _Stamp:
+    """By ctime, which also changes with the file's permissions, and which `cp -p` cannot set back."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns, status.st_size
