@@ -1,18 +1,27 @@
 """Completing the word that is being typed."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any
 
-from indexer.analysis.query_analyzer import QueryAnalyzer
+from indexer.analysis.query_analyzer import QueryAnalyzer, Word
+from indexer.analysis.stemming import stem
 from indexer.arrayfile import Array
 from indexer.index.terms import BODY
-from indexer.query.lexer import FILTERS, lex
+from indexer.query.lexer import FILTERS, OPERATORS, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.rewrite import phrase_of
-from indexer.query.tree import Phrase, Term
-from indexer.suggest.vocabulary import ExpandWord
+from indexer.query.tree import Leaf, Phrase, Term
+from indexer.suggest.pinyin import PinyinDecoder, letters_of, syllables
+from indexer.suggest.vocabulary import ExpandWord, cased
 
 _TAIL = 40  # characters looked at
-_CANDIDATES = 24
+_CANDIDATES = 48
+_USUAL = 6  # a form of a word is usual unless another is so many times commoner
+_NEARLY_ALL = 0.9
+_ENDINGS = ("s", "es", "ed", "ing")
+_PAGES = 1000  # for pinyin, where it only sets how much fewer words are preferred to commoner ones
 
 FieldDocFreqs = Callable[[Sequence[Term | Phrase], tuple[int, ...]], Array]
 
@@ -25,16 +34,94 @@ def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, e
         return []
     if any(lexeme.field in FILTERS for lexeme in lex(typed)[0][-1:]):  # a site or a date is no word of the pages
         return []
+    if len(words) > 1 and words[-1].typed in OPERATORS:
+        return []
     # Where a word begins in unfinished Chinese is a guess, so the longest ending that leads anywhere is taken.
     first = len(words) - 1
     while first and words[first - 1].touches(words[first]):
         first -= 1
     for at in range(first, len(words)):
-        prefix = analyzer.analyzer.fold(typed[words[at].start :])
-        found = [word for word in expand_word(prefix, "prefix") if word != prefix and word not in analyzer.stop_words]
-        if found := found[:_CANDIDATES]:
-            if at:
-                phrases = [phrase_of([words[at - 1], *analyzer.words(word, words[at].start)]) for word in found]
-                found = [found[row] for row in (-doc_freqs(phrases, (BODY,))[:, 0]).argsort(kind="stable")]
-            return [typed + word[len(prefix) :] for word in found]
+        begun = typed[words[at].start :]
+        prefix = analyzer.analyzer.fold(begun)
+        counts = expand_word(prefix, "prefix")
+        found, others = _forms({word: count for word, count in counts.items() if word not in analyzer.stop_words})
+        follows = False
+        if at and found and words[at - 1].typed not in OPERATORS:
+            phrases = [phrase_of([words[at - 1], *analyzer.words(word, words[at].start)]) for word in found]
+            pages = doc_freqs(phrases, (BODY,))[:, 0]
+            found, follows = [found[row] for row in (-pages).argsort(kind="stable")], bool(pages.any())
+        like = typed if typed.isascii() and typed.isupper() else begun  # one capital says too little
+        convert = _to_traditional().convert if words[at].cjk and _is_traditional(words) else partial(cased, typed=like)
+        rests = [convert(word)[len(prefix) :] for word in found + others if word != prefix]
+        queries = [typed + rest for rest in rests if begun + rest not in OPERATORS]
+        if not (words[-1].cjk or follows):
+            queries = _from_pinyin(typed, words, not counts, analyzer, doc_freqs, expand_word) + queries
+        if queries:
+            return list(dict.fromkeys(queries))
     return []
+
+
+def _forms(counts: Mapping[str, int]) -> tuple[list[str], list[str]]:
+    """The commonest words, each counted with its inflections; and those inflections, which are offered last."""
+    by_stem: dict[str, dict[str, int]] = {}
+    for word, count in counts.items():
+        by_stem.setdefault(stem(word), {})[word] = count
+    totals: Counter[str] = Counter()
+    for root, forms in list(by_stem.items())[:_CANDIDATES]:
+        if _is_fragment(root, forms):
+            del forms[root]
+        for word, count in forms.items():
+            bases = [
+                word.removesuffix(ending) + last for ending in _ENDINGS if word.endswith(ending) for last in ("", "e")
+            ]
+            totals[next((base for base in bases if _USUAL * forms.get(base, 0) >= count), word)] += count
+    plain = [word for word, _ in totals.most_common(_CANDIDATES)]
+    return plain, [word for forms in by_stem.values() for word in forms if word not in totals]
+
+
+def _is_fragment(root: str, forms: Mapping[str, int]) -> bool:
+    """A bare stem is counted with all its forms, so one page's `instal` would pass for commoner than `install`."""
+    longer = {word: count for word, count in forms.items() if word != root}
+    if root not in forms or not longer or forms[root] > sum(longer.values()) + 1:
+        return False
+    whole = max(longer.get(each, 0) for each in (root + "e", root + root[-1], root[:-1] + "y"))
+    derived = max(count * (word.removeprefix(root) not in _ENDINGS) for word, count in longer.items())
+    return _USUAL * whole >= forms[root] or derived > _NEARLY_ALL * forms[root]
+
+
+def _is_traditional(words: Sequence[Word]) -> bool:
+    return any(word.cjk and word.typed != word.folded for word in words)
+
+
+@cache
+def _to_traditional() -> Any:
+    import opencc  # slow to load, and seldom needed
+
+    return opencc.OpenCC("s2tw")
+
+
+def _from_pinyin(
+    typed: str,
+    words: Sequence[Word],
+    alone: bool,
+    analyzer: QueryAnalyzer,
+    doc_freqs: FieldDocFreqs,
+    expand_word: ExpandWord,
+) -> list[str]:
+    """Chinese for the last word and the syllables before it. With none before, only if `alone` allows."""
+
+    def counted(leaves: Sequence[Leaf]) -> dict[Leaf, int]:
+        plain = [leaf for leaf in leaves if isinstance(leaf, Term | Phrase)]
+        return dict(zip(plain, doc_freqs(plain, (BODY,))[:, 0].tolist(), strict=True)) if plain else {}
+
+    first, known = len(words) - 1, syllables(analyzer.analyzer)
+    while first and words[first - 1].folded in known and typed[words[first - 1].end : words[first].start] in (" ", "'"):
+        first -= 1
+    if not words[-1].folded.isalpha() or not (alone or not all(word.stop for word in words[first:-1])):
+        return []
+    pieces = [letters_of(word.typed) for word in words[first:]]
+    meant = PinyinDecoder(analyzer.analyzer, counted, _PAGES).from_pinyin(pieces, unfinished=True).words
+    if not meant:
+        return []
+    before = typed[: words[first].start] + "".join(meant[:-1])
+    return [before + word for word in expand_word(meant[-1], "prefix") or meant[-1:]]

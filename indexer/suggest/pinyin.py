@@ -1,7 +1,10 @@
 """From sounds to the collection's Chinese words: pinyin, and characters mistaken for others that sound the same."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +23,8 @@ _LONGEST_WORD = 6
 _CANDIDATES = 24  # for each stretch, the dictionary's commonest words
 _CHANGE_COST = 3.0
 _UNKNOWN_COST = 8.0  # beyond that of a word in one page
+_INSIDE_SHARE = 0.25  # what a page counts for if it has the characters in a row, but not as a word
+_SURE_MARGIN = 1.5  # over the next reading
 
 DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
 Lattice = list[list[tuple[int, str]]]  # from each place: where a character may end, and which it may be
@@ -31,43 +36,82 @@ class Candidate(NamedTuple):
     word: str
 
 
+class Decoding(NamedTuple):
+    words: list[str]
+    sure: bool
+
+
+def letters_of(typed: str) -> str:
+    """Pinyin as the readings are spelt: no tone marks, and v for ü."""
+    letters = unicodedata.normalize("NFKD", typed.lower()).replace("u\u0308", "v")
+    return letters.encode("ascii", "ignore").decode()
+
+
+@lru_cache(maxsize=1)
+def syllables(analyzer: Analyzer) -> dict[str, str]:
+    """The characters for each way of typing a syllable. People type ü as v or as u."""
+    found = dict(analyzer.readings)
+    for syllable, characters in analyzer.readings.items():
+        if "v" in syllable:
+            found[syllable.replace("v", "u")] = found.get(syllable.replace("v", "u"), "") + characters
+        elif syllable.startswith(("ju", "qu", "xu", "yu")):
+            found[syllable.replace("u", "v")] = characters
+    return found
+
+
 class PinyinDecoder:
     def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, pages: int) -> None:
         self._analyzer, self._doc_freqs, self._pages = analyzer, doc_freqs, pages
 
-    def from_pinyin(self, letters: str) -> list[str]:
-        """The likeliest words that are read so, or none."""
-        readings, size = self._analyzer.readings, len(letters)
-        lattice = [
-            [
-                (end, readings[letters[at:end]])
-                for end in range(at + 1, min(at + _LONGEST_SYLLABLE, size) + 1)
-                if letters[at:end] in readings
-            ]
-            for at in range(size)
-        ]
-        if not _cheapest({Candidate(at, end, ""): 0.0 for at, edges in enumerate(lattice) for end, _ in edges}, size):
-            return []
-        return _cheapest(self._costs(list(self._words(lattice))), size)
+    def from_pinyin(self, pieces: Sequence[str], unfinished: bool = False) -> Decoding:
+        """The likeliest words that are read so, or none. No syllable spans two pieces."""
+        lattice = self._lattice(pieces, unfinished)
+        costs = self._costs(list(self._words(lattice))) if lattice else {}
+        cost, path = _cheapest(costs, len(lattice))
+        words = [each.word for each in path]
+        if not words or len("".join(words)) < 1.5 * len(words):  # almost any letters can be read as lone characters
+            return Decoding([], False)
+        rivals = (_cheapest({c: costs[c] for c in costs if c != each}, len(lattice))[0] for each in path)
+        return Decoding(words, min(map(len, words)) > 1 and min(rivals) - cost > _SURE_MARGIN)
 
-    def respelt(self, text: str, doubtful: set[int]) -> str:
-        """The text with some of the doubtful characters changed, where that makes words of the collection."""
+    def respelt(self, text: str, doubtful: set[int]) -> list[Candidate]:
+        """Words of the collection that are the text but for a doubtful character, which they have another for."""
         alike = {at: "".join(each for each in self._analyzer.readings.values() if text[at] in each) for at in doubtful}
         lattice = [[(at + 1, character + alike.get(at, ""))] for at, character in enumerate(text)]
-        candidates = [each for each in self._words(lattice) if len(each.word) > 1 or each.word == text[each.start]]
+        changes = {each: sum(map(str.__ne__, text[each.start :], each.word)) for each in self._words(lattice)}
+        # With more than half changed, it is another word that happens to sound the same.
+        candidates = [each for each, count in changes.items() if 2 * count <= len(each.word)]
         unknown = math.log(self._pages) + _UNKNOWN_COST
         costs = {Candidate(at, at + 1, character): unknown for at, character in enumerate(text)}
-        for candidate, cost in self._costs(candidates).items():
-            changes = sum(typed != meant for typed, meant in zip(text[candidate.start :], candidate.word, strict=False))
-            costs[candidate] = cost + _CHANGE_COST * changes
-        return "".join(_cheapest(costs, len(text)))
+        costs |= {each: cost + _CHANGE_COST * changes[each] for each, cost in self._costs(candidates).items()}
+        return [each for each in _cheapest(costs, len(text))[1] if changes.get(each)]
+
+    def _lattice(self, pieces: Sequence[str], unfinished: bool) -> Lattice:
+        """Empty unless the letters are syllables from end to end."""
+        readings, letters = syllables(self._analyzer), "".join(pieces)
+        if len(letters) > LONGEST_INPUT:
+            return []
+        lattice: Lattice = [[] for _ in letters]
+        reached = {0}
+        for start, stop in pairwise(accumulate(map(len, pieces), initial=0)):
+            for at in filter(reached.__contains__, range(start, stop)):
+                ends = range(at + 1, min(at + _LONGEST_SYLLABLE, stop) + 1)
+                lattice[at] = [(end, readings[letters[at:end]]) for end in ends if letters[at:end] in readings]
+                if unfinished and at and stop == len(letters):
+                    begun = "".join(readings[each] for each in readings if each.startswith(letters[at:]))
+                    lattice[at] += [(stop, begun)] if begun else []
+                reached.update(end for end, _ in lattice[at])
+        return lattice if len(letters) in reached else []
 
     def _costs(self, candidates: Sequence[Candidate]) -> dict[Candidate, float]:
         """Of the guesses that the collection has: the rarer the dearer, and each word costs something."""
-        leaves = [_leaf(candidate.word) for candidate in candidates]
-        doc_freqs = self._doc_freqs(leaves)
-        counts = zip(candidates, map(doc_freqs.__getitem__, leaves), strict=True)
-        return {candidate: _UNKNOWN_COST + math.log(self._pages / count) for candidate, count in counts if count}
+        leaves = {each: (Term(each.word, CJK_WORD), leaf_of(each.word)) for each in candidates}
+        doc_freqs = self._doc_freqs([leaf for pair in leaves.values() for leaf in pair])
+        counts = {
+            each: (1 - _INSIDE_SHARE) * doc_freqs[word] + _INSIDE_SHARE * doc_freqs[anywhere]
+            for each, (word, anywhere) in leaves.items()
+        }
+        return {each: _UNKNOWN_COST + math.log(self._pages / count) for each, count in counts.items() if count}
 
     def _words(self, lattice: Lattice) -> Iterator[Candidate]:
         """Walk the dictionary's trie along the lattice, a whole level of nodes at a time."""
@@ -93,19 +137,19 @@ class PinyinDecoder:
                     pending.append((start, end, children[rows], longer))
 
 
-def _leaf(word: str) -> Leaf:
+def leaf_of(word: str) -> Leaf:
     """A longer word counts inside others too. A lone character must stand as a word, or any would do."""
     if len(word) <= 2:
         return Term(word) if len(word) == 2 else Term(word, CJK_WORD)
     return Phrase(tuple(map(Term, bigrams(word))), tuple(range(len(word) - 1)))
 
 
-def _cheapest(costs: Mapping[Candidate, float], size: int) -> list[str]:
-    """The words of the cheapest path from 0 to `size`, or none if there is no path."""
-    paths: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
+def _cheapest(costs: Mapping[Candidate, float], size: int) -> tuple[float, list[Candidate]]:
+    """The cheapest path from 0 to `size`, after its cost, which is infinite if there is none."""
+    paths: dict[int, tuple[float, list[Candidate]]] = {0: (0.0, [])}
     for candidate in sorted(costs):
         if candidate.start in paths:
             cost, words = paths[candidate.start]
             if candidate.end not in paths or cost + costs[candidate] < paths[candidate.end][0]:
-                paths[candidate.end] = cost + costs[candidate], [*words, candidate.word]
-    return paths.get(size, (0.0, []))[1]
+                paths[candidate.end] = cost + costs[candidate], [*words, candidate]
+    return paths.get(size, (math.inf, []))

@@ -1,105 +1,190 @@
-"""Did you mean: the query, with the words that no page has replaced by the collection's own."""
+"""Did you mean: which words of a query are in doubt, and the query with the collection's own in their place."""
 
+import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.query.rewrite import Query, QueryWord
+from indexer.analysis.stemming import stem
+from indexer.analysis.trie import cost_of
+from indexer.index.terms import SURFACE
+from indexer.query.lexer import OPERATORS
+from indexer.query.rewrite import Query, QueryWord, phrase_of
 from indexer.query.tree import Prefix, Term
-from indexer.ragged import Strings
-from indexer.suggest.pinyin import LONGEST_INPUT, DocFreqs, PinyinDecoder
-from indexer.suggest.vocabulary import ExpandWord, distances
+from indexer.suggest.latin import COMMONER, Guess, LatinCorrector, is_sure
+from indexer.suggest.pinyin import LONGEST_INPUT, Candidate, DocFreqs, PinyinDecoder, leaf_of, letters_of, syllables
+from indexer.suggest.vocabulary import ExpandWord, cased
 
-_SHORTEST = 3
 _MOST_UNKNOWN = 6  # a query with more is not a misspelling of anything here
+_SLIP_RARITY = 5.0  # the dictionary has some common slips, which are so many nats rarer than the word
+_PART = re.compile(r"[A-Za-z]{4,}")
 
 
 class _Edit(NamedTuple):
     start: int
     end: int
     text: str
+    sure: bool
 
 
-def _replacing(words: Sequence[QueryWord], text: str) -> _Edit:
-    return _Edit(words[0].start, words[-1].end, text)
-
-
-def _can_be_misspelt(word: QueryWord) -> bool:
-    """Numbers, identifiers and prefixes are never spelling mistakes."""
-    return word.folded.isascii() and word.folded.isalpha() and not isinstance(word.leaf, Prefix)
+def _is_latin(word: QueryWord) -> bool:
+    return word.folded.isascii() and not word.folded.isdigit() and not isinstance(word.leaf, Prefix)
 
 
 class Speller:
     def __init__(self, analyzer: Analyzer, doc_freqs: DocFreqs, expand_word: ExpandWord, pages: int) -> None:
-        self._doc_freqs, self._expand_word = doc_freqs, expand_word
+        self._analyzer, self._doc_freqs, self._expand_word, self._pages = analyzer, doc_freqs, expand_word, pages or 1
         self.sure = False  # whether the last offer is safe to apply unasked to a query that has no hits
-        self._pinyin_decoder = PinyinDecoder(analyzer, doc_freqs, max(pages, 1))
 
     def corrected(self, query: Query) -> str | None:
-        doc_freqs = self._doc_freqs([word.leaf for word in query.words])
-        unknown = sum(not doc_freqs[word.leaf] for word in query.words)
-        if unknown > _MOST_UNKNOWN or not (unknown or any(word.cjk and len(word.folded) == 1 for word in query.words)):
+        self.sure = False
+        words = query.words
+        doubtful = self._doubtful(words)
+        if not (doubtful or self._has_syllables(words)):
             return None
+        if sum(not self._pages_with(word) for word in words) > _MOST_UNKNOWN:
+            return None
+        doubtful = set(sorted(doubtful)[: 2 * _MOST_UNKNOWN])
+        edits: list[_Edit] = []
+        for run in _runs(query):
+            edits += self._chinese(run) if run[0].cjk else self._latin(run, doubtful)
         text = query.text
-        edits = [edit for run in _runs(query) for edit in (self._chinese if run[0].cjk else self._latin)(run)]
-        for start, end, replacement in reversed(edits):
-            text = text[:start] + replacement + text[end:]
+        for edit in sorted(edits, reverse=True):
+            text = text[: edit.start] + edit.text + text[edit.end :]
+        self.sure = bool(edits) and all(edit.sure for edit in edits)
         return text if edits else None
 
-    def _is_known(self, word: QueryWord) -> bool:
-        return self._doc_freqs([word.leaf])[word.leaf] > 0
+    def _doubtful(self, words: Sequence[QueryWord]) -> set[int]:
+        """Where such words start. Every query pays for this, so it asks only what ranking has looked up already."""
+        spelt = {
+            word.start: Term(word.folded, SURFACE)
+            for word in words
+            if not (word.stop or word.cjk) and word.folded != word.terms[0] and word.folded.isalpha()
+        }
+        doc_freqs = self._doc_freqs([*[word.leaf for word in words], *spelt.values()])
+        rare = int(self._pages > COMMONER)  # a slip that one page has is still a slip
+        doubtful = set()
+        for word in words:
+            text = word.folded
+            if word.cjk:
+                if len(text) == 1 or not doc_freqs[word.leaf]:
+                    doubtful.add(word.start)
+            elif word.stop:
+                continue
+            elif doc_freqs[word.leaf] <= rare or (word.start in spelt and not doc_freqs[spelt[word.start]]):
+                doubtful.add(word.start)
+            elif text[-1] == "i" and len(text) > 3 and text[-2:] in syllables(self._analyzer):
+                doubtful.add(word.start)  # pinyin may be found only as a stem: `daili` is that of daily
+        return doubtful
 
-    def _latin(self, words: list[QueryWord]) -> Iterator[_Edit]:
-        unknown = [word for word in words if not self._is_known(word)]
-        if unknown and len(words) > 1 and (meant := self._pinyin(words)) and min(map(len, meant)) > 1:
-            yield _replacing(words, "".join(meant))
-            return
-        for word in unknown:
-            meant = self._pinyin([word])
-            nearest = "" if meant and min(map(len, meant)) > 1 else self._nearest(word.folded)
-            if nearest or meant:
-                yield _replacing([word], nearest or "".join(meant))
+    def _has_syllables(self, words: Sequence[QueryWord]) -> bool:
+        """Whether two words in a row could be pinyin, which many short words of the pages could."""
+        known = syllables(self._analyzer)
+        return any(a.folded in known and b.folded in known and not (a.stop and b.stop) for a, b in pairwise(words))
 
-    def _pinyin(self, words: Sequence[QueryWord]) -> list[str]:
-        letters = "".join(word.folded for word in words)
-        meant = self._pinyin_decoder.from_pinyin(letters) if len(letters) <= LONGEST_INPUT else []
-        # Almost any letters can be read as lone characters.
-        return meant if len("".join(meant)) >= 1.5 * len(meant) else []
+    def _pages_with(self, word: QueryWord) -> int:
+        return self._doc_freqs([word.leaf])[word.leaf]
 
-    def _nearest(self, word: str) -> str:
-        pages = self._expand_word(word, "fuzzy") if len(word) >= _SHORTEST else {}
-        near = [each for each in pages if each.isalpha() and each != word]
-        edits = distances(word, Strings.of([each.encode() for each in near])).tolist()
-        return min(zip(edits, [-pages[each] for each in near], near, strict=True), default=(0, 0, ""))[2]
+    def _latin(self, words: list[QueryWord], doubtful: set[int]) -> Iterator[_Edit]:
+        corrector = LatinCorrector(self._doc_freqs, self._expand_word, self._pages)
+        # Each word, or part of an identifier: where it starts, how it was typed, and what it may have been meant as.
+        parts: list[tuple[int, str, list[Guess]]] = []
+        spaced = list(self._spaced_pinyin(words, doubtful))
+        yield from spaced
+        for word in words:
+            if any(edit.start <= word.start < edit.end for edit in spaced):
+                continue
+            pages = self._pages_with(word)
+            if word.start not in doubtful or (pages and not word.folded.isalpha()):
+                parts.append((word.start, word.typed, []))
+                continue
+            guesses, own = corrector.guesses(word.folded, pages)
+            if not own and (edit := self._pinyin([word], bool(guesses) and guesses[0].score > 0)):
+                yield edit
+            elif word.folded.isalpha() or (guesses and guesses[0].score > 0):
+                parts.append((word.start, word.typed, guesses))
+            else:
+                parts += self._parts(word, corrector)
+        likeliest = [found[0].word if found and found[0].score > 0 else typed.lower() for _, typed, found in parts]
+        for (start, typed, guesses), before, after in zip(parts, ["", *likeliest], [*likeliest[1:], ""], strict=False):
+            if guesses and (guesses := corrector.in_context(guesses, before, after))[0].score > 0:
+                meant = cased(guesses[0].word, typed)
+                yield _Edit(start, start + len(typed), meant.lower() if meant in OPERATORS else meant, is_sure(guesses))
+
+    def _parts(self, word: QueryWord, corrector: LatinCorrector) -> Iterator[tuple[int, str, list[Guess]]]:
+        """An identifier that is near no other may still have a misspelt part."""
+        for match in list(_PART.finditer(word.typed))[:_MOST_UNKNOWN]:
+            term = Term(stem(match[0].lower()))
+            guesses = [] if self._doc_freqs([term])[term] else corrector.guesses(match[0].lower(), 0)[0]
+            yield word.start + match.start(), match[0], guesses
+
+    def _spaced_pinyin(self, words: list[QueryWord], doubtful: set[int]) -> Iterator[_Edit]:
+        known = syllables(self._analyzer)
+        for possible, group in groupby(words, lambda word: word.folded in known or word.start in doubtful):
+            run = list(group)
+            if not possible or len(run) < 2 or all(word.stop for word in run):
+                continue
+            if edit := self._pinyin(run, True):
+                phrase = phrase_of(run)
+                if not self._doc_freqs([phrase])[phrase]:
+                    yield edit
+
+    def _pinyin(self, words: Sequence[QueryWord], has_rival: bool) -> _Edit | None:
+        """Against another reading of the letters, it must be words of two characters or more."""
+        if not all(word.folded.isalpha() for word in words):
+            return None
+        decoder = PinyinDecoder(self._analyzer, self._doc_freqs, self._pages)
+        meant, sure = decoder.from_pinyin([letters_of(word.typed) for word in words])
+        if not meant or (has_rival and min(map(len, meant)) == 1):
+            return None
+        return _Edit(words[0].start, words[-1].end, "".join(meant), sure)
 
     def _chinese(self, words: list[QueryWord]) -> Iterator[_Edit]:
         text = "".join(word.folded for word in words)
-        if not 1 < len(text) <= LONGEST_INPUT:
+        if not 1 < len(text) <= LONGEST_INPUT or len(text) != words[-1].end - words[0].start:
             return
         doubtful: set[int] = set()
-        at = 0
-        for word in words:
-            # A wrong character either makes a word that no page has, or stands alone among strangers.
-            pairs = [Term(text[start : start + 2]) for start in (at - 1, at) if 0 <= start < len(text) - 1]
-            alone = len(word.folded) == 1 and not word.stop and not any(map(self._doc_freqs(pairs).get, pairs))
-            if alone or not self._is_known(word):
-                doubtful.update(range(at, at + len(word.folded)))
-            at += len(word.folded)
-        if doubtful and (meant := self._pinyin_decoder.respelt(text, doubtful)) != text:
-            yield _replacing(words, meant)
+        listed: list[Candidate] = []  # words of the dictionary that no page has
+        for word, at in zip(words, accumulate((len(word.folded) for word in words), initial=0), strict=False):
+            end = at + len(word.folded)
+            if len(word.folded) == 1:  # a wrong character may stand alone among strangers
+                pairs = [Term(text[start : start + 2]) for start in (at - 1, at) if 0 <= start < len(text) - 1]
+                if not word.stop and not any(map(self._doc_freqs(pairs).get, pairs)):
+                    doubtful.add(at)
+            elif not self._pages_with(word):
+                if not cost_of(self._analyzer.dictionary.trie, word.folded):
+                    doubtful.update(range(at, end))
+                elif len(words) > 1:
+                    doubtful.update(range(at, end))
+                    listed.append(Candidate(at, end, word.folded))
+        decoder = PinyinDecoder(self._analyzer, self._doc_freqs, self._pages)
+        for meant in decoder.respelt(text, doubtful) if doubtful else ():
+            overlapping = (each for each in listed if each.start < meant.end and meant.start < each.end)
+            if all(self._outweighs(meant, each, text) for each in overlapping):
+                yield _Edit(words[0].start + meant.start, words[0].start + meant.end, meant.word, len(meant.word) > 2)
+
+    def _outweighs(self, meant: Candidate, listed: Candidate, text: str) -> bool:
+        """A word of the dictionary is well spelt, unless the other is far commoner and pages have it in this place."""
+        if meant.start > listed.start or meant.end < listed.end:
+            return False
+        if len(meant.word) > len(listed.word):
+            return True
+        if self._analyzer.rarity(listed.word) - self._analyzer.rarity(meant.word) < _SLIP_RARITY:
+            return False
+        longer = text[max(meant.start - 2, 0) : meant.start] + meant.word, meant.word + text[meant.end :][:2]
+        leaves = [leaf_of(each) for each in longer if each != meant.word]
+        return any(map(self._doc_freqs(leaves).get, leaves))
 
 
 def _runs(query: Query) -> Iterator[list[QueryWord]]:
-    """Runs of CJK characters, and of plain Latin words with only spaces between them."""
+    """Runs of CJK characters, and of Latin words with only spaces between them."""
     words, numbers = query.words, [0]
     for before, word in pairwise(words):
         between = query.text[before.end : word.start]
-        together = before.touches(word) or (
-            _can_be_misspelt(before) and _can_be_misspelt(word) and between in (" ", "'")
-        )
+        together = before.touches(word) or (_is_latin(before) and _is_latin(word) and between in (" ", "'"))
         numbers.append(numbers[-1] + (not together))
     for _, numbered in groupby(zip(numbers, words, strict=False), lambda pair: pair[0]):
         run = [word for _, word in numbered]
-        if run[0].cjk or _can_be_misspelt(run[0]):
+        if run[0].cjk or _is_latin(run[0]):
             yield run

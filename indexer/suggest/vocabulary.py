@@ -14,7 +14,7 @@ from indexer.ragged import Strings, offsets
 
 ExpandWord = Callable[[str, Literal["fuzzy", "prefix"]], dict[str, int]]
 
-_MOST_COMPLETIONS = 40
+_MOST_COMPLETIONS = 200
 _LONG_WORD = 6  # from this length, two slips are forgiven
 
 
@@ -26,6 +26,16 @@ class _Words(NamedTuple):
 
 def most_edits(word: str) -> int:
     return 2 if len(word) >= _LONG_WORD else 1
+
+
+def cased(word: str, typed: str) -> str:
+    """In capitals if what was typed is, or else with the capitals that it has."""
+    if len(typed) > 1 and typed.isupper():
+        return word.upper()
+    capitals = {
+        at for at, letter in enumerate(typed) if letter.isupper() and (not at or word[at:].startswith(letter.lower()))
+    }
+    return "".join(letter.upper() if at in capitals else letter for at, letter in enumerate(word)) if capitals else word
 
 
 def _distances(word: Array, others: Strings, rows: Array, out: Array) -> None:
@@ -52,7 +62,7 @@ def _distances(word: Array, others: Strings, rows: Array, out: Array) -> None:
 _measure = Kernel(_distances)
 
 
-def distances(word: str, others: Strings, compiled: bool = False) -> Array:
+def distances(word: str, others: Strings, compiled: bool) -> Array:
     data, out = np.frombuffer(word.encode(), np.uint8), np.empty(len(others.starts), np.int64)
     measure = _measure.compiled if compiled else _measure.sized(0)  # which is compiled if it has been already
     measure(data, others, np.empty(3 * len(data) + 3, np.int64), out)
@@ -67,22 +77,21 @@ def _letters(words: Strings) -> Array:
 class Vocabulary:
     def __init__(self, reader: SegmentReader) -> None:
         self._reader = reader
-        self._by_initial: dict[str, _Words] = {}
+        self._by_initial: dict[tuple[tuple[int, ...], str], _Words] = {}
 
     def fuzzy(self, word: str) -> dict[str, int]:
-        """The words a few edits from a lower-case ASCII one. An edit to the first letter must be the only one."""
-        if word[0] not in self._by_initial:
-            texts, entries = self._words((TERM, SURFACE), word[0])
-            self._by_initial[word[0]] = _Words(texts, entries, _letters(texts))
-        texts, entries, letters = self._by_initial[word[0]]
+        """The words or identifiers a few edits from a lower-case ASCII one. An edit to its start must be alone."""
+        kinds = (TERM, SURFACE) if word.isalnum() else (IDENTIFIER,)
+        if (kinds, word[0]) not in self._by_initial:
+            texts, entries = self._words(kinds, word[0])
+            self._by_initial[kinds, word[0]] = _Words(texts, entries, _letters(texts))
+        texts, entries, letters = self._by_initial[kinds, word[0]]
         own, edits = np.uint32(sum({1 << (ord(letter) & 31) for letter in word})), most_edits(word)
         rows = np.flatnonzero((np.bitwise_count(letters & ~own) <= edits) & (np.bitwise_count(own & ~letters) <= edits))
         rows = rows[np.abs(texts.lengths[rows] - len(word)) <= edits]
         rows = rows[distances(word, texts.take(rows), self._reader.segment.compiled) <= edits]
         others = {letter + rest for letter in "abcdefghijklmnopqrstuvwxyz" for rest in (word, word[1:])}
-        keys = [
-            key(kind, BODY, each) for each in others | {word[1:], word[1::-1] + word[2:]} for kind in (TERM, SURFACE)
-        ]
+        keys = [key(kind, BODY, each) for each in others | {word[1:], word[1::-1] + word[2:]} for kind in kinds]
         found = self._reader.segment.lexicon.find(keys)
         is_word = np.flatnonzero(found[:, IS_WORD])
         spelt = texts.take(rows).tolist() + [keys[row][1:] for row in is_word.tolist()]

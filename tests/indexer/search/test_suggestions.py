@@ -1,6 +1,8 @@
 import pytest
 
 from indexer.store.page import Page
+from indexer.suggest.spelling import Speller
+from indexer.suggest.vocabulary import Vocabulary
 
 
 @pytest.fixture
@@ -49,3 +51,83 @@ def test_completion(searcher):
     assert searcher.complete("") == searcher.complete("kernel ") == searcher.complete("sta") == []
     assert searcher.complete("kernel site:ke") == searcher.complete("category:ke") == []
     assert searcher.complete("lang:en title:kern") == ["lang:en title:kernel"]
+
+
+@pytest.fixture
+def manual(searcher_of):
+    texts = {
+        "The main function takes a regular expression. Install the packages, then compile them daily.": 9,
+        "The mean of the numbers. A list comprehension. Comprehensions are comprehensive. VACUUM and analyze, by Andrew. Installed files.": 12,
+        "Run pg_dump, or asyncio.gather with apt. How to install. A cart, a card. It definitely occurred.": 4,
+        "Installed computers, with a bank account and a blank line. The last, the past.": 14,
+        "A regular expresion. To instal a tank. MI is a state, as is MA. The utf16 codec.": 1,
+        "安全的密码。代理可以过滤邮件。还原并调试，适用于软件包。防火墙的策略。西安。": 3,
+        "过路。先。": 1,
+    }
+    return searcher_of(
+        *(Page(f"p{n}-{copy}", text=text) for n, (text, copies) in enumerate(texts.items()) for copy in range(copies))
+    )
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"an quan": "安全", "mi ma": "密码", "daili": "代理", "xi'an": "西安", "apt an quan": "apt 安全"},
+        {"guolü": "过滤", "guolv": "过滤", "guolu": "过滤", "guo lǜ": "过滤", "celue": "策略", "ce lüe": "策略"},
+        {"mian function": "main function", "regualr expresion": "regular expression", "expresion": "expression"},
+        {"mian": "main", "ReGualr": "ReGular", "VACCUM": "VACUUM", "definitly": "definitely", "occured": "occurred"},
+        {"balnk line": "blank line", "balnk account": "bank account"},
+        {"pg_dunp": "pg_dump", "asyncio.gahter": "asyncio.gather", "gather.asycnio": None, "utf61": None},
+        dict.fromkeys(
+            ["apt换源", "asyncio 超时", "扩容", "过虑", "mean function", "tank", "compiles", "vast", "as is"]
+        ),
+    ],
+    ids=["pinyin", "u-umlaut", "rare-slip", "likely-slip", "neighbours", "identifiers", "well-spelt"],
+)
+def test_offers_that_a_person_would_accept(manual, expected):
+    assert {query: manual.search(query).suggestion for query in expected} == expected
+
+
+def test_an_offer_is_sure_only_without_a_rival(manual, monkeypatch):
+    sure, corrected = {}, Speller.corrected
+
+    def watched(speller, query):
+        text = corrected(speller, query)
+        sure[query.text] = bool(text), speller.sure
+        return text
+
+    monkeypatch.setattr(Speller, "corrected", watched)
+    expected = {"comprehesnion": (True, True), "anquan": (True, True), "carrt": (True, False), "cart": (False, False)}
+    for query in expected:
+        manual.search(query)
+    assert sure == expected
+
+
+def test_a_well_spelt_query_expands_no_word(manual, monkeypatch):
+    monkeypatch.setattr(Vocabulary, "fuzzy", None)
+    assert manual.search("how to install the packages with pg_dump 防火墙").total
+
+
+def test_completions_are_what_a_person_would_go_on_to_type(manual):
+    expected = {
+        "VAC": "VACUUM",
+        "Vac": "Vacuum",
+        "VACUUM A": "VACUUM ACCOUNT",
+        "軟件": "軟件包",
+        "防火牆的策": "防火牆的策略",
+        "過濾郵": "過濾郵件",
+        "軟件包 防火": "軟件包 防火牆",
+        "list comp": "list comprehension",
+        "how to inst": "how to install",
+        "fanghuo": "防火墙",
+        "apt fang huo q": "apt 防火墙",
+        "mi ma": "密码",
+    }
+    assert {typed: manual.complete(typed)[0] for typed in expected} == expected
+    assert manual.complete("vacuum AND") == []
+
+
+def test_a_rare_word_that_follows_the_last_is_completed_before_many_commoner_ones(searcher_of):
+    common = " ".join(f"comp{a}{b}x" for a in "bcdfg" for b in "bcdfghjkl")
+    searcher = searcher_of(Page("a", text=common), Page("b", text=common), Page("c", text="list comprehension"))
+    assert searcher.complete("list comp")[0] == "list comprehension"

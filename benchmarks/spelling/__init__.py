@@ -1,0 +1,1 @@
+"""Spelling offers, for real misspellings and for well-spelt queries."""

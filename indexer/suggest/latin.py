@@ -1,0 +1,73 @@
+"""Which word of the collection a Latin one was meant to be, if any: by the slip, frequency and the neighbours."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from indexer.analysis.stemming import stem
+from indexer.query.tree import Phrase, Term
+from indexer.suggest.channel import slip_cost
+from indexer.suggest.pinyin import DocFreqs
+from indexer.suggest.vocabulary import ExpandWord, most_edits
+
+SHORTEST = 3
+COMMONER = 8  # times, for a word to replace one that a page has
+# Scores are log odds against the word's being meant as it was typed. See docs/benchmarks/spelling.md.
+_BIAS = 2.1
+_FREQUENCY_WEIGHT = 0.5
+_LETTER_WEIGHT, _MOST_LETTERS = 0.8, 10  # a long word is seldom near another by chance
+_KNOWN_COST = 3.9  # a page has the word as it was typed
+_KNOWN_STEM_COST = 2.8
+_CONTEXT_REACH, _IN_CONTEXT = 4.0, 5  # the guesses so near the best, and so many, are tried beside their neighbours
+_CHANCE_ADJACENT = 0.05  # that two words of a page are neighbours somewhere in it
+_SURE = 0.95
+_NOT_DIGITS = re.compile(r"\D+")
+
+
+class Guess(NamedTuple):
+    score: float
+    word: str
+    pages: int
+
+
+class LatinCorrector:
+    def __init__(self, doc_freqs: DocFreqs, expand_word: ExpandWord, pages: int) -> None:
+        self._doc_freqs, self._expand_word, self._pages = doc_freqs, expand_word, pages
+
+    def guesses(self, typed: str, stem_pages: int) -> tuple[list[Guess], int]:
+        """The best first, and how many pages spell the word as it was typed."""
+        near = self._expand_word(typed, "fuzzy") if len(typed) >= SHORTEST else {}
+        own, digits, edits = near.get(typed, 0), _NOT_DIGITS.sub("", typed), most_edits(typed)
+        odds = _BIAS + _LETTER_WEIGHT * min(len(typed), _MOST_LETTERS)
+        odds -= _KNOWN_COST if own else _KNOWN_STEM_COST if stem_pages else 0
+        guesses = []
+        for word, pages in near.items():
+            if pages < COMMONER * own or not word.isascii() or _NOT_DIGITS.sub("", word) != digits:
+                continue
+            score = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages) - slip_cost(typed, word, edits)
+            guesses.append(Guess(score, word, pages))
+        return sorted(guesses, reverse=True), own
+
+    def in_context(self, guesses: Sequence[Guess], before: str, after: str) -> list[Guess]:
+        """Raise those that stand beside the neighbours in more pages than chance would have it."""
+        floor = max(guesses[0].score, 0) - _CONTEXT_REACH if guesses else 0
+        pairs = {
+            (guess, Term(stem(other))): Phrase((Term(stem(first)), Term(stem(second))), (0, 1))
+            for guess in guesses[:_IN_CONTEXT]
+            for other, first, second in ((before, before, guess.word), (after, guess.word, after))
+            if other and guess.score > floor and guess.word.isalpha()
+        }
+        doc_freqs = self._doc_freqs([*pairs.values(), *(other for _, other in pairs)])
+        scores = {guess: guess.score for guess in guesses}
+        for (guess, other), phrase in pairs.items():
+            expected = _CHANCE_ADJACENT * guess.pages * doc_freqs[other] / self._pages
+            scores[guess] += math.log1p(doc_freqs[phrase] / (expected + 0.2))
+        return sorted((guess._replace(score=score) for guess, score in scores.items()), reverse=True)
+
+
+def is_sure(guesses: Sequence[Guess]) -> bool:
+    """Whether nearly all the probability is with the first, or with other forms of it, which find the same pages."""
+    best = stem(guesses[0].word)
+    same = sum(math.exp(guess.score) for guess in guesses if stem(guess.word) == best)
+    return same > _SURE * (1 + sum(math.exp(guess.score) for guess in guesses))
