@@ -44,7 +44,7 @@ def main() -> None:
                 wrong += offered is not None and offered not in meant
                 sure += is_sure
                 sure_and_right += is_sure and offered in meant
-                if options.show and offered not in (meant or {None}):
+                if options.show and offered not in meant and (offered or meant):
                     print(f"{query} -> {offered}, not {sorted(meant)}")
             if size := len(cases):
                 print(f"| {name} | {size} | {right / size:.1%} | {wrong / size:.1%} | {sure} | {sure_and_right} |")

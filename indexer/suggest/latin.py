@@ -45,8 +45,9 @@ class LatinCorrector:
         for word, pages in near.items():
             if pages < COMMONER * own or not word.isascii() or _NOT_DIGITS.sub("", word) != digits:
                 continue
-            score = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages) - slip_cost(typed, word, edits)
-            guesses.append(Guess(score, word, pages))
+            prior = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages)
+            if (score := prior - slip_cost(typed, word, edits)) > -_CONTEXT_REACH:
+                guesses.append(Guess(score, word, pages))
         return sorted(guesses, reverse=True), own
 
     def in_context(self, guesses: Sequence[Guess], before: str, after: str) -> list[Guess]:

@@ -17,6 +17,7 @@ from indexer.suggest.pinyin import LONGEST_INPUT, Candidate, DocFreqs, PinyinDec
 from indexer.suggest.vocabulary import ExpandWord, cased
 
 _MOST_UNKNOWN = 6  # a query with more is not a misspelling of anything here
+_SHORTEST_FOUND = 7  # a shorter word that finds pages is too seldom a slip to be worth the search
 _SLIP_RARITY = 5.0  # the dictionary has some common slips, which are so many nats rarer than the word
 _PART = re.compile(r"[A-Za-z]{4,}")
 
@@ -56,27 +57,30 @@ class Speller:
         return text if edits else None
 
     def _doubtful(self, words: Sequence[QueryWord]) -> set[int]:
-        """Where such words start. Every query pays for this, so it asks only what ranking has looked up already."""
-        spelt = {
-            word.start: Term(word.folded, SURFACE)
-            for word in words
-            if not (word.stop or word.cjk) and word.folded != word.terms[0] and word.folded.isalpha()
-        }
-        doc_freqs = self._doc_freqs([*[word.leaf for word in words], *spelt.values()])
-        rare = int(self._pages > COMMONER)  # a slip that one page has is still a slip
+        """Where such words start. Every query pays for this, so it asks what ranking has looked up already."""
+        doc_freqs = self._doc_freqs([word.leaf for word in words])
         doubtful = set()
         for word in words:
-            text = word.folded
+            text, pages = word.folded, doc_freqs[word.leaf]
             if word.cjk:
-                if len(text) == 1 or not doc_freqs[word.leaf]:
-                    doubtful.add(word.start)
-            elif word.stop:
+                doubt = len(text) == 1 or not pages
+            elif word.stop or not pages:
+                doubt = not word.stop
+            elif text[-1] == "i" and text[-2:] in syllables(self._analyzer):
+                doubt = self._has_surface(text[:-1] + "y")  # pinyin may be found as a stem: `daili` is that of daily
+            elif len(text) < _SHORTEST_FOUND or word.variants or not text.isalpha():
                 continue
-            elif doc_freqs[word.leaf] <= rare or (word.start in spelt and not doc_freqs[spelt[word.start]]):
+            elif pages == 1 and self._pages > COMMONER:  # a slip that one page has is still a slip
+                doubt = True
+            else:  # and so may be one that has the right stem
+                doubt = word.terms[0] not in (text, text.removesuffix("s")) and not self._has_surface(text)
+            if doubt:
                 doubtful.add(word.start)
-            elif text[-1] == "i" and len(text) > 3 and text[-2:] in syllables(self._analyzer):
-                doubtful.add(word.start)  # pinyin may be found only as a stem: `daili` is that of daily
         return doubtful
+
+    def _has_surface(self, text: str) -> bool:
+        term = Term(text, SURFACE)
+        return self._doc_freqs([term])[term] > 0
 
     def _has_syllables(self, words: Sequence[QueryWord]) -> bool:
         """Whether two words in a row could be pinyin, which many short words of the pages could."""

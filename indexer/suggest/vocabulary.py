@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from indexer.analysis.stemming import stem_all
 from indexer.arrayfile import Array
 from indexer.index.lexicon import DOC_FREQ, IS_WORD
 from indexer.index.snapshot import SegmentReader
-from indexer.index.terms import BODY, CJK_WORD, IDENTIFIER, SURFACE, TERM, key, prefix_end
+from indexer.index.terms import BODY, CJK_WORD, IDENTIFIER, SURFACE, TAGS, TERM, key, prefix_end
 from indexer.kernels import Kernel
 from indexer.ragged import Strings, offsets
 
@@ -87,14 +88,24 @@ class Vocabulary:
             self._by_initial[kinds, word[0]] = _Words(texts, entries, _letters(texts))
         texts, entries, letters = self._by_initial[kinds, word[0]]
         own, edits = np.uint32(sum({1 << (ord(letter) & 31) for letter in word})), most_edits(word)
-        rows = np.flatnonzero((np.bitwise_count(letters & ~own) <= edits) & (np.bitwise_count(own & ~letters) <= edits))
-        rows = rows[np.abs(texts.lengths[rows] - len(word)) <= edits]
+        # Each letter that one word has and the other lacks takes an edit, and so does a difference in length.
+        rows = np.flatnonzero(np.bitwise_count(letters ^ own) <= 2 * edits)
+        letters, longer = letters[rows], texts.lengths[rows] - len(word)
+        gained = np.bitwise_count(letters & ~own) - np.minimum(longer, 0)
+        lost = np.bitwise_count(own & ~letters) + np.maximum(longer, 0)
+        rows = rows[np.maximum(gained, lost) <= edits]
         rows = rows[distances(word, texts.take(rows), self._reader.segment.compiled) <= edits]
         others = {letter + rest for letter in "abcdefghijklmnopqrstuvwxyz" for rest in (word, word[1:])}
-        keys = [key(kind, BODY, each) for each in others | {word[1:], word[1::-1] + word[2:]} for kind in kinds]
+        encoded = [each.encode() for each in others | {word[1:], word[1::-1] + word[2:]}]
+        stems = stem_all(encoded) if word.isalnum() else encoded
+        keys = [TAGS[kinds[each != stem]][BODY] + each for each, stem in zip(encoded, stems, strict=True)]
         found = self._reader.segment.lexicon.find(keys)
         is_word = np.flatnonzero(found[:, IS_WORD])
-        spelt = texts.take(rows).tolist() + [keys[row][1:] for row in is_word.tolist()]
+        spelt = [
+            texts.data[at : at + size].tobytes()
+            for at, size in zip(texts.starts[rows], texts.lengths[rows], strict=True)
+        ]
+        spelt += [keys[row][1:] for row in is_word.tolist()]
         return self._counted(spelt, np.concatenate([entries[rows], found[is_word]]))
 
     def with_prefix(self, prefix: str) -> dict[str, int]:

@@ -57,7 +57,8 @@ def test_completion(searcher):
 def manual(searcher_of):
     texts = {
         "The main function takes a regular expression. Install the packages, then compile them daily.": 9,
-        "The mean of the numbers. A list comprehension. Comprehensions are comprehensive. VACUUM and analyze, by Andrew. Installed files.": 12,
+        "The mean of the numbers. A list comprehension. Comprehensions are comprehensive.": 12,
+        "VACUUM and analyze, by Andrew. Installed files.": 12,
         "Run pg_dump, or asyncio.gather with apt. How to install. A cart, a card. It definitely occurred.": 4,
         "Installed computers, with a bank account and a blank line. The last, the past.": 14,
         "A regular expresion. To instal a tank. MI is a state, as is MA. The utf16 codec.": 1,
@@ -77,7 +78,7 @@ def manual(searcher_of):
         {"mian function": "main function", "regualr expresion": "regular expression", "expresion": "expression"},
         {"mian": "main", "ReGualr": "ReGular", "VACCUM": "VACUUM", "definitly": "definitely", "occured": "occurred"},
         {"balnk line": "blank line", "balnk account": "bank account"},
-        {"pg_dunp": "pg_dump", "asyncio.gahter": "asyncio.gather", "gather.asycnio": None, "utf61": None},
+        {"pg_dunp": "pg_dump", "asyncio.gahter": "asyncio.gather", "pg_dump.asycnio": "pg_dump.asyncio", "utf61": None},
         dict.fromkeys(
             ["apt换源", "asyncio 超时", "扩容", "过虑", "mean function", "tank", "compiles", "vast", "as is"]
         ),
