@@ -43,7 +43,7 @@ class Ranking:
     anchors: float = 2.0
     url: float = 1.0
     exact: float = 0.2
-    proximity: float = 0.2
+    proximity: float = 0.3
     coverage: float = 0.2
     feedback: float = 0.25
     pagerank: float = 0.05

@@ -17,7 +17,7 @@ DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
 Variants = dict[int, list[Variant]]  # by where a word starts in the query
 
 # What each counts for, beside the word that was typed.
-_SYNONYM, _SPELLING, _REGIONAL, _RARER_REGIONAL = 0.8, 0.6, 0.5, 0.25
+_SYNONYM, _LEAST, _MOST = 0.8, 0.1, 0.7
 _LONGEST_COMPOUND = 24  # letters
 _MOST_SPLIT = 12  # words of a query that are tried as compounds
 _MOST_NUMBERED = 16
@@ -30,6 +30,11 @@ _DIGITS_OR_LETTERS = re.compile(r"\d+|\D+")
 def _open_words(query: Query) -> list[QueryWord]:
     """Quotes and prefixes ask for just what they say."""
     return [word for word in query.words if not word.quoted and not isinstance(word.leaf, Prefix)]
+
+
+def _weight(pages: int, typed_pages: int) -> float:
+    """The more pages write it as it was typed, the likelier that it was meant so: 文件 is a file on the mainland."""
+    return _LEAST + (_MOST - _LEAST) * pages / (pages + typed_pages)
 
 
 def _add(variants: Variants, words: Sequence[Word], found: Sequence[Variant]) -> None:
@@ -61,11 +66,8 @@ def add_regional_words(variants: Variants, query: Query, analyzer: QueryAnalyzer
             others = [each for other in table[longest] if (each := analyzer.words(other))]
             typed, leaves = phrase_of(words[start:end]), list(map(phrase_of, others))
             pages = doc_freqs([typed, *leaves])
-            # 文件 is a document in Taiwan and a file on the mainland: where it is common, it is probably meant as is.
             found = [
-                Variant(
-                    leaf, sum(len(w.terms) for w in other), _REGIONAL if pages[leaf] > pages[typed] else _RARER_REGIONAL
-                )
+                Variant(leaf, sum(len(word.terms) for word in other), _weight(pages[leaf], pages[typed]))
                 for other, leaf in zip(others, leaves, strict=True)
                 if pages[leaf]
             ]
@@ -107,7 +109,9 @@ class Spellings:
             pages = self._doc_freqs([term for _, term in joined] + [word.leaf for word in words])
             for run, term in joined:
                 if pages[term] and term != run[0].leaf:
-                    _add(variants, run, [Variant(term, 1, _SPELLING)])
+                    _add(
+                        variants, run, [Variant(term, 1, _weight(pages[term], min([pages[word.leaf] for word in run])))]
+                    )
 
     def _remember(self, word: str, found: list[Variant]) -> list[Variant]:
         if len(self._known) >= _MOST_REMEMBERED:
@@ -119,8 +123,8 @@ class Spellings:
         text = word.folded
         if len(word.terms) > 1:
             joined = Term(stem(text.replace(".", "").replace("_", "")))
-            if not joined.text.isdigit() and self._doc_freqs([joined])[joined]:
-                yield Variant(joined, 1, _SPELLING)
+            if not joined.text.isdigit() and (pages := self._doc_freqs([joined, word.leaf]))[joined]:
+                yield Variant(joined, 1, _weight(pages[joined], pages[word.leaf]))
         elif text.isalnum() and not text.isdigit() and 2 < len(text) <= _LONGEST_COMPOUND:
             yield from self._splits(word)
             if text.isalpha():
@@ -141,14 +145,14 @@ class Spellings:
                 continue
             by_chance = text.isalpha() and (min(map(len, pieces)) == 1 or pieces[1] in self._stop_words)
             phrase, least = Phrase(terms, tuple(range(len(terms)))), max(typed / _CHANCE if by_chance else 0, 1)
-            if min(map(pages.__getitem__, terms)) >= least and self._doc_freqs([phrase])[phrase] >= least:
-                yield Variant(phrase, len(terms), _SPELLING)
+            if min(map(pages.__getitem__, terms)) >= least and (found := self._doc_freqs([phrase])[phrase]) >= least:
+                yield Variant(phrase, len(terms), _weight(found, typed))
 
     def _numbered(self, word: QueryWord) -> Iterator[Variant]:
         """`iphone` for iPhone15. Not `python` for python3, whose pages have that already, as a subword."""
-        for text in list(self._evidence.expand_word(word.folded, "numbered"))[:_MOST_NUMBERED]:
+        for text, pages in list(self._evidence.expand_word(word.folded, "numbered").items())[:_MOST_NUMBERED]:
             if self._evidence.has_hits(Boolean("and", (Term(text), Boolean("none", (word.leaf,))))):
-                yield Variant(Term(text), 1, _SPELLING)
+                yield Variant(Term(text), 1, _weight(pages, self._doc_freqs([word.leaf])[word.leaf]))
 
 
 def _joinable(text: str, words: Sequence[QueryWord]) -> Iterator[Sequence[QueryWord]]:

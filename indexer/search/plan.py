@@ -4,12 +4,13 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from indexer.index.terms import BODY, FIELDS, TITLE
+from indexer.index.terms import BODY, FIELDS, HEADINGS, TITLE
 from indexer.query.tree import Leaf, Node
 from indexer.search.options import Model, Sort
 
 Field = Annotated[int, Meta(ge=0, lt=len(FIELDS))]
-PAIR_FIELDS = (BODY, TITLE)  # the title scores apart, because a long text's frequencies would leave it nothing to add
+# Each scores apart, because a long text's frequencies would leave the others nothing to add.
+PAIR_FIELDS = (BODY, TITLE, HEADINGS)
 
 
 class CollectionStatistics(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -27,7 +27,7 @@ _FARTHEST_PAIR = 4  # positions
 # Weighted fields add up to larger frequencies, so `web` saturates later than BM25 does.
 _WEB_K1 = 1.8
 # How much a field's length counts against it. Many headings or anchors are no sign of padding.
-_WEB_B = {BODY: 0.7, TITLE: 0.7, HEADINGS: 0.3, OTHER: 0.7, ANCHORS: 0.0, URL: 0.7}
+_WEB_B = {BODY: 0.7, TITLE: 0.7, HEADINGS: 0.15, OTHER: 0.7, ANCHORS: 0.0, URL: 0.7}
 # Anyone can make links, and a menu makes thousands, so repeating a word in them adds only half again.
 _MAX_FREQ = {ANCHORS: 1.5}
 _FULL_LINK_WEIGHT_IDF = 5.0  # that of a word which one page in 150 has
@@ -89,13 +89,11 @@ def _cosine_terms(query: Query, analyzer: QueryAnalyzer) -> list[QueryTerm]:
     return terms
 
 
-def _variant_terms(word: QueryWord, label: str) -> Iterator[QueryTerm]:
+def _variants_term(word: QueryWord, label: str) -> QueryTerm:
     """They are no rarer than the word itself, so that a rare spelling does not outrank the one that was typed."""
-    by_weight: dict[float, dict[Term | Phrase, None]] = {}
-    for variant in word.variants:
-        by_weight.setdefault(variant.weight * len(word.terms), {})[variant.leaf] = None
-    for weight, leaves in by_weight.items():
-        yield QueryTerm(Alternatives(tuple(leaves)), label, weight, idf_of=(word.leaf,))
+    weight = max(each.weight for each in word.variants) * (len(word.terms) if word.cjk else 1)
+    leaves = tuple(dict.fromkeys(each.leaf for each in word.variants))
+    return QueryTerm(Alternatives(leaves), label, weight, idf_of=(word.leaf,))
 
 
 def _turns_on_stop_word(words: Sequence[QueryWord]) -> bool:
@@ -111,7 +109,7 @@ def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
         label, prefix = "word " + word.typed, isinstance(word.leaf, Prefix)
         terms.append(QueryTerm(word.leaf, label, float(prefix), ranking.coverage))
         if word.variants:
-            terms += _variant_terms(word, label)
+            terms.append(_variants_term(word, label))
         if prefix or (word.variants and not word.own_leaf):
             continue
         terms += [QueryTerm(Term(text), label) for text in word.terms]
