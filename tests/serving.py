@@ -3,6 +3,7 @@
 import threading
 from contextlib import closing, contextmanager
 from functools import partial
+from string import Formatter
 
 import httpx
 import lxml.html
@@ -90,6 +91,14 @@ def parsed(response):
 
 def texts(response, selector):
     return [" ".join(element.text_content().split()) for element in parsed(response).cssselect(selector)]
+
+
+def box(response):
+    return parsed(response).get_element_by_id("q").value
+
+
+def blanks(wording):
+    return {name for _, name, _, _ in Formatter().parse(wording) if name}
 
 
 def href(response, selector):

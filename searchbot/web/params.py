@@ -11,7 +11,9 @@ from starlette.datastructures import QueryParams
 from indexer import Results, UsageError
 from indexer.query.rewrite import Match
 from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, Model, SearchOptions, Sort, Syntax
+from indexer.search.results import Notice
 from indexer.search.searcher import BaseSearcher
+from searchbot.web.requiring import as_read, requiring
 
 PAGE_SIZE = 10
 MOST_HITS = 100
@@ -107,12 +109,9 @@ class SearchParams:
     def without_prefer(self, category: str) -> str:
         return self.address(prefer=[name for name in self.prefer if name.casefold() != category.casefold()])
 
-    def requiring(self, word: str) -> str:
-        """The link to this search with `word` made a must."""
-        must = f"+{word}" if word.isalnum() else f'+"{word}"'
-        bare = rf'("[^"]*")|(?<!\S){re.escape(word)}(?!\S)'
-        query = re.sub(bare, lambda found: found[1] or must, self.q, flags=re.IGNORECASE)
-        return self.afresh(q=query if query != self.q else f"{query} {must}")
+    def requiring(self, word: str, notices: Sequence[Notice] = ()) -> str:
+        """The link to this search, as it was read, with `word` made a must."""
+        return self.afresh(q=requiring(as_read(self.q, self.syntax == "literal", notices), word), syntax="strict")
 
     def run(self, searcher: BaseSearcher) -> Results:
         asked = self.q, self.n, self.offset, self.model, self.match, self.prefer, self.like

@@ -123,6 +123,14 @@ def test_notices_stand_above_the_hits_and_pins_and_file_types_are_marked(folder)
     ]
 
 
+def test_a_person_gets_the_query_as_it_was_meant_and_a_program_as_it_was_typed(folder):
+    for done in search(folder, "green", "-at"), search(folder, typed="green -at\n"):
+        notice, _, first, *_ = done.stdout.splitlines()
+        assert ("-at" in notice, first) == (True, " 1. Green tea")
+    flags = ([], ["--syntax", "auto"])
+    assert [json.loads(search(folder, "green", "-at", "--json", *each).stdout)["total"] for each in flags] == [0, 1]
+
+
 def test_a_batch_is_plain_words_unless_a_syntax_is_given(folder, tmp_path):
     (tmp_path / "in").write_text('{"_id": 1, "text": "tea -gone"}')
     runs = [search(folder, "--batch", tmp_path / "in", *flags).stdout for flags in ([], ["--syntax", "strict"])]

@@ -143,6 +143,27 @@ def test_search_and_paging_work_with_scripts_off(visit):
     page.wait_for_url("**/?q=kettle&offset=10")
 
 
+@pytest.mark.parametrize("scripts", [True, False])
+def test_dates_and_the_order_are_chosen_with_the_keyboard(visit, crowded, scripts):
+    page = visit("/?q=lantern&offset=10", home=str(crowded.base_url), java_script_enabled=scripts)
+    page.locator("#dates summary").press("Enter")
+    page.get_by_label("From").fill("2011-06-15")
+    page.get_by_label("To", exact=True).fill("2012-06-15")
+    page.get_by_role("button", name="Apply").press("Enter")
+    expect(page.locator(".chips bdi")).to_have_text(["From 2011-06-15", "Up to 2012-06-15"])
+    page.get_by_role("link", name="Newest").press("Enter")
+    expect(page.locator(".hit time")).to_have_text(["2012-06-15"] * 5 + ["2011-06-15"] * 5)
+
+
+def test_the_panel_of_dates_closes_as_a_menu_does(visit):
+    page = visit("/?q=tea")
+    for leave in lambda: page.keyboard.press("Escape"), page.locator("h1").click, page.locator(".hit a").first.focus:
+        page.locator("#dates summary").press("Enter")
+        expect(page.get_by_text("Past week")).to_be_visible()
+        leave()
+        expect(page.get_by_text("Past week")).to_be_hidden()
+
+
 def test_a_facet_narrows_the_results_until_it_is_removed(visit):
     page = visit("/?q=kettle")
     page.locator("#category a", has_text="news").click()

@@ -31,6 +31,9 @@ class Window:
         assert boxes, selector
         return boxes
 
+    def click(self, selector):
+        self._evaluate("(selector) => document.querySelector(selector).click()", selector)
+
     def box(self, selector):
         return self.boxes(selector)[0]
 
@@ -113,6 +116,25 @@ def test_the_chosen_entries_and_the_first_hit_need_no_scrolling(window):
         assert entries.left - 1 <= chosen.left < chosen.right <= entries.right + 1
         assert chosen.bottom < 800
     assert window.box(".hit h2").bottom < 600
+
+
+def test_a_notice_and_then_the_order_and_dates_are_above_the_hits(window):
+    window.open("?q=loom+-lantern")
+    window.assert_column(".summary h1", ".reading", ".tools", "#hits")
+    sort, dates = window.box("#sort"), window.box("#dates")
+    assert sort.top == pytest.approx(dates.top, abs=1)
+    assert 0 < dates.left - sort.right <= 16
+
+
+def test_the_panel_of_dates_opens_under_its_button_and_within_the_column(window):
+    window.open("?q=lantern")
+    window.click("#dates summary")
+    panel, tools = window.box("#dates > div"), window.box(".tools")
+    assert 0 < panel.top - tools.bottom <= 16
+    assert tools.left - 1 <= panel.left < panel.right <= tools.right + 1
+    for control in window.boxes("#dates :is(a, [type=date], button)"):
+        assert panel.left < control.left < control.right < panel.right
+        assert control.bottom - control.top >= (40 if window.width == PHONE else 28)
 
 
 def test_a_star_is_explained_and_on_a_phone_is_easy_to_hit(window):

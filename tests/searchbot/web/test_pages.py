@@ -1,6 +1,6 @@
 import re
 from dataclasses import replace
-from string import Formatter
+from datetime import date, timedelta
 
 import httpx
 import pytest
@@ -12,7 +12,7 @@ from searchbot.web.pages import Paging, paging, starting_points
 from searchbot.web.params import SearchParams
 from searchbot.web.phrases import _TABLE
 from tests.corpus import index
-from tests.serving import GREEN, href, parsed, serving, texts
+from tests.serving import GREEN, blanks, box, href, parsed, serving, texts
 
 
 def test_the_home_page_offers_each_site_s_best_page_first(client):
@@ -53,10 +53,12 @@ def test_a_missing_word_can_be_required(client):
         ("绿茶水温", "水温", "绿茶水温 +水温"),
         ('"a green cup" green', "green", '"a green cup" +green'),
         ("c++ tea", "c++", '+"c++" tea'),
+        ("gre* tea", "gre*", "+gre* tea"),
+        ("green OR black site:a.example", "green", "+green AND (green OR black) site:a.example"),
     ],
 )
 def test_requiring_a_word_leaves_the_rest_of_the_query(query, word, required):
-    assert SearchParams(query, offset=10).requiring(word) == SearchParams(required).address()
+    assert SearchParams(query, offset=10).requiring(word) == SearchParams(required, syntax="strict").address()
 
 
 @pytest.mark.parametrize("query", ["tea", "steamed OR black", "tea -black", 'tea "', "tea (", "tea NOT black"])
@@ -91,10 +93,6 @@ def test_similar_pages_and_the_stored_text_are_linked(client):
     assert client.get("/text?url=https://tea.example/absent").status_code == 404
 
 
-def box(page):
-    return parsed(page).get_element_by_id("q").value
-
-
 def test_the_query_stays_in_the_box_and_each_detour_leads_back(client):
     page = client.get("/?q=kettle&site=shop.example&offset=10")
     similar = client.get(href(page, ".about a[href*=like]"))
@@ -125,6 +123,53 @@ def test_every_entry_of_a_facet_can_be_picked_and_then_shows_as_chosen(crowded, 
         narrowed = crowded.get(entry.get("href"))
         assert texts(narrowed, f"#{facet} .chosen") == [entry.text_content()]
         assert len(texts(narrowed, ".hit")) == int(entry.find("span").text)
+
+
+@pytest.mark.parametrize(
+    ("facet", "entries", "in_chinese"),
+    [("lang", ["English 94", "French 31"], "法语"), ("filetype", ["HTML 83", "PDF 42"], "PDF")],
+)
+def test_language_and_file_type_are_facets_when_there_is_a_choice(crowded, facet, entries, in_chinese):
+    page = crowded.get("/?q=lantern")
+    narrowed = crowded.get(href(page, f"#{facet} li + li a"), headers=CHINESE)
+    assert texts(page, f"#{facet} li") == entries
+    assert texts(narrowed, ".chips bdi") == [in_chinese]
+    assert f"找到 {entries[1].split()[1]} 条" in texts(narrowed, "h1")[0]
+    assert len(texts(narrowed, f"#{facet} li")) == 2
+    assert href(narrowed, ".chips a") == "./?q=lantern"
+    assert not texts(crowded.get("/?q=loom"), f"#{facet}")
+
+
+def test_a_file_type_other_than_html_is_shown(crowded):
+    assert texts(crowded.get("/?q=lantern&filetype=pdf"), ".hit .filetype") == ["PDF"] * 10
+    assert texts(crowded.get("/?q=lantern&filetype=html"), ".hit .filetype") == []
+
+
+def test_a_pinned_hit_is_marked(folder):
+    class Pinning(Searcher):
+        def results(self, options):
+            results = super().results(options)
+            return replace(results, hits=[replace(results.hits[0], pinned=True), *results.hits[1:]])
+
+    with serving(folder, lambda: Pinning(folder, compiled=False)) as client:
+        page = client.get("/?q=tea")
+    assert texts(page, ".pinned") == texts(page, ".hit:first-child .pinned") == ["Pinned"]
+
+
+def test_each_preset_reaches_further_back_and_then_shows_as_chosen(tmp_path):
+    days = [str(date.today() - timedelta(age)) for age in (2, 20, 200, 2000)]
+    index(tmp_path, [replace(GREEN, url=f"{GREEN.url}{day}", date=day) for day in days])
+    with serving(tmp_path) as client:
+        presets = parsed(client.get("/?q=tea&sort=date&before=2000-01-01")).cssselect("#dates a")
+        for preset, count in zip(presets, (4, 1, 2, 3), strict=True):
+            page = client.get(preset.get("href"))
+            assert (texts(page, ".hit time"), texts(page, "#dates summary")) == (days[:count], [preset.text])
+
+
+def test_a_search_with_no_hits_can_drop_every_filter(client):
+    page = client.get("/?q=tea&lang=fr&filetype=pdf&after=2030-01-01&before=2031-01-01")
+    assert texts(page, ".chips bdi") == ["French", "PDF", "From 2030-01-01", "Up to 2031-01-01"]
+    assert href(page, ".notice .button") == "./?q=tea"
 
 
 def test_a_chosen_category_shows_in_any_case_and_with_no_hits(client):
@@ -238,10 +283,6 @@ def test_a_failure_of_the_searcher_is_told_in_chinese(folder, error, heading):
         page = client.get("/?q=tea", headers=CHINESE)
     assert texts(page, "main h1") == [heading]
     assert is_chinese(page)
-
-
-def blanks(wording):
-    return {name for _, name, _, _ in Formatter().parse(wording) if name}
 
 
 def test_each_refusal_of_a_query_has_a_phrase_with_its_values():
