@@ -10,7 +10,8 @@ from indexer.query.parser import parse
 from indexer.search.results import Notice
 
 _RELAXED = {"quotes_ignored", "relaxed_phrases", "relaxed_words"}
-_SYNTAX = re.compile(r'["“”„＂「」『』*＊:：]|(?<![\w+])[-+－＋]+')
+_QUOTE = re.compile('["“”„＂「」『』]')
+_SYNTAX = re.compile(rf"{_QUOTE.pattern}|[*＊:：]|(?<![\w+])[-+－＋]+")
 _OPERATOR = re.compile(rf"\b(?:{'|'.join(OPERATORS)})\b")
 
 
@@ -45,6 +46,8 @@ def as_read(query: str, literal: bool, notices: Sequence[Notice]) -> str:
 def requiring(query: str, word: str) -> str:
     """A strict query, with `word` made a must."""
     must = f"+{word}" if word.removesuffix("*").isalnum() else f'+"{word}"'
+    if len(quotes := list(_QUOTE.finditer(query))) % 2:  # the last is never closed, and would pair with the word's
+        query = f"{query[: quotes[-1].start()]} {query[quotes[-1].end() :]}".strip()
     if lex(query)[1]:  # the filters that end a Boolean query narrow all of it, so they stay at its end
         filters = parse(query).operands
         end = query.rfind(" ", 0, filters[0].start) if filters else len(query)

@@ -53,6 +53,7 @@ def test_a_missing_word_can_be_required(client):
         ("绿茶水温", "水温", "绿茶水温 +水温"),
         ('"a green cup" green', "green", '"a green cup" +green'),
         ("c++ tea", "c++", '+"c++" tea'),
+        ("“tea c++", "c++", 'tea +"c++"'),
         ("gre* tea", "gre*", "+gre* tea"),
         ("green OR black site:a.example", "green", "+green AND (green OR black) site:a.example"),
     ],
