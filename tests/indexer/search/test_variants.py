@@ -1,0 +1,79 @@
+"""Spellings of one word, and the words of different regions, find each other."""
+
+from indexer import Searcher
+from indexer.analysis.analyzer import load_analyzer
+from indexer.analysis.regional import regional_words
+from indexer.config import Words
+from indexer.store.page import Page
+from tests.corpus import index
+from tests.indexer.search.test_matching import assert_finds, found
+
+
+def marked(hit):
+    return [hit.snippet[start:end] for start, end in hit.highlights]
+
+
+def test_either_spelling_finds_the_other_and_the_typed_one_is_first(searcher_of):
+    pairs = [
+        ("Node.js", "nodejs"),
+        ("Wi-Fi", "wifi"),
+        ("e-mail", "email"),
+        ("data base", "database"),
+        ("Mate 60", "mate60"),
+        ("O’Hare", "ohare"),
+        ("won’t", "wont"),
+        ("mother-in-law", "motherinlaw"),
+    ]
+    texts = {f"{n}-{side}": f"Text with {pair[side]} here" for n, pair in enumerate(pairs) for side in (0, 1)}
+    searcher = searcher_of(**texts)
+    for n, pair in enumerate(pairs):
+        for side in (0,) if pair[0].count("-") > 1 else (0, 1):  # a joined word is split in two, no further
+            results = searcher.search(pair[side], match="all")
+            assert [hit.url for hit in results.hits] == [f"{n}-{side}", f"{n}-{1 - side}"], pair[side]
+            assert (results.total_full, results.suggestion) == (2, None)
+            assert marked(results.hits[1]) == [pair[1 - side]]
+
+
+def test_a_spelling_that_no_page_has_lacks_no_word(searcher_of):
+    searcher = searcher_of(phone="把iPhone15连上U盘", mate="The Mate 60", pump="My pump won’t prime", air="O’Hare")
+    for query, page in {"iphone": "phone", "iphone 15": "phone", "mate60": "mate", "pump wont prime": "pump"}.items():
+        results = searcher.search(query, syntax="auto")
+        assert [(hit.url, hit.missing) for hit in results.hits] == [(page, [])], query
+        assert (results.suggestion, results.notices) == (None, [])
+
+
+def test_chance_joins_quotes_and_classic_models_match_no_other_spelling(searcher_of):
+    searcher = searcher_of(a="A notable wifi 12", b="There is no table, Wi-Fi or 1 2", c="python3", d="python")
+    assert_finds(searcher, {"notable": "a", "no table": "b", '"wifi"': "a", "12": "a", "1 2": "b", "table -wifi": "b"})
+    assert found(searcher, "wifi", model="bm25") == "a"
+    assert searcher.search("python").hits[0].score == searcher.search('"python"').hits[0].score
+
+
+def test_a_spelling_is_found_as_soon_as_a_page_has_it(tmp_path):
+    index(tmp_path, [Page("a", text="wifi")])
+    with Searcher(tmp_path, compiled=False) as searcher:
+        assert found(searcher, "wifi") == "a"
+        index(tmp_path, [Page("c", text="Wi-Fi")])
+        assert found(searcher, "wifi") == "a c"
+
+
+def test_regional_words_find_each_other(searcher_of):
+    pairs = [("数据库", "資料庫"), ("软件", "軟體"), ("内存", "記憶體"), ("出租车", "計程車")]
+    texts = {f"{n}-{side}": f"关于{pair[side]}的说明" for n, pair in enumerate(pairs) for side in (0, 1)}
+    searcher = searcher_of(**texts)
+    for n, pair in enumerate(pairs):
+        for side in (0, 1):
+            hits = searcher.search(pair[side], match="all").hits
+            assert [hit.url for hit in hits] == [f"{n}-{side}", f"{n}-{1 - side}"], pair[side]
+            assert (marked(hits[1]), hits[1].missing) == ([pair[1 - side]], [])
+
+
+def test_regional_words_are_made_again_if_their_file_is_damaged(tmp_path, monkeypatch):
+    analyzer = load_analyzer(Words())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    words = regional_words.__wrapped__(analyzer)
+    assert words["软体"] == ["软件"]
+    [file] = (tmp_path / "searchbot").iterdir()
+    assert regional_words.__wrapped__(analyzer) == words
+    file.write_bytes(file.read_bytes()[:100])
+    assert regional_words.__wrapped__(analyzer) == words
