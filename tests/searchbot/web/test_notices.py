@@ -42,6 +42,14 @@ def test_a_notice_links_to_the_other_reading(client, query, code, shown, instead
     assert titles(client.get(href(page, ".reading a"))) == instead
 
 
+def test_a_sure_correction_is_shown_and_can_be_refused(client):
+    page = client.get("/?q=ketle")
+    assert "the results for “kettle”" in texts(page, ".reading")[0]
+    assert (len(titles(page)), box(page)) == (10, "ketle")
+    as_typed = client.get(href(page, ".reading a"))
+    assert (titles(as_typed), texts(as_typed, ".suggestion a")) == ([], ["kettle"])
+
+
 def test_a_program_gets_the_strict_reading(client):
     assert client.get("/api/search", params={"q": '"steamed green"'}).json()["total"] == 0
 
