@@ -7,6 +7,7 @@ A backslash escapes the next character. `#` begins a comment, at the start of a 
 """
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from indexer.config import Synonyms, check_synonyms
@@ -14,6 +15,7 @@ from indexer.errors import ConfigError
 from indexer.query.synonyms import Rule
 
 _LARGEST_FILE = 8 << 20
+_COMMENT = re.compile(r"(?:^|\s)#.*")
 # With the signs that a Chinese keyboard gives.
 _TOKEN = re.compile(r"\\(?P<escaped>.)|(?P<arrow>[=\uff1d][>\uff1e\u300b])|(?P<comma>[,\uff0c\u3001])|[\w ]+|.")
 # In an entry, these would quietly make one phrase of two.
@@ -25,21 +27,33 @@ def read_rules(synonyms: Synonyms) -> list[Rule]:
 
 
 def _read(path: Path) -> list[Rule]:
-    from indexer.plaintext import read_list  # slow to import, and most folders have no such file
-
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ConfigError(f"{path} is larger than {_LARGEST_FILE >> 20} MB, the limit for a file of synonyms.")
-        lines = read_list(path)
+        text = _decode(path.read_bytes())
     except OSError as error:
         raise ConfigError(f"{path}, which [synonyms] names, cannot be read: {error.strerror}.") from None
     rules = []
-    for number, line in lines:
+    for number, whole in enumerate(text.splitlines(), 1):
         try:
-            rules.append(_parse(line))
+            if line := _COMMENT.sub("", whole).strip():
+                rules.append(_parse(line))
         except ValueError as error:
             raise ConfigError(f"{path}, line {number}: {error}, in {line[:60]!r}.") from None
     return rules
+
+
+def _decode(data: bytes) -> str:
+    """What cannot be trusted becomes U+FFFD, since a wrong guess would give rules that quietly never match."""
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # detection reads only the opening, which may be all ASCII
+            return data.decode("utf-8-sig")
+    from indexer.plaintext import decode_plain  # slow to import
+
+    text = decode_plain(data)
+    # A few Chinese words are too little evidence, and pass for Cyrillic or accented letters.
+    trusted = b"\0" in data or re.search("[\u4e00-\u9fff]", text)
+    return text if trusted else re.sub(r"[^\0-\x7f]", "\ufffd", text)
 
 
 def _parse(line: str) -> Rule:

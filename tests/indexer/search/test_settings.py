@@ -22,22 +22,18 @@ def urls(searcher, query):
     return [url for url, _ in searcher.top(query)]
 
 
-def synonyms(searcher, text):
-    analyzer, _, synonyms, _ = searcher._acquire()[1]
-    return [word.typed for each in synonyms.find(analyzer.words(text)) for words in each.outputs for word in words]
-
-
 @pytest.mark.parametrize(
     ("text", "query", "before", "after"),
     [
         (PIN, "zzz", [], ["b"]),
+        ('[synonyms]\ngroups = [["牛奶", "milk"]]', "牛奶", [], ["a"]),
         ("[ranking]\ntitle = 0", "tea", ["a", "b"], ["b", "a"]),
         ('[words]\nstop = ["tea"]', "milk tea", ["a", "b"], ["a"]),
     ],
 )
 def test_a_file_that_is_made_and_deleted_is_followed(searcher, tmp_path, text, query, before, after):
     assert urls(searcher, query) == before
-    (tmp_path / "searchbot.toml").write_text(text)
+    (tmp_path / "searchbot.toml").write_text(text, encoding="utf-8")
     assert urls(searcher, query) == after
     (tmp_path / "searchbot.toml").unlink()
     assert urls(searcher, query) == before
@@ -58,9 +54,9 @@ def test_wrong_settings_leave_the_old_in_force_and_are_logged_once(searcher, tmp
 def test_a_synonym_file_is_followed_from_before_it_exists(searcher, tmp_path):
     (tmp_path / "searchbot.toml").write_text(FILES)
     assert searcher.health().fault
-    for text, expected, wrong in ("cha, tea", "tea", False), ("cha =>", "tea", True), ("cha => pot", "pot", False):
+    for text, expected, wrong in ("cha, milk", "a", False), ("cha =>", "a", True), ("cha => pot", "b", False):
         (tmp_path / "synonyms.txt").write_text(text)
-        assert (synonyms(searcher, "cha"), bool(searcher.health().fault)) == ([expected], wrong)
+        assert (urls(searcher, "cha"), bool(searcher.health().fault)) == ([expected], wrong)
 
 
 def test_queries_and_commits_share_one_synonym_map(searcher, tmp_path):

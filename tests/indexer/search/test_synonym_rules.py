@@ -31,6 +31,18 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, old, new
     assert read(tmp_path, CLEAN.replace(old, new), encoding) == RULES
 
 
+def test_chinese_after_much_ascii_is_read(tmp_path):
+    assert read(tmp_path, "# nothing but ASCII\n" * 20_000 + CLEAN) == RULES
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5"])
+def test_a_file_too_short_for_its_encoding_to_be_told_is_never_misread(tmp_path, encoding):
+    try:
+        assert read(tmp_path, "電腦, 計算機\n", encoding)[0].inputs == ["電腦", "計算機"]
+    except ConfigError as error:
+        assert "line 1: the text cannot be decoded" in str(error)
+
+
 def test_escapes(tmp_path):
     assert read(tmp_path, r"a\,b, c#, \#d => e\=>f, g\\h") == [Rule(["a,b", "c#", "#d"], ["e=>f", "g\\h"])]
 

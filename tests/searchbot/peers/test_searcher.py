@@ -79,8 +79,9 @@ def test_peers_answer_as_one_index(twins, peers):
         assert [page.url for page in ours.most_linked(5)] == [page.url for page in theirs.most_linked(5)]
 
 
-def test_peers_and_shards_follow_pins_as_one_index_does(twins, peers, tmp_path):
+def test_peers_and_shards_follow_pins_and_synonyms_as_one_index_does(twins, peers, tmp_path):
     pins = "".join(f'[[pins]]\nqueries = ["file", "zzz"]\nurl = "{spread_url(number)}"\n' for number in (7, 3, 20))
+    pins += '[synonyms]\ngroups = [["qqq", "system"]]'
     alone, sharded = (shutil.copytree(each, tmp_path / each.name) for each in (twins.alone, twins.sharded))
     with (
         asking(peers, folder=alone) as remote,
@@ -95,6 +96,7 @@ def test_peers_and_shards_follow_pins_as_one_index_does(twins, peers, tmp_path):
                 assert [hit.url for hit in ours.search("zzz").hits] == list(map(spread_url, (7, 3, 20)))
                 for options in {}, {"offset": 2}, {"sort": "date"}:
                     assert_same_results(*(each.search("files", **options).as_json() for each in (ours, theirs)))
+                assert ours.search("qqq").total == theirs.search("system").total > 0
                 assert ("settings" in ours.health().fault) == (text != pins)
 
 
