@@ -45,9 +45,13 @@ def site_cases(searcher: Searcher, part: str, size: int) -> dict[str, Cases]:
         return random.sample(sorted(texts), min(size, len(texts)))
 
     in_pairs = [pair.split() for pair in sample(set(map(" ".join, pairs)))]
+    before = {second: first for first, second in random.sample(sorted(pairs), len(pairs))}
+    misspelt = sample({typed for each in slips.values() for typed in each})
+    placed = [(before[min(seen)], typed) for typed in misspelt if (seen := listed[typed] & before.keys())]
     return {
-        "Misspelt word": [(typed, listed[typed]) for typed in sample({t for each in slips.values() for t in each})],
-        "Misspelt word after another": [(f"{a} {random.choice(slips[b])}", {f"{a} {b}"}) for a, b in in_pairs],
+        "Misspelt word": [(typed, listed[typed]) for typed in misspelt],
+        "The same, after a word": [(f"{a} {b}", {f"{a} {meant}" for meant in listed[b]}) for a, b in placed],
+        "Slip in running text": [(f"{a} {random.choice(slips[b])}", {f"{a} {b}"}) for a, b in in_pairs],
         "Word that the site lacks": [(word, set()) for word in sample(lacked)],
         "Word that one page has": [
             (word, set()) for word in sample({w for w in slips if words[w] == 1 and part_of(w) == part})

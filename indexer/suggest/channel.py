@@ -6,6 +6,7 @@ from collections.abc import Iterator
 # In nats, fitted to real misspellings: see docs/benchmarks/spelling.md.
 COSTS = {
     "swap": 2.3,
+    "far swap": 4.0,  # across a letter, as in `gerenator`
     "omit double": 1.7,
     "omit vowel": 2.3,
     "omit": 3.1,
@@ -45,6 +46,8 @@ def alignments(typed: str, meant: str, edits: int, i: int = 0, j: int = 0) -> It
     if i == len(typed) and j == len(meant):
         yield ()
         return
+    if edits > 1 and typed[i:] == meant[j : j + 3][::-1] + meant[j + 3 :]:
+        yield ("far swap",)
     for used, covered in (1, 1), (1, 0), (0, 1), (2, 2):
         left, wanted = len(typed) - i - used, len(meant) - j - covered
         if min(left, wanted) < 0 or abs(left - wanted) >= edits:

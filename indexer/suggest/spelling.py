@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.stemming import stem
+from indexer.analysis.stop_words import STOP_WORDS
 from indexer.analysis.trie import cost_of
 from indexer.index.terms import SURFACE
 from indexer.query.lexer import OPERATORS
 from indexer.query.rewrite import Query, QueryWord, phrase_of
-from indexer.query.tree import Prefix, Term
+from indexer.query.tree import Phrase, Prefix, Term
 from indexer.suggest.latin import COMMONER, Guess, LatinCorrector, is_sure
 from indexer.suggest.pinyin import LONGEST_INPUT, Candidate, DocFreqs, PinyinDecoder, leaf_of, letters_of, syllables
 from indexer.suggest.vocabulary import ExpandWord, cased
@@ -66,9 +67,11 @@ class Speller:
                 doubt = len(text) == 1 or not pages
             elif word.stop or not pages:
                 doubt = not word.stop
+            elif word.variants:
+                doubt = bool(self._chance_pieces(word))
             elif text[-1] == "i" and text[-2:] in syllables(self._analyzer):
                 doubt = self._has_surface(text[:-1] + "y")  # pinyin may be found as a stem: `daili` is that of daily
-            elif len(text) < _SHORTEST_FOUND or word.variants or not text.isalpha():
+            elif len(text) < _SHORTEST_FOUND or not text.isalpha():
                 continue
             elif pages == 1 and self._pages > COMMONER:  # a slip that one page has is still a slip
                 doubt = True
@@ -77,6 +80,15 @@ class Speller:
             if doubt:
                 doubtful.add(word.start)
         return doubtful
+
+    def _chance_pieces(self, word: QueryWord) -> list[str]:
+        """If a word is found only when cut beside a letter or a stop word, as `comand` is in `com and`: the pieces."""
+        cuts = [each.leaf for each in word.variants if isinstance(each.leaf, Phrase) and len(each.leaf.terms) == 2]
+        if len(cuts) < len(word.variants) or not (own := word.own_leaf) or self._doc_freqs([own])[own]:
+            return []
+        pieces = [[term.text for term in cut.terms] for cut in cuts]
+        by_chance = (a[0] == word.folded[0] and any(len(p) == 1 or p in STOP_WORDS for p in (a, b)) for a, b in pieces)
+        return [piece for pair in pieces for piece in pair] if all(by_chance) else []
 
     def _has_surface(self, text: str) -> bool:
         term = Term(text, SURFACE)
@@ -103,6 +115,8 @@ class Speller:
             if word.start not in doubtful or (pages and not word.folded.isalpha()):
                 parts.append((word.start, word.typed, []))
                 continue
+            if word.variants and min(map(len, self._chance_pieces(word)), default=0) > 1:
+                pages = 0  # but a lone letter may be meant: `wont` for won't
             guesses, own = corrector.guesses(word.folded, pages)
             if not own and (edit := self._pinyin([word], bool(guesses) and guesses[0].score > 0)):
                 yield edit

@@ -89,6 +89,12 @@ def test_offers_that_a_person_would_accept(manual, expected):
     assert {query: manual.search(query).suggestion for query in expected} == expected
 
 
+def test_two_words_that_happen_to_spell_a_slip_do_not_block_an_offer(searcher_of):
+    searcher = searcher_of(Page("a", text="a command for example.com and Node.js nodes that won't want a generator"))
+    expected = {"comand": "command", "gerenator": "generator", "nodejs": None, "wont": None}
+    assert {query: searcher.search(query).suggestion for query in expected} == expected
+
+
 def test_an_offer_is_sure_only_without_a_rival(manual, monkeypatch):
     sure, corrected = {}, Speller.corrected
 
