@@ -5,12 +5,35 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.columns import Columns
+from indexer.kernels import Kernel, fixed_types, i64, unchecked
 from indexer.search.results import Facets
 
 FacetCounts = list[tuple[tuple[str, str], int]]  # ((facet, label), hits). Those of one label add up.
 
 _COLUMNS = {"category": "category", "site": "site", "lang": "language", "filetype": "filetype"}
 _MOST_BITSETS = 32  # for one facet. With more labels, it is quicker to look up each hit's.
+
+
+@unchecked
+def _count_common(first: Array, second: Array) -> int:
+    """Of two bitsets of one length. LLVM knows this way of counting, and uses the processor's instruction."""
+    total = 0
+    for at in range(len(first)):
+        word = np.uint64(first[at] & second[at])
+        word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
+        word = (word & np.uint64(0x3333333333333333)) + (word >> np.uint64(2) & np.uint64(0x3333333333333333))
+        word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+        total += i64(word * np.uint64(0x0101010101010101) >> np.uint64(56))
+    return total
+
+
+@fixed_types
+@Kernel
+def count_into(bitsets: Array, matches: Array, full: Array, counts: Array) -> None:
+    """The matches, the full ones, and the matches in each bitset: one call, since each costs more than its work."""
+    counts[0], counts[1] = _count_common(matches, matches), _count_common(full, full)
+    for row in range(len(bitsets)):
+        counts[2 + row] = _count_common(bitsets[row], matches)
 
 
 class FacetCounter:
@@ -25,25 +48,28 @@ class FacetCounter:
             # The `lang` filter ignores the region, and each entry must count what choosing it finds.
             keys = [(facet, each.partition("-")[0] if facet == "lang" else each) for each in columns.labels[column]]
             if len(set(keys)) == 1:
-                self._constant.append(keys[0])
+                self._constant += keys[:1] if keys[0][1] else []
             elif len(keys) <= _MOST_BITSETS:
                 self._few += keys
                 rows += [bitset.of_mask(columns[column] == code) for code in range(len(keys))]
             else:
                 self._many.append((keys, columns[column]))
-        self._bitsets = np.array(rows, np.int64)
+        self._bitsets = np.array(rows, np.int64).reshape(len(rows), len(bitset.empty(columns.size)))
 
-    def count(self, matches: Array, total: int) -> FacetCounts:
-        """`total` is the number of matches."""
+    def count(self, matches: Array, full: Array, compiled: bool) -> tuple[int, int, FacetCounts]:
+        """How many docs each of the two bitsets has, and the facets of the first."""
+        if compiled:
+            count_into.compiled(self._bitsets, matches, full, numbers := np.empty(2 + len(self._few), np.int64))
+            total, total_full, *few = numbers.tolist()
+        else:
+            total, total_full, *few = map(bitset.count, (matches, full, *(self._bitsets & matches)))
         counts = [(key, total) for key in self._constant]
-        if self._few:
-            ones = np.bitwise_count((self._bitsets & matches).view(np.uint64))
-            counts += zip(self._few, np.add.reduce(ones, 1, np.uint32).tolist(), strict=True)
+        counts += zip(self._few, few, strict=True)
         if self._many:
             docs = bitset.docs_of(matches)
             for keys, codes in self._many:
                 counts += [(keys[code], hits) for code, hits in enumerate(np.bincount(codes[docs]).tolist()) if hits]
-        return counts
+        return total, total_full, counts
 
 
 def facets_of(counts: FacetCounts) -> Facets:

@@ -151,10 +151,10 @@ class SegmentSearcher:
         return list(zip(scores[order].tolist(), (~ids[order]).tolist(), docs[order].tolist(), strict=True))
 
     def _counted(self, plan: Plan, hits: list[ScoredDoc], matches: Array) -> TopDocs:
-        full, fields, total = matches, plan.field_ids, bitset.count(matches)
+        full, fields = matches, plan.field_ids
         for _, leaf in plan.words:
             full = full & self._postings.bitset(leaf, fields)
-        return TopDocs(hits, total, bitset.count(full), self._cache.facets.count(matches, total))
+        return TopDocs(hits, *self._cache.facets.count(matches, full, self._segment.compiled))
 
     def _highlighter(self, plan: Plan, docs: Array) -> Highlighter:
         wanted, fields = DocSet.of(docs, self._segment.size), plan.field_ids
