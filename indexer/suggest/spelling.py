@@ -179,17 +179,20 @@ class Speller:
         decoder = PinyinDecoder(self._analyzer, self._doc_freqs, self._pages)
         for meant in decoder.respelt(text, doubtful) if doubtful else ():
             overlapping = (each for each in listed if each.start < meant.end and meant.start < each.end)
-            if all(self._outweighs(meant, each, text) for each in overlapping):
+            if all(self._outweighs(meant, each) for each in overlapping) and self._fits(meant, text):
                 yield _Edit(words[0].start + meant.start, words[0].start + meant.end, meant.word, len(meant.word) > 2)
 
-    def _outweighs(self, meant: Candidate, listed: Candidate, text: str) -> bool:
-        """A word of the dictionary is well spelt, unless the other is far commoner and pages have it in this place."""
+    def _outweighs(self, meant: Candidate, listed: Candidate) -> bool:
+        """A word of the dictionary is well spelt, unless the other is longer or far commoner."""
         if meant.start > listed.start or meant.end < listed.end:
             return False
-        if len(meant.word) > len(listed.word):
+        rarity = self._analyzer.rarity
+        return len(meant.word) > len(listed.word) or rarity(listed.word) - rarity(meant.word) >= _SLIP_RARITY
+
+    def _fits(self, meant: Candidate, text: str) -> bool:
+        """Most pairs of characters sound nearly like some word, so a page must have that beside its neighbours."""
+        if len(meant.word) > 2 or len(text) == 2:
             return True
-        if self._analyzer.rarity(listed.word) - self._analyzer.rarity(meant.word) < _SLIP_RARITY:
-            return False
         longer = text[max(meant.start - 2, 0) : meant.start] + meant.word, meant.word + text[meant.end :][:2]
         leaves = [leaf_of(each) for each in longer if each != meant.word]
         return any(map(self._doc_freqs(leaves).get, leaves))

@@ -80,7 +80,18 @@ def manual(searcher_of):
         {"balnk line": "blank line", "balnk account": "bank account"},
         {"pg_dunp": "pg_dump", "asyncio.gahter": "asyncio.gather", "pg_dump.asycnio": "pg_dump.asyncio", "utf61": None},
         dict.fromkeys(
-            ["apt换源", "asyncio 超时", "扩容", "过虑", "mean function", "tank", "compiles", "vast", "as is"]
+            [
+                "apt换源",
+                "asyncio 超时",
+                "扩容",
+                "过虑",
+                "一张密马图",
+                "mean function",
+                "tank",
+                "compiles",
+                "vast",
+                "as is",
+            ]
         ),
     ],
     ids=["pinyin", "u-umlaut", "rare-slip", "likely-slip", "neighbours", "identifiers", "well-spelt"],
