@@ -35,7 +35,7 @@ def main() -> None:
     print("| Set | Queries | Right offer | Wrong offer | Sure | Sure and right |\n|" + " --- |" * 6)
     with Searcher(options.data) as searcher:
         sets = site_cases(searcher, options.part, options.size)
-        sets |= {path.name: well_spelt(path, options.data.name, options.part) for path in options.well_spelt}
+        sets |= {str(path): well_spelt(path, options.data.name, options.part) for path in options.well_spelt}
         for name, cases in sets.items():
             right = wrong = sure = sure_and_right = 0
             for query, meant in cases:
