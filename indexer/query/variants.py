@@ -21,7 +21,9 @@ _SYNONYM, _LEAST, _MOST = 0.8, 0.1, 0.7
 _LONGEST_COMPOUND = 24  # letters
 _MOST_SPLIT = 12  # words of a query that are tried as compounds
 _MOST_NUMBERED = 16
-_CHANCE = 20  # `b.read` is no spelling of bread if it is this many times rarer
+_CHANCE = 20  # a spelling this many times rarer than the typed one is taken for chance, as `b.read` for bread
+_COMMON = 200  # pages; a word in more is not split, which takes longer than searching for it
+_ENDINGS = ("in", "on", "t")  # stop words that end compounds, and what follows the apostrophe in won't
 _LONGEST_REGIONAL = 4  # words
 _MOST_REMEMBERED = 50_000
 _DIGITS_OR_LETTERS = re.compile(r"\d+|\D+")
@@ -108,10 +110,10 @@ class Spellings:
         ]:
             pages = self._doc_freqs([term for _, term in joined] + [word.leaf for word in words])
             for run, term in joined:
-                if pages[term] and term != run[0].leaf:
-                    _add(
-                        variants, run, [Variant(term, 1, _weight(pages[term], min([pages[word.leaf] for word in run])))]
-                    )
+                typed = min([pages[word.leaf] for word in run])
+                tied = query.text[run[0].end] != " "
+                if pages[term] > (0 if tied else typed // _CHANCE) and term != run[0].leaf:
+                    _add(variants, run, [Variant(term, 1, _weight(pages[term], typed))])
 
     def _remember(self, word: str, found: list[Variant]) -> list[Variant]:
         if len(self._known) >= _MOST_REMEMBERED:
@@ -126,33 +128,41 @@ class Spellings:
             if not joined.text.isdigit() and (pages := self._doc_freqs([joined, word.leaf]))[joined]:
                 yield Variant(joined, 1, _weight(pages[joined], pages[word.leaf]))
         elif text.isalnum() and not text.isdigit() and 2 < len(text) <= _LONGEST_COMPOUND:
-            yield from self._splits(word)
+            if (typed := self._doc_freqs([word.leaf])[word.leaf]) <= _COMMON:
+                yield from self._splits(word, typed)
             if text.isalpha():
-                yield from self._numbered(word)
+                yield from self._numbered(word, typed)
 
-    def _splits(self, word: QueryWord) -> Iterator[Variant]:
-        text = word.folded
+    def _splits(self, word: QueryWord, typed: int) -> Iterator[Variant]:
+        text, least = word.folded, max(typed // _CHANCE, 1)
         cuts = [(text[:at], text[at:]) for at in range(1, len(text))]
-        splits = {
-            pieces: tuple(Term(stem(piece)) for piece in pieces)
+        splits = [
+            tuple([Term(stem(piece)) for piece in pieces])
             for pieces in (cuts if text.isalpha() else [tuple(_DIGITS_OR_LETTERS.findall(text))])
-        }
-        pages = self._doc_freqs([word.leaf, *(term for terms in splits.values() for term in terms)])
-        typed = pages[word.leaf]
-        for pieces, terms in splits.items():
-            # `notable` is not `no table`, nor `files` other than `file's`.
-            if len(terms) < 2 or word.leaf in terms or (typed and pieces[0] in self._stop_words):
-                continue
-            by_chance = text.isalpha() and (min(map(len, pieces)) == 1 or pieces[1] in self._stop_words)
-            phrase, least = Phrase(terms, tuple(range(len(terms)))), max(typed / _CHANCE if by_chance else 0, 1)
-            if min(map(pages.__getitem__, terms)) >= least and (found := self._doc_freqs([phrase])[phrase]) >= least:
-                yield Variant(phrase, len(terms), _weight(found, typed))
+            if not typed or self._are_words(pieces)
+        ]
+        pages = self._doc_freqs([term for terms in splits for term in terms])
+        phrases = [
+            Phrase(terms, tuple(range(len(terms))))
+            for terms in splits
+            if len(terms) > 1 and word.leaf not in terms and min(map(pages.__getitem__, terms)) >= least
+        ]
+        pages = self._doc_freqs(phrases)
+        return (Variant(each, len(each.terms), _weight(pages[each], typed)) for each in phrases if pages[each] >= least)
 
-    def _numbered(self, word: QueryWord) -> Iterator[Variant]:
+    def _are_words(self, pieces: Sequence[str]) -> bool:
+        """`notable` is not `no table`, nor `actor` `act or`; but `login` is `log in`."""
+        last = pieces[-1]
+        return pieces[0] not in self._stop_words and (
+            last in _ENDINGS or last.isdigit() or (len(last) > 1 and stem(last) not in self._stop_words)
+        )
+
+    def _numbered(self, word: QueryWord, typed: int) -> Iterator[Variant]:
         """`iphone` for iPhone15. Not `python` for python3, whose pages have that already, as a subword."""
         for text, pages in list(self._evidence.expand_word(word.folded, "numbered").items())[:_MOST_NUMBERED]:
-            if self._evidence.has_hits(Boolean("and", (Term(text), Boolean("none", (word.leaf,))))):
-                yield Variant(Term(text), 1, _weight(pages, self._doc_freqs([word.leaf])[word.leaf]))
+            without_word = Boolean("and", (Term(text), Boolean("none", (word.leaf,))))
+            if pages >= typed // _CHANCE and self._evidence.has_hits(without_word):
+                yield Variant(Term(text), 1, _weight(pages, typed))
 
 
 def _joinable(text: str, words: Sequence[QueryWord]) -> Iterator[Sequence[QueryWord]]:

@@ -8,7 +8,7 @@ from msgspec import structs
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.errors import QueryError
 from indexer.query import intent, relaxation
-from indexer.query.lexer import OPERATORS, Lexeme, lex
+from indexer.query.lexer import FILTERS, OPERATORS, Lexeme, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.notices import MESSAGES
 from indexer.query.parser import ParsedQuery, parse
@@ -25,7 +25,7 @@ from indexer.suggest.spelling import Speller
 
 _EVIDENCE_PAGES = 10
 _SHORTEST_MESSAGE = 3  # bare words, beside which a quoted name may be only part of a pasted message
-_NEGATION = re.compile(r"(?<![^\s(])[-－](?=[^\s\d-])|\bNOT\b")
+_NEGATION = re.compile(rf"(?:(?<![^\s(])[-－](?=[^\s\d-])|\bNOT\s+)(?!(?i:{'|'.join(sorted(FILTERS))})[:：])")
 
 
 class Interpretation:

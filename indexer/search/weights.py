@@ -23,6 +23,7 @@ from indexer.search.similarity import K1, B, bm25_idf, classic_idf
 _BIGRAM_WEIGHT, _CJK_WORD_WEIGHT = 0.5, 0.25
 _SHORT_QUERY = 4  # words
 _ARTICLES = ("a", "an", "the")
+_STOP_WORD_PROXIMITY = 4.0  # every page has the words of `is not`, so their order is all that tells
 _FARTHEST_PAIR = 4  # positions
 # Weighted fields add up to larger frequencies, so `web` saturates later than BM25 does.
 _WEB_K1 = 1.8
@@ -98,9 +99,10 @@ def _variants_term(word: QueryWord, label: str) -> QueryTerm:
 
 def _turns_on_stop_word(words: Sequence[QueryWord]) -> bool:
     """As `for loop` and `yield from` do. Between two other words, a stop word only joins them."""
-    if not 1 < len(words) <= _SHORT_QUERY or not (words[0].stop or words[-1].stop) or words[0].folded in _ARTICLES:
+    if not 1 < len(words) <= _SHORT_QUERY or not (words[0].stop or words[-1].stop):
         return False
-    return not any(word.cjk or word.quoted or isinstance(word.leaf, Prefix) for word in words)
+    plain = not any(w.cjk or w.quoted or w.folded in _ARTICLES or isinstance(w.leaf, Prefix) for w in words)
+    return plain and not all(word.stop for word in words)  # those alone count anyway
 
 
 def _web_terms(query: Query, ranking: Ranking) -> list[QueryTerm]:
@@ -236,6 +238,8 @@ class Weigher:
 
     def _pairs(self, query: Query, clauses: Sequence[Clause]) -> list[TermPair]:
         index, weight = {clause.leaf: at for at, clause in enumerate(clauses)}, self._ranking.proximity
+        if all(word.stop for word in query.words):
+            weight *= _STOP_WORD_PROXIMITY
         return [
             TermPair(index[first], index[second], distance, count * weight * (self._idf(first) + self._idf(second)) / 2)
             for (first, second, distance), count in _neighbours(query).items()

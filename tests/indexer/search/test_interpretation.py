@@ -62,6 +62,7 @@ def test_a_meant_exclusion_stands_and_offers_the_other_reading(searcher_of):
         assert ([hit.url for hit in results.hits], notice.code) == (["loose"], "excluded"), query
         assert "bag" in notice.message.lower()
         assert "bag" in found(searcher, notice.query, syntax=notice.syntax), query
+    assert searcher.search("tea -bag -site:a.test").notices[0].query == "tea bag -site:a.test"
     assert read(searcher, "-tea")[1] == ["excluded"]
     assert read(searcher, "tea -site:example.com")[1] == read(searcher, "tea OR dpkg")[1] == []
 
