@@ -8,21 +8,28 @@ from indexer.query.lexer import OPERATORS, Lexeme
 # Whether the best pages for some words have text that matches a pattern.
 WrittenInPages = Callable[[re.Pattern[str]], bool]
 
-# No word looks so: one or two letters, a capital inside, no vowel, a value or a digit.
-_OPTION_NAME = re.compile(
-    r"[A-Za-z]{1,2}|[A-Za-z]+[a-z][A-Z]\S*|[A-Z]{2,}[a-z]\S*|[b-df-hj-np-tv-xz]+|[!-~]*[=:][!-~]*"
-)
+# No word looks so: one letter, a capital inside, or a value.
+_OPTION = re.compile(r"[A-Za-z]|[A-Z][a-z]|[A-Za-z]+[a-z][A-Z]\S*|[A-Z]{2,}[a-z]\S*|\S*[=:]\S*")
+# Options run together look like abbreviations: `tar -xzf`, but `server -php`.
+_CLUSTER = re.compile(r"[a-z]{2}|[b-df-hj-np-tv-xz]+")
 _LONG_OPTION = re.compile(r"(?<!\S)--[A-Za-z]")
 _SHORTEST_STATEMENT = 3  # words beside the operators
 
 
-def options_among(query: str, lexemes: Sequence[Lexeme], written: WrittenInPages) -> list[Lexeme]:
+def options_among(
+    query: str, lexemes: Sequence[Lexeme], written: WrittenInPages, is_known: Callable[[str], bool]
+) -> list[Lexeme]:
     """Those with a minus, if they are a command's options. A command has several, so one sign of it decides all."""
     signed = [each for each in lexemes if each.sign == "-" and not (each.quoted or each.field) and each.text.isascii()]
-    if not signed or _LONG_OPTION.search(query) or any(_OPTION_NAME.fullmatch(each.text) for each in signed):
+    if not signed or _LONG_OPTION.search(query) or any(_OPTION.fullmatch(each.text) for each in signed):
         return signed
-    names = "|".join(re.escape(each.text) for each in signed)
-    return signed if written(re.compile(rf"(?<![^\s\[(|])-(?:{names})(?!\w)")) else []
+    clusters = [each for each in signed if _CLUSTER.fullmatch(each.text)]
+    if not all(is_known(each.text) for each in clusters):
+        return signed
+    forms = [rf"(?<![^\s\[(|])-{re.escape(each.text)}" for each in signed]
+    for each in clusters:  # as in `tar xzf`
+        forms += [rf"\b{re.escape(word)} {each.text}" for word in query[: each.start - 1].split()[-1:]]
+    return signed if written(re.compile(rf"(?:{'|'.join(forms)})(?!\w)")) else []
 
 
 def operators_are_words(lexemes: Sequence[Lexeme], stop_words: Set[str], written: WrittenInPages) -> bool:

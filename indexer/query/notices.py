@@ -2,10 +2,10 @@
 
 MESSAGES = {
     "excluded": "Pages with {words} are left out.",
-    "read_as_words": "{words} was searched for as text, not as an operator.",
+    "read_as_words": "Searched for {words} as text, so nothing is left out.",
     "read_as_text": "The query's syntax could not be followed, so it was searched for as plain words.",
     "unclosed_quote": "A quote is never closed, so {words} was searched for as separate words.",
-    "quotes_ignored": "No page has {words} with the other words, so it was not required.",
+    "quotes_ignored": "No page has {words} with the other words, so the rest was searched for.",
     "relaxed_phrases": "No page has the quoted text, so its words were searched for separately.",
     "relaxed_words": "No page has all the words, so these have some of them.",
     "corrected": "Nothing was found for {typed}, so these are the results for {shown}.",

@@ -22,7 +22,8 @@ _LONGEST_COMPOUND = 24  # letters
 _MOST_SPLIT = 12  # words of a query that are tried as compounds
 _MOST_NUMBERED = 16
 _CHANCE = 20  # a spelling this many times rarer than the typed one is taken for chance, as `b.read` for bread
-_COMMON = 200  # pages; a word in more is not split, which takes longer than searching for it
+# In pages. Looking for a word's splits, and for it with a number, takes longer than searching for it.
+_COMMON, _RARE = 200, 10
 _ENDINGS = ("in", "on", "t")  # stop words that end compounds, and what follows the apostrophe in won't
 _LONGEST_REGIONAL = 4  # words
 _MOST_REMEMBERED = 50_000
@@ -130,7 +131,7 @@ class Spellings:
         elif text.isalnum() and not text.isdigit() and 2 < len(text) <= _LONGEST_COMPOUND:
             if (typed := self._doc_freqs([word.leaf])[word.leaf]) <= _COMMON:
                 yield from self._splits(word, typed)
-            if text.isalpha():
+            if text.isalpha() and typed <= _RARE:
                 yield from self._numbered(word, typed)
 
     def _splits(self, word: QueryWord, typed: int) -> Iterator[Variant]:
@@ -161,7 +162,7 @@ class Spellings:
         """`iphone` for iPhone15. Not `python` for python3, whose pages have that already, as a subword."""
         for text, pages in list(self._evidence.expand_word(word.folded, "numbered").items())[:_MOST_NUMBERED]:
             without_word = Boolean("and", (Term(text), Boolean("none", (word.leaf,))))
-            if pages >= typed // _CHANCE and self._evidence.has_hits(without_word):
+            if self._evidence.has_hits(without_word):
                 yield Variant(Term(text), 1, _weight(pages, typed))
 
 

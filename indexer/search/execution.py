@@ -89,7 +89,8 @@ class Execution:
 
     def _search(self, plan: Plan, count: bool) -> TopDocs:
         k = self._options.offset + self._options.limit
-        if plan.sort == "date" and plan.words:  # or else the newest page with any one word would lead
+        # Or else the newest page with any one word would lead. A typed OR asks for just that.
+        if plan.sort == "date" and plan.words and not self._interpretation.is_boolean:
             found = self._searcher.search(_narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
             if found.hits or found.total:
                 return found

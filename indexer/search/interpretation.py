@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from indexer.analysis.query_analyzer import QueryAnalyzer
+from indexer.analysis.stemming import stem
 from indexer.errors import QueryError
 from indexer.query import intent, relaxation
 from indexer.query.lexer import FILTERS, OPERATORS, Lexeme, lex
@@ -14,7 +15,7 @@ from indexer.query.notices import MESSAGES
 from indexer.query.parser import ParsedQuery, parse
 from indexer.query.rewrite import Match, Query, Rewriter
 from indexer.query.synonyms import SynonymMap
-from indexer.query.tree import Boolean, Node, Prefix
+from indexer.query.tree import Boolean, Node, Prefix, Term
 from indexer.query.variants import Evidence, Spellings, Variants, add_regional_words, add_synonyms
 from indexer.search.options import SearchOptions, Syntax
 from indexer.search.plan import Plan
@@ -43,6 +44,10 @@ class Interpretation:
         self._parsed, self.query = self._read(options.query, self.notices)
         self._as_typed, self._corrected = self.query, False
         self._looser = self._relaxations() if options.syntax == "auto" else iter(())
+
+    @property
+    def is_boolean(self) -> bool:
+        return self._parsed.expression is not None
 
     def relax(self) -> bool:
         """Move on to a looser reading of a query that has found nothing. False if there is none."""
@@ -115,8 +120,11 @@ class Interpretation:
             hits = self._searchable.search(plan, _EVIDENCE_PAGES, False).hits
             return any(pattern.search(f"{p.title}\n{p.text}") for p in self._searchable.pages([hit.id for hit in hits]))
 
+        def is_known(word: str) -> bool:
+            return self._weigher.doc_freqs([term := Term(stem(word))])[term] > 0
+
         lexemes, boolean = lex(text)
-        options = intent.options_among(text, lexemes, written)
+        options = intent.options_among(text, lexemes, written, is_known)
         as_words = [f"-{each.text}" for each in options]
         if boolean and (options or intent.operators_are_words(lexemes, self._analyzer.stop_words, written)):
             as_words += [each.text for each in lexemes if each.symbol in OPERATORS]

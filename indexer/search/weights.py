@@ -99,7 +99,9 @@ def _variants_term(word: QueryWord, label: str) -> QueryTerm:
 
 def _turns_on_stop_word(words: Sequence[QueryWord]) -> bool:
     """As `for loop` and `yield from` do. Between two other words, a stop word only joins them."""
-    if not 1 < len(words) <= _SHORT_QUERY or not (words[0].stop or words[-1].stop):
+    if len(words) < 2 or not (words[0].stop or words[-1].stop):
+        return False
+    if len(words) > _SHORT_QUERY and sum(not word.stop for word in words) > 1:
         return False
     plain = not any(w.cjk or w.quoted or w.folded in _ARTICLES or isinstance(w.leaf, Prefix) for w in words)
     return plain and not all(word.stop for word in words)  # those alone count anyway

@@ -23,6 +23,9 @@ MANUAL = {
     "select": "Select distinct rows, as is usual, distinct by name",
     "replace": "CREATE OR REPLACE keeps the grants",
     "login": 'FATAL: password authentication failed for user "someone"',
+    "tar": "Unpack it with tar xzf archive",
+    "php": "A site in PHP",
+    "site": "A site of files",
     "loose": "Loose tea in a pot",
     "bag": "A tea bag in a cup",
 }
@@ -42,6 +45,8 @@ def test_options_and_the_capitals_of_sql_are_words(searcher_of):
         "dpkg -i": "dpkg",
         "dpkg --force -install": "dpkg",
         "find -name": "find",
+        "tar -xzf": "tar",
+        "tar -cjf": "tar",
         "CREATE TABLE IF NOT EXISTS": "create",
         "IS NOT DISTINCT FROM": "compare",
         "CREATE OR REPLACE": "replace",
@@ -62,6 +67,7 @@ def test_a_meant_exclusion_stands_and_offers_the_other_reading(searcher_of):
         assert ([hit.url for hit in results.hits], notice.code) == (["loose"], "excluded"), query
         assert "bag" in notice.message.lower()
         assert "bag" in found(searcher, notice.query, syntax=notice.syntax), query
+    assert read(searcher, "site -php") == (["site"], ["excluded"])
     assert searcher.search("tea -bag -site:a.test").notices[0].query == "tea bag -site:a.test"
     assert read(searcher, "-tea")[1] == ["excluded"]
     assert read(searcher, "tea -site:example.com")[1] == read(searcher, "tea OR dpkg")[1] == []
@@ -133,3 +139,9 @@ def test_a_long_reference_page_is_found_by_one_of_its_many_headings(searcher_of)
         *(Page(f"other{n}", text=f"Some file that you may open, with __init__. {'Words. ' * 200}") for n in range(6)),
     )
     assert read(searcher, "open file")[0][0] == read(searcher, "__init__")[0][0] == "reference"
+
+
+def test_sorting_by_date_keeps_a_typed_or(searcher_of):
+    searcher = searcher_of(both="tea and coffee", one="tea")
+    assert found(searcher, "tea coffee", sort="date") == "both"
+    assert found(searcher, "tea OR coffee", sort="date") == "both one"
