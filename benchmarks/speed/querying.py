@@ -9,6 +9,7 @@ from benchmarks.speed.building import Bench, changed_copy
 from benchmarks.speed.peer import Peer
 from benchmarks.speed.timing import per_query, python, ratio, row, searchbot
 from indexer import Searcher
+from indexer.query.variants import known_spellings
 from indexer.query.rewrite import Match
 
 _KINDS: dict[str, tuple[str, Match]] = {"OR": ("{}", "any"), "AND": ("{}", "all"), "phrase": ('"{}"', "any")}
@@ -34,9 +35,16 @@ def report_search(bench: Bench, queries: Sequence[str], rounds: int) -> None:
     peer = Peer(bench.peers, bench.chinese)
     with Searcher(bench.ours) as searcher:
         searcher.warm()
-        per_query([searcher.search, peer.search], queries, 1)
-        ours, theirs = per_query([searcher.search, peer.search], queries, rounds)
-    row("`search`", ours, theirs, ratio(theirs, ours, "times as fast"))
+        search = partial(searcher.search, syntax="auto")
+
+        def with_new_words(text: str) -> object:
+            known_spellings.cache_clear()
+            return search(text)
+
+        for name, our_search in {"`search`": search, "`search`, every word new": with_new_words}.items():
+            per_query([our_search, peer.search], queries, 1)
+            ours, theirs = per_query([our_search, peer.search], queries, rounds)
+            row(name, ours, theirs, ratio(theirs, ours, "times as fast"))
 
 
 def report_replaced(bench: Bench, queries: Sequence[str], rounds: int) -> None:

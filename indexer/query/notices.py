@@ -2,7 +2,7 @@
 
 MESSAGES = {
     "excluded": "Pages with {words} are left out.",
-    "read_as_words": "Searched for {words} as text, so nothing is left out.",
+    "read_as_words": "Searched for {words} as ordinary text.",
     "read_as_text": "The query's syntax could not be followed, so it was searched for as plain words.",
     "unclosed_quote": "A quote is never closed, so {words} was searched for as separate words.",
     "quotes_ignored": "No page has {words} with the other words, so the rest was searched for.",

@@ -88,7 +88,7 @@ class Evidence(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _remembered(analyzer: QueryAnalyzer, version: str) -> dict[str, list[Variant]]:
+def known_spellings(analyzer: QueryAnalyzer, version: str) -> dict[str, list[Variant]]:
     return {}
 
 
@@ -97,7 +97,7 @@ class Spellings:
 
     def __init__(self, analyzer: QueryAnalyzer, evidence: Evidence) -> None:
         self._stop_words, self._evidence, self._doc_freqs = analyzer.stop_words, evidence, evidence.doc_freqs
-        self._known = _remembered(analyzer, evidence.version)
+        self._known = known_spellings(analyzer, evidence.version)
 
     def add(self, variants: Variants, query: Query) -> None:
         words = [word for word in _open_words(query) if not word.cjk]
