@@ -27,7 +27,7 @@ def run_update(
     """
     states = shards.each(ShardUpdate.state)
     if len({state.recipe for state in states}) > 1:
-        raise SearchbotError("The shards' pages are not cut into words alike. Run `searchbot reprocess`.")
+        raise SearchbotError("The shards' pages are not segmented alike. Run `searchbot reprocess`.")
     if all(state.is_current for state in states):
         return _sum(shards.each(ShardUpdate.skip))
     progress("Ranking links", 0, None)

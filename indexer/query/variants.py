@@ -100,20 +100,18 @@ class Spellings:
         self._known = known_spellings(analyzer, evidence.version)
 
     def add(self, variants: Variants, query: Query) -> None:
-        words = [word for word in _open_words(query) if not word.cjk]
+        if not (words := [word for word in _open_words(query) if not word.cjk]):
+            return
+        joined = [(run, Term(stem("".join([word.folded for word in run])))) for run in _joinable(query.text, words)]
+        pages = self._doc_freqs([word.leaf for word in words] + [term for _, term in joined])
         for word in words[:_MOST_SPLIT]:
-            if not word.stop:
-                if (found := self._known.get(word.folded)) is None:
-                    found = self._remember(word.folded, list(self._of_word(word)))
-                _add(variants, (word,), found)
-        if joined := [
-            (run, Term(stem("".join([word.folded for word in run])))) for run in _joinable(query.text, words)
-        ]:
-            pages = self._doc_freqs([term for _, term in joined] + [word.leaf for word in words])
-            for run, term in joined:
-                typed = min([pages[word.leaf] for word in run])
-                tied = query.text[run[0].end] != " "
-                if pages[term] > (0 if tied else typed // _CHANCE) and term != run[0].leaf:
+            if (found := self._known.get(word.folded)) is None:
+                found = self._remember(word.folded, [] if word.stop else list(self._of_word(word, pages[word.leaf])))
+            _add(variants, (word,), found)
+        for run, term in joined:
+            if pages[term] and term != run[0].leaf:
+                typed, tied = min([pages[word.leaf] for word in run]), query.text[run[0].end] != " "
+                if tied or pages[term] >= typed // _CHANCE:
                     _add(variants, run, [Variant(term, 1, _weight(pages[term], typed))])
 
     def _remember(self, word: str, found: list[Variant]) -> list[Variant]:
@@ -122,14 +120,15 @@ class Spellings:
         self._known[word] = found
         return found
 
-    def _of_word(self, word: QueryWord) -> Iterator[Variant]:
+    def _of_word(self, word: QueryWord, typed: int) -> Iterator[Variant]:
+        """`typed` is how many pages have the word as it is."""
         text = word.folded
         if len(word.terms) > 1:
             joined = Term(stem(text.replace(".", "").replace("_", "")))
-            if not joined.text.isdigit() and (pages := self._doc_freqs([joined, word.leaf]))[joined]:
-                yield Variant(joined, 1, _weight(pages[joined], pages[word.leaf]))
+            if not joined.text.isdigit() and (pages := self._doc_freqs([joined])[joined]):
+                yield Variant(joined, 1, _weight(pages, typed))
         elif text.isalnum() and not text.isdigit() and 2 < len(text) <= _LONGEST_COMPOUND:
-            if (typed := self._doc_freqs([word.leaf])[word.leaf]) <= _COMMON:
+            if typed <= _COMMON:
                 yield from self._splits(word, typed)
             if text.isalpha() and typed <= _RARE:
                 yield from self._numbered(word, typed)

@@ -110,7 +110,7 @@ class Interpretation:
             except QueryError:
                 query = self._rewrite(parsed := parse(text, literal=True), match)
                 notices.append(_notice("read_as_text", text, "strict"))
-        if not parsed.literal:
+        if not parsed.literal and (parsed.expression or not text.replace(" ", "").isalnum()):
             notices += _warnings(parsed)
         return parsed, query
 
