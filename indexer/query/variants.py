@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from indexer.analysis.query_analyzer import QueryAnalyzer, Word
 from indexer.analysis.regional import regional_words
 from indexer.analysis.stemming import stem
+from indexer.index.terms import SURFACE
 from indexer.query.rewrite import Query, QueryWord, Variant, phrase_of
 from indexer.query.synonyms import SynonymMap
 from indexer.query.tree import Boolean, Leaf, Node, Phrase, Prefix, Term
@@ -24,7 +25,7 @@ _MOST_NUMBERED = 16
 _CHANCE = 20  # a spelling this many times rarer than the typed one is taken for chance, as `b.read` for bread
 # In pages. Looking for a word's splits, and for it with a number, takes longer than searching for it.
 _COMMON, _RARE = 200, 10
-_ENDINGS = ("in", "on", "t")  # stop words that end compounds, and what follows the apostrophe in won't
+_ENDINGS = ("in", "on", "t", "m", "d")  # stop words that end compounds, and lone letters that follow an apostrophe
 _LONGEST_REGIONAL = 4  # words
 _MOST_REMEMBERED = 50_000
 _DIGITS_OR_LETTERS = re.compile(r"\d+|\D+")
@@ -136,25 +137,33 @@ class Spellings:
     def _splits(self, word: QueryWord, typed: int) -> Iterator[Variant]:
         text, least = word.folded, max(typed // _CHANCE, 1)
         cuts = [(text[:at], text[at:]) for at in range(1, len(text))]
-        splits = [
-            tuple([Term(stem(piece)) for piece in pieces])
+        splits = {
+            pieces: tuple([Term(stem(piece)) for piece in pieces])
             for pieces in (cuts if text.isalpha() else [tuple(_DIGITS_OR_LETTERS.findall(text))])
-            if not typed or self._are_words(pieces)
-        ]
-        pages = self._doc_freqs([term for terms in splits for term in terms])
-        phrases = [
-            Phrase(terms, tuple(range(len(terms))))
-            for terms in splits
-            if len(terms) > 1 and word.leaf not in terms and min(map(pages.__getitem__, terms)) >= least
-        ]
-        pages = self._doc_freqs(phrases)
-        return (Variant(each, len(each.terms), _weight(pages[each], typed)) for each in phrases if pages[each] >= least)
+            if self._are_words(pieces, typed)
+        }
+        pages = self._doc_freqs([term for terms in splits.values() for term in terms])
+        for pieces, terms in splits.items():
+            if len(terms) > 1 and word.leaf not in terms and min(map(pages.__getitem__, terms)) >= least:
+                # Any letters have a stem, so a piece must be written as it is somewhere.
+                forms = [Term(piece, SURFACE) for piece in pieces if piece != stem(piece)]
+                phrase = Phrase(terms, tuple(range(len(terms))))
+                if (
+                    all(map(self._doc_freqs(forms).get, forms))
+                    and (found := self._doc_freqs([phrase])[phrase]) >= least
+                ):
+                    yield Variant(phrase, len(terms), _weight(found, typed))
 
-    def _are_words(self, pieces: Sequence[str]) -> bool:
-        """`notable` is not `no table`, nor `actor` `act or`; but `login` is `log in`."""
+    def _are_words(self, pieces: Sequence[str], typed: int) -> bool:
+        """`notable` is not `no table`, nor `comand` `com and`; but `login` is `log in`, and `cant` may be can't."""
+        if typed and pieces[0] in self._stop_words:
+            return False
         last = pieces[-1]
-        return pieces[0] not in self._stop_words and (
-            last in _ENDINGS or last.isdigit() or (len(last) > 1 and stem(last) not in self._stop_words)
+        return (
+            last in _ENDINGS
+            or not pieces[0].isalpha()
+            or last.isdigit()
+            or (len(last) > 1 and stem(last) not in self._stop_words)
         )
 
     def _numbered(self, word: QueryWord, typed: int) -> Iterator[Variant]:

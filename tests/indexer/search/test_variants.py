@@ -45,6 +45,7 @@ def test_a_spelling_that_no_page_has_lacks_no_word(searcher_of):
 def test_chance_joins_quotes_and_classic_models_match_no_other_spelling(searcher_of):
     searcher = searcher_of(a="A notable wifi 12", b="There is no table, Wi-Fi or 1 2", c="python3", d="python")
     assert_finds(searcher, {"notable": "a", "no table": "b", '"wifi"': "a", "12": "a", "1 2": "b", "table -wifi": "b"})
+    assert found(searcher_of(a="Visit example.com and ex it"), "comand exsits") == ""
     assert found(searcher, "wifi", model="bm25") == "a"
     assert searcher.search("python").hits[0].score == searcher.search('"python"').hits[0].score
 
