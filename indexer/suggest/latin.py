@@ -8,17 +8,19 @@ from typing import NamedTuple
 from indexer.analysis.stemming import stem
 from indexer.query.tree import Phrase, Term
 from indexer.suggest.channel import slip_cost
+from indexer.suggest.english import is_english
 from indexer.suggest.pinyin import DocFreqs
 from indexer.suggest.vocabulary import ExpandWord, most_edits
 
 SHORTEST = 3
 COMMONER = 8  # times, for a word to replace one that a page has
 # Scores are log odds against the word's being meant as it was typed. See docs/benchmarks/spelling.md.
-_BIAS = 2.1
+_BIAS = 2.3
 _FREQUENCY_WEIGHT = 0.5
 _LETTER_WEIGHT, _MOST_LETTERS = 0.8, 10  # a long word is seldom near another by chance
 _KNOWN_COST = 3.9  # a page has the word as it was typed
 _KNOWN_STEM_COST = 2.8
+_ENGLISH_COST = 5.5  # it is a word, though not of these pages
 _CONTEXT_REACH, _IN_CONTEXT = 4.0, 5  # the guesses so near the best, and so many, are tried beside their neighbours
 _CHANCE_ADJACENT = 0.05  # that two words of a page are neighbours somewhere in it
 _SURE = 0.95
@@ -41,6 +43,7 @@ class LatinCorrector:
         own, digits, edits = near.get(typed, 0), _NOT_DIGITS.sub("", typed), most_edits(typed)
         odds = _BIAS + _LETTER_WEIGHT * min(len(typed), _MOST_LETTERS)
         odds -= _KNOWN_COST if own else _KNOWN_STEM_COST if stem_pages else 0
+        odds -= _ENGLISH_COST * is_english(typed)
         guesses = []
         for word, pages in near.items():
             if pages < COMMONER * own or not word.isascii() or _NOT_DIGITS.sub("", word) != digits:

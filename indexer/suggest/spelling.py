@@ -13,6 +13,7 @@ from indexer.index.terms import SURFACE
 from indexer.query.lexer import OPERATORS
 from indexer.query.rewrite import Query, QueryWord, phrase_of
 from indexer.query.tree import Phrase, Prefix, Term
+from indexer.suggest.english import is_english
 from indexer.suggest.latin import COMMONER, Guess, LatinCorrector, is_sure
 from indexer.suggest.pinyin import LONGEST_INPUT, Candidate, DocFreqs, PinyinDecoder, leaf_of, letters_of, syllables
 from indexer.suggest.vocabulary import ExpandWord, cased
@@ -77,7 +78,7 @@ class Speller:
                 doubt = True
             else:  # and so may be one that has the right stem
                 doubt = word.terms[0] not in (text, text.removesuffix("s")) and not self._has_surface(text)
-            if doubt:
+            if doubt and (word.cjk or not pages or not is_english(text)):
                 doubtful.add(word.start)
         return doubtful
 

@@ -106,6 +106,12 @@ def test_two_words_that_happen_to_spell_a_slip_do_not_block_an_offer(searcher_of
     assert {query: searcher.search(query).suggestion for query in expected} == expected
 
 
+def test_an_english_word_that_no_page_has_is_well_spelt(searcher_of):
+    searcher = searcher_of(Page("a", text="Learning about windows"))
+    expected = {"leaning": None, "widows": None, "lerning": "learning"}
+    assert {query: searcher.search(query).suggestion for query in expected} == expected
+
+
 def test_an_offer_is_sure_only_without_a_rival(manual, monkeypatch):
     sure, corrected = {}, Speller.corrected
 
