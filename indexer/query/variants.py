@@ -73,7 +73,7 @@ def add_regional_words(variants: Variants, query: Query, analyzer: QueryAnalyzer
             found = [
                 Variant(leaf, sum(len(word.terms) for word in other), _weight(pages[leaf], pages[typed]))
                 for other, leaf in zip(others, leaves, strict=True)
-                if pages[leaf]
+                if pages[leaf] >= max(pages[typed] // _CHANCE, 1)
             ]
             _add(variants, words[start:end], found)
         start = end
