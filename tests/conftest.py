@@ -41,7 +41,7 @@ QUICK = [
     "searchbot/cli/scrapy_commands/*",
     "searchbot/config/*",
     "searchbot/content/*",
-    "searchbot/crawling/test_readers.py*",
+    "searchbot/crawling/test_addresses.py*",
     "searchbot/frontier/test_any_list.py*",
     "searchbot/frontier/test_seedlist.py*",
     "searchbot/frontier/test_sitemaps.py*",

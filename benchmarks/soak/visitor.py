@@ -53,7 +53,8 @@ def visiting(environment: Mapping[str, str], query: Callable[[], str]) -> Iterat
         try:
             ports = (port for line in server.stderr for port in re.findall(r"http://127\.0\.0\.1:(\d+)/", line))
             visitor, stop = Visitor(int(next(ports))), threading.Event()
-            threading.Thread(target=visitor.faults.extend, args=(server.stderr,), daemon=True).start()
+            complaints = (line for line in server.stderr if not line.startswith("Compiling "))  # as a first start says
+            threading.Thread(target=visitor.faults.extend, args=(complaints,), daemon=True).start()
             browsing = threading.Thread(target=visitor.browse, args=(query, stop))
             browsing.start()
             try:

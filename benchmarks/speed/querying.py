@@ -1,7 +1,7 @@
 """The cost of queries."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -41,7 +41,8 @@ def report_search(bench: Bench, queries: Sequence[str], rounds: int) -> None:
             known_spellings.cache_clear()
             return search(text)
 
-        for name, our_search in {"`search`": search, "`search`, every word new": with_new_words}.items():
+        ways: dict[str, Callable[[str], object]] = {"`search`": search, "`search`, every word new": with_new_words}
+        for name, our_search in ways.items():
             per_query([our_search, peer.search], queries, 1)
             ours, theirs = per_query([our_search, peer.search], queries, rounds)
             row(name, ours, theirs, ratio(theirs, ours, "times as fast"))

@@ -17,14 +17,14 @@ _SHORTEST_STATEMENT = 3  # words beside the operators
 
 
 def options_among(
-    query: str, lexemes: Sequence[Lexeme], written: WrittenInPages, is_known: Callable[[str], bool]
+    query: str, lexemes: Sequence[Lexeme], written: WrittenInPages, is_topic: Callable[[str], bool]
 ) -> list[Lexeme]:
     """Those with a minus, if they are a command's options. A command has several, so one sign of it decides all."""
     signed = [each for each in lexemes if each.sign == "-" and not (each.quoted or each.field) and each.text.isascii()]
     if not signed or _LONG_OPTION.search(query) or any(_OPTION.fullmatch(each.text) for each in signed):
         return signed
     clusters = [each for each in signed if _CLUSTER.fullmatch(each.text)]
-    if not all(is_known(each.text) for each in clusters):
+    if not all(is_topic(each.text) for each in clusters):
         return signed
     forms = [rf"(?<![^\s\[(|])-{re.escape(each.text)}" for each in signed]
     for each in clusters:  # as in `tar xzf`

@@ -120,11 +120,13 @@ class Interpretation:
             hits = self._searchable.search(plan, _EVIDENCE_PAGES, False).hits
             return any(pattern.search(f"{p.title}\n{p.text}") for p in self._searchable.pages([hit.id for hit in hits]))
 
-        def is_known(word: str) -> bool:
-            return self._weigher.doc_freqs([term := Term(stem(word))])[term] > 0
+        def is_topic(word: str) -> bool:
+            return (
+                word not in self._analyzer.stop_words and self._weigher.doc_freqs([term := Term(stem(word))])[term] > 0
+            )
 
         lexemes, boolean = lex(text)
-        options = intent.options_among(text, lexemes, written, is_known)
+        options = intent.options_among(text, lexemes, written, is_topic)
         as_words = [f"-{each.text}" for each in options]
         if boolean and (options or intent.operators_are_words(lexemes, self._analyzer.stop_words, written)):
             as_words += [each.text for each in lexemes if each.symbol in OPERATORS]

@@ -45,8 +45,8 @@ def inverted(pages):
         }
         for field, texts in fields.items():
             for kind, text, position in tokens_in(analyzer, texts):
-                lengths[page.url, LENGTHS[field]] += kind in (tokens.PART, tokens.CJK_WORD)
-                unplaced = {tokens.CJK_WORD: terms.CJK_WORD, tokens.IDENTIFIER: terms.IDENTIFIER}.get(kind)
+                lengths[page.url, LENGTHS[field]] += kind in (tokens.PART, tokens.CJK_WORD_TOKEN)
+                unplaced = {tokens.CJK_WORD_TOKEN: terms.CJK_WORD, tokens.IDENTIFIER_TOKEN: terms.IDENTIFIER}.get(kind)
                 if unplaced is None:
                     term = stem(text) if kind in (tokens.PART, tokens.SUBWORD) else text
                     postings[key(TERM, field, term)].setdefault(page.url, []).append(position)

@@ -47,6 +47,7 @@ def test_options_and_the_capitals_of_sql_are_words(searcher_of):
         "find -name": "find",
         "tar -xzf": "tar",
         "tar -cjf": "tar",
+        "tar -it": "tar",
         "CREATE TABLE IF NOT EXISTS": "create",
         "IS NOT DISTINCT FROM": "compare",
         "CREATE OR REPLACE": "replace",
