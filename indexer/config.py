@@ -98,6 +98,8 @@ class Pin:
     def __post_init__(self) -> None:
         if not self.url.strip():
             raise ValueError(f"the pin for {list(self.queries)} needs a url")
+        if self.url.strip().startswith("/"):
+            raise ValueError(f"the pin of {self.url!r} needs the whole address, as its hit shows it")
         if not self.queries or not all(map(str.strip, self.queries)):
             raise ValueError(f"the pin of {self.url!r} needs queries, and none may be blank")
 

@@ -73,7 +73,8 @@ class Execution:
     def _search_pinned(self, plan: Plan, count: bool, ids: list[int]) -> TopDocs:
         """Two searches that share no page, so that their totals and facets add up."""
         pages = any_page(ids)
-        only = _narrowed(replace(plan, tree=restrictions(plan.tree), min_score=None), pages)
+        optional = [replace(clause, required=False) for clause in plan.clauses]
+        only = _narrowed(replace(plan, tree=restrictions(plan.tree), clauses=optional, min_score=None), pages)
         pinned = self._searcher.search(only, len(ids), count)
         if not pinned.hits:
             return self._search(plan, count)

@@ -30,7 +30,7 @@ def _lines(rank: int, hit: Hit) -> list[str]:
     filetype = hit.filetype and hit.filetype != "html" and hit.filetype.upper()
     facts = printable("".join(f"  {fact}" for fact in (filetype, hit.date, hit.category) if fact))
     lines = [_styled(printable(hit.url), fg="green") + _styled(facts, dim=True), _marked(hit.snippet, hit.highlights)]
-    if hit.missing:
+    if hit.missing and not hit.pinned:
         lines.append(_styled(printable(f"Missing: {', '.join(hit.missing)}"), dim=True))
     if hit.explanation is not None:
         lines += [f"{part:10.4f}  {printable(name)}" for name, part in hit.explanation.items()]

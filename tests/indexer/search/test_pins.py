@@ -42,6 +42,10 @@ def test_a_query_is_compared_after_analysis(searcher):
     assert searcher.search("printer").total == 5
 
 
+def test_a_pin_need_not_have_even_a_required_word(searcher):
+    assert pinned(searcher, "+vpn") == pinned(searcher, "vpn", match="all") == [ACCESS, GUIDE]
+
+
 def test_pins_come_first_once_and_are_counted(searcher):
     for model in MODELS:
         results = searcher.search("vpn", model=model, explain=True)
@@ -93,6 +97,7 @@ def test_a_removed_page_is_pinned_no_longer(tmp_path):
     ("text", "message"),
     [
         ('[[pins]]\nqueries = ["a"]', "needs a url"),
+        ('[[pins]]\nqueries = ["a"]\nurl = "/a.html"', "whole address"),
         ('[[pins]]\nurl = "u"', "needs queries"),
         ('[[pins]]\nurl = "u"\nqueries = [" "]', "blank"),
         ('[[pins]]\nurl = "u"\nquery = "a"', "nearest known one is pins.queries"),
