@@ -118,6 +118,8 @@ class QueryAnalyzer:
             if kind == CJK_WORD_TOKEN:
                 word = Word(typed, at, folded, tuple(folded), folded in self.stop_words, True)
             elif kind == IDENTIFIER_TOKEN:
+                if first - 1 in starts and words[at_dot := starts.index(first - 1)].folded == ".net":
+                    words[at_dot].terms, starts[at_dot] = ("net",), first  # as in `.net_core`, a part like any other
                 terms = tuple([part.terms[0] for part, begins in zip(words, starts, strict=True) if begins >= first])
                 word = Word(typed, at, folded[:LONGEST_TOKEN], terms)
             elif kind != SUBWORD or (folded == ".net" and not whole[first - 1 : first].isalnum()):

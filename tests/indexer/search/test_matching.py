@@ -316,3 +316,8 @@ def test_a_pasted_url_is_canonicalised_as_a_link_is(searcher_of, stored, pasted)
     searcher = searcher_of(Page(stored, text="green tea"), Page("b", text="green tea a example http"))
     assert searcher.search(pasted).hits[0].url == searcher.page(pasted).url == stored
     assert [hit.url for hit in searcher.search(like=[pasted]).hits] == ["b"]
+
+
+def test_an_identifier_may_begin_as_dot_net_does(searcher_of):
+    searcher = searcher_of(a=".net__", b="the .net_core tools", c="core")
+    assert_finds(searcher, {".net__": "a b", ".net_core": "b"})
