@@ -43,7 +43,7 @@ class Interpretation:
         self.notices: list[Notice] = []
         self._parsed, self.query = self._read(options.query, self.notices)
         self._as_typed, self._corrected = self.query, False
-        self._looser = self._relaxations() if options.syntax == "auto" else iter(())
+        self._offered: tuple[str | None, bool] | None = None
 
     @property
     def is_boolean(self) -> bool:
@@ -51,9 +51,26 @@ class Interpretation:
 
     def relax(self) -> bool:
         """Move on to a looser reading of a query that has found nothing. False if there is none."""
-        for query in self._looser:
-            self.query = query
+        text, parsed, match = self._options.query, self._parsed, self._options.match
+        if self._options.syntax != "auto" or self.query is not self._as_typed or not self.query.words:
+            return False
+        offer, sure = self._offer()
+        if offer and sure:
+            self._corrected, self.notices[:] = True, [_notice("corrected", text, "strict", typed=text, shown=offer)]
+            self.query = self._read(offer, self.notices)[1]
             return True
+        steps: list[tuple[str, ParsedQuery, Match]] = [
+            ("relaxed_phrases", relaxation.without_phrases(parsed), match),
+            ("relaxed_words", relaxation.with_any_word(parsed), "any"),
+        ]
+        for code, looser, looser_match in steps:
+            if (looser, looser_match) == (parsed, match):
+                continue
+            query = self._rewrite(looser, looser_match)
+            if self._has_hits(query.tree):  # no notice tells of a step that made no difference
+                self.notices.append(_notice(code, text, "strict"))
+                self.query = query
+                return True
         return False
 
     def suggestion(self) -> str | None:
@@ -61,6 +78,11 @@ class Interpretation:
         return None if self._corrected else self._offer()[0]
 
     def _offer(self) -> tuple[str | None, bool]:
+        """Kept by hand: before Python 3.12, a cached_property holds one lock for all threads."""
+        self._offered = self._offered or self._find_offer()
+        return self._offered
+
+    def _find_offer(self) -> tuple[str | None, bool]:
         weigher = self._weigher
         speller = Speller(
             self._analyzer.analyzer, weigher.doc_freqs, self._searchable.expand_word, weigher.statistics.pages
@@ -71,28 +93,6 @@ class Interpretation:
             return (text, speller.sure) if self._has_hits(self._read(text, [])[1].tree) else (None, False)
         except QueryError:  # the correction has made it too long
             return None, False
-
-    def _relaxations(self) -> Iterator[Query]:
-        """Only a step that finds something is taken, so that no notice tells of one that made no difference."""
-        text, parsed, match = self._options.query, self._parsed, self._options.match
-        if not self.query.words:
-            return
-        offer, sure = self._offer()
-        if offer and sure:
-            self._corrected, self.notices[:] = True, [_notice("corrected", text, "strict", typed=text, shown=offer)]
-            yield self._read(offer, self.notices)[1]
-            return
-        steps: list[tuple[str, ParsedQuery, Match]] = [
-            ("relaxed_phrases", relaxation.without_phrases(parsed), match),
-            ("relaxed_words", relaxation.with_any_word(parsed), "any"),
-        ]
-        for code, looser, looser_match in steps:
-            if (looser, looser_match) != (parsed, match) and self._has_hits(
-                (query := self._rewrite(looser, looser_match)).tree
-            ):
-                self.notices.append(_notice(code, text, "strict"))
-                yield query
-                return
 
     def _read(self, text: str, notices: list[Notice]) -> tuple[ParsedQuery, Query]:
         syntax, match = self._options.syntax, self._options.match
@@ -145,8 +145,10 @@ class Interpretation:
         names = [
             each for each in parsed.operands if each.quoted and not each.sign + each.field and " " not in each.text
         ]
+        if not names:
+            return parsed
         others = structs.replace(parsed, operands=[each for each in parsed.operands if each not in names])
-        if not names or len((message := self._rewrite(others, "all")).words) < _SHORTEST_MESSAGE:
+        if len((message := self._rewrite(others, "all")).words) < _SHORTEST_MESSAGE:
             return parsed
         if self._has_hits(self._rewrite(parsed, "all").tree) or not self._has_hits(message.tree):
             return parsed
