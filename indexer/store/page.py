@@ -10,6 +10,18 @@ class Link(NamedTuple):
     follow: bool = True
 
 
+DEFINED_TERM = 7  # the level of a section that a term opens, below every heading's
+
+
+class Section(NamedTuple):
+    """One entry of a page's outline. It runs to the start of the next."""
+
+    start: int  # in `Page.text`, in characters: where the line of its heading begins
+    title: str
+    fragment: str  # what follows `#` in the address that lands there, escaped as in a URL; empty if nothing does
+    level: int = 1  # 1 to 6, as in HTML, or DEFINED_TERM
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     """What a page says: all that is derived from its raw form."""
@@ -27,6 +39,7 @@ class Page:
     canonical: str | None = None  # declared by rel=canonical
     links: tuple[Link, ...] = ()
     word_lengths: bytes = b""  # the length of each Chinese word of `searched_text`, in order
+    sections: tuple[Section, ...] = ()  # in order of their starts, which all differ
 
     @property
     def searched_text(self) -> str:
