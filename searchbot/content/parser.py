@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
@@ -12,12 +11,13 @@ from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
-from searchbot.content.dates import parse_date, publication_date
+from searchbot.content.dates import parse_date
 from searchbot.content.errors import UnsupportedTypeError, as_unreadable_error
+from searchbot.content.html_page import parse_html
 from searchbot.content.language import language_of
-from searchbot.content.lineblocks import divide
-from searchbot.content.markup import Document, parse
-from searchbot.content.metadata import MAX_TITLE, metas_of, summary_of, title_of
+from searchbot.content.markup import parse
+from searchbot.content.metadata import MAX_TITLE, summary_of
+from searchbot.content.phrases import drop_phrases
 
 _FILETYPES = {
     "text/html": "html",
@@ -62,7 +62,7 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     document = parse(html)
     base = links.base_of(document, url)
     directives = links.robot_directives(document, raw)
-    page = _parse_html(url, document, raw, config) if filetype == "html" else _PARSERS[filetype](url, raw, config)
+    page = parse_html(url, document, raw, config) if filetype == "html" else _PARSERS[filetype](url, raw, config)
     nofollow = "nofollow" in directives
     page = replace(
         page,
@@ -77,32 +77,6 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
 
 def _content_type(raw: Raw) -> str:
     return next(reversed(raw.header("content-type")), "")
-
-
-def _parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
-    metas = metas_of(document)
-    title = title_of(document, metas)
-    classes = divide(document, url, title, config)
-    headings, text, other = (
-        _drop_phrases(document.text(numbers), config) for numbers in (classes.headings, classes.main, classes.other)
-    )
-    prose = next((number for number in classes.main if document.lines[number].weight >= 60), None)
-    opening = (
-        text if prose is None else _drop_phrases(document.text([n for n in classes.main if n >= prose][:20]), config)
-    )
-    description = _drop_phrases(metas.get("description") or metas.get("og:description", ""), config)
-    root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
-    declared = root.get("lang") or root.get("xml:lang") or metas.get("content-language") or metas.get("og:locale")
-    return Page(
-        url,
-        title=one_line(_drop_phrases(title, config)),
-        headings=headings,
-        text=text,
-        other=other,
-        summary=summary_of(opening, description),
-        date=publication_date(document, metas, classes.bylines, url),
-        language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
-    )
 
 
 def _parse_text(url: str, raw: Raw, config: Extraction) -> Page:
@@ -133,28 +107,8 @@ _PARSERS = {"txt": _parse_text, "pdf": _parse_pdf}
 
 def _text_page(url: str, raw: Raw, filetype: str, text: str, config: Extraction) -> Page:
     """A page of bare text takes its first line for a title, or its file's name if that line is too long."""
-    text = _drop_phrases(unwrapped(preformatted(text)), config)
+    text = drop_phrases(unwrapped(preformatted(text)), config)
     first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
     title = first if 0 < len(first) <= 120 else one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
     language = language_of(text, "".join(raw.header("content-language")[:1]))
     return Page(url, title, text=text, summary=summary_of(text), language=language, filetype=filetype)
-
-
-def _drop_phrases(text: str, config: Extraction) -> str:
-    """Drop the configured phrases, and the lines that they leave empty."""
-    if not config.drop_phrases:
-        return text
-    marked = _phrases(config.drop_phrases).sub("\0", text).split("\n")
-    lines = (one_line(line.replace("\0", " ")) or None if "\0" in line else line for line in marked)
-    return "\n".join(line for line in lines if line is not None)
-
-
-@lru_cache(maxsize=1)
-def _phrases(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    def pattern(phrase: str) -> str:
-        # `ad` must not be dropped from `read`, but Chinese has no word boundaries to match.
-        before, after = (bool(re.match("[A-Za-z0-9]", edge)) for edge in (phrase[0], phrase[-1]))
-        words = r"\s+".join(map(re.escape, phrase.split()))
-        return "(?<![A-Za-z0-9])" * before + words + "(?![A-Za-z0-9])" * after
-
-    return re.compile("|".join(pattern(phrase.strip()) for phrase in sorted(phrases, key=len, reverse=True)), re.I)

@@ -1,6 +1,6 @@
 import pytest
 
-from searchbot.content import parser
+from searchbot.content import html_page
 from searchbot.crawling import parser_pool
 from tests.clusters import without_dask
 from tests.crawls import Folder
@@ -8,13 +8,13 @@ from tests.loopback import Site, page
 
 REASON = "reading it raised IndexError, which is a bug in Searchbot"
 BUG = """
-from searchbot.content import parser
-sound = parser.divide
+from searchbot.content import html_page
+sound = html_page.divide
 def faulty_divide(document, url, *rest):
     if "bad" in url:
         raise IndexError("quoting \\x1b[2J the page")
     return sound(document, url, *rest)
-parser.divide = faulty_divide
+html_page.divide = faulty_divide
 """
 
 
@@ -41,7 +41,7 @@ def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, mo
         (site / f"{name}.html").write_text(f"<title>{name}</title><p>Some {name} words")
     early, late = Folder(tmp_path / "early"), Folder(tmp_path / "late")
     early.run("import", site, "--base-url", "https://example.com/")
-    monkeypatch.setattr(parser, "divide", parser.divide)  # to have it put back
+    monkeypatch.setattr(html_page, "divide", html_page.divide)  # to have it put back
     exec(BUG, {})
     log = late.run("import", site, "--base-url", "https://example.com/", expect=1).err
     assert REASON in log
