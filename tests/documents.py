@@ -29,21 +29,39 @@ def read(body, content_type="text/html", **options):
     return reading(body, content_type, **options).page
 
 
-def pdf(text, info="", encrypted=False):
-    """One page with one line of ASCII."""
-    stream = f"BT /F1 12 Tf 20 700 Td ({text}) Tj ET"
+def pdf(*pages, info="", bookmarks=(), encrypted=False):
+    """Each page is lines of text. A bookmark is a title and a page's index; one after `>` is the last one's child."""
+    first = 8 + len(bookmarks)
+    kids = " ".join(f"{first + 2 * number} 0 R" for number in range(len(pages)))
+    characters = sorted({character for page in pages for character in page if character > "~"})
+    codes = {ord(character): 128 + number for number, character in enumerate(characters)}
+    mapped = " ".join(f"<{code:x}> <{point:04x}>" for point, code in codes.items())
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources <</Font <</F1 5 0 R>> >> >>",
-        f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        "<< /Type /Catalog /Pages 2 0 R /Outlines 7 0 R >>",
+        f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
+        _stream(f"begincmap {len(codes)} beginbfchar {mapped} endbfchar endcmap"),
+        f"<< /Type /Font /Subtype /Type1 /BaseFont /Courier /ToUnicode 3 0 R /Widths [{'600 ' * 256}] /FirstChar 0 >>",
         f"<< {info} >>",
         f"<< /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >>",
+        f"<< {'/First 8 0 R' * bool(bookmarks)} >>",
     ]
+    for number, (title, index) in enumerate(bookmarks, 9):
+        after = "".join(f"/{'First' if t[0] == '>' else 'Next'} {number} 0 R" for t, _ in bookmarks[number - 8 :][:1])
+        name = title.lstrip(">").encode("utf-16-be").hex()
+        objects.append(f"<< /Title <feff{name}> /Dest [{first + 2 * index} 0 R /Fit] {after} >>")
+    for page in pages:
+        lines = " ".join(f"<{line.translate(codes).encode('latin-1').hex()}> Tj T*" for line in page.split("\n"))
+        resources = "/MediaBox [0 0 612 792] /Resources <</Font <</F1 4 0 R>> >>"
+        objects.append(f"<< /Type /Page /Parent 2 0 R /Contents {len(objects) + 2} 0 R {resources} >>")
+        objects.append(_stream(f"BT /F1 12 Tf 14 TL 20 700 Td {lines} ET"))
     out, table = "%PDF-1.4\n", "0000000000 65535 f \n"
     for number, body in enumerate(objects, 1):
         table += f"{len(out):010} 00000 n \n"
         out += f"{number} 0 obj\n{body}\nendobj\n"
-    trailer = "/Size 8 /Root 1 0 R /Info 6 0 R" + " /Encrypt 7 0 R /ID [<01> <01>]" * encrypted
-    return f"{out}xref\n0 8\n{table}trailer\n<< {trailer} >>\nstartxref\n{len(out)}\n%%EOF\n".encode()
+    size = len(objects) + 1
+    trailer = f"/Size {size} /Root 1 0 R /Info 5 0 R" + " /Encrypt 6 0 R /ID [<01> <01>]" * encrypted
+    return f"{out}xref\n0 {size}\n{table}trailer\n<< {trailer} >>\nstartxref\n{len(out)}\n%%EOF\n".encode()
+
+
+def _stream(data):
+    return f"<< /Length {len(data)} >>\nstream\n{data}\nendstream"

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from urllib.parse import unquote
 
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
 
@@ -11,13 +10,10 @@ from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
-from searchbot.content.dates import parse_date
 from searchbot.content.errors import UnsupportedTypeError, as_unreadable_error
+from searchbot.content.files import Contents, Part, page_of
 from searchbot.content.html_page import parse_html
-from searchbot.content.language import language_of
 from searchbot.content.markup import parse
-from searchbot.content.metadata import MAX_TITLE, summary_of
-from searchbot.content.phrases import drop_phrases
 
 _FILETYPES = {
     "text/html": "html",
@@ -85,30 +81,13 @@ def _parse_text(url: str, raw: Raw, config: Extraction) -> Page:
     text = html_to_unicode(content_type, raw.body)[1] if declared else decode_plain(raw.body)
     if "\0" in text[:1024]:
         raise UnsupportedTypeError("it is labelled as text, but is binary")
-    return _text_page(url, raw, "txt", text, config)
+    return page_of(url, raw, "txt", Contents([Part(unwrapped(preformatted(text)))]), config)
 
 
 def _parse_pdf(url: str, raw: Raw, config: Extraction) -> Page:
     from searchbot.content.pdf import read_pdf
 
-    pdf = read_pdf(raw.body)
-    page = _text_page(url, raw, "pdf", pdf.text, config)
-    title = one_line(pdf.title)[:MAX_TITLE]
-    return replace(
-        page,
-        title=page.title if title.lower() in ("", "untitled", "(anonymous)") else title,
-        summary=summary_of(page.text, "" if pdf.subject.strip("()") == "unspecified" else pdf.subject),
-        date=parse_date(pdf.created),
-    )
+    return page_of(url, raw, "pdf", read_pdf(raw.body), config)
 
 
 _PARSERS = {"txt": _parse_text, "pdf": _parse_pdf}
-
-
-def _text_page(url: str, raw: Raw, filetype: str, text: str, config: Extraction) -> Page:
-    """A page of bare text takes its first line for a title, or its file's name if that line is too long."""
-    text = drop_phrases(unwrapped(preformatted(text)), config)
-    first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
-    title = first if 0 < len(first) <= 120 else one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
-    language = language_of(text, "".join(raw.header("content-language")[:1]))
-    return Page(url, title, text=text, summary=summary_of(text), language=language, filetype=filetype)

@@ -1,43 +1,58 @@
-"""The text of a PDF."""
+"""The text and outline of a PDF."""
 
+import re
 import threading
-from contextlib import closing
-from dataclasses import dataclass
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import pypdfium2
 
+from searchbot.content.characters import preformatted, unwrapped
+from searchbot.content.dates import parse_date
 from searchbot.content.errors import UnreadableError
+from searchbot.content.files import MAX_CHARACTERS, Contents, Part
 
 MAX_PAGES = 5000
-MAX_CHARACTERS = 20_000_000
+_MAX_BOOKMARKS = 20_000
+_NUMBERING = re.compile(r"^\W*(?:(?:chapter|section|part|appendix) \w{1,4}\b|第.{1,6}?[章节節条條]|[a-z]\.)?[\W\d]*")
 _lock = threading.Lock()  # PDFium is not thread-safe, even across documents
 
 
-@dataclass(frozen=True)
-class Pdf:
+class _Bookmark(NamedTuple):
     title: str
-    subject: str
-    created: str
-    text: str
+    level: int
 
 
-def read_pdf(body: bytes) -> Pdf:
+def read_pdf(body: bytes) -> Contents:
     try:
         with _lock, closing(pypdfium2.PdfDocument(body)) as document:
-            if len(document) > MAX_PAGES:
-                raise UnreadableError(f"the PDF has more than {MAX_PAGES:,} pages")
-            texts, size = [], 0
-            for number in range(len(document)):
-                with closing(document[number]) as page, closing(page.get_textpage()) as text:
-                    size += text.count_chars()
-                    if size > MAX_CHARACTERS:
-                        raise UnreadableError(f"the PDF has more than {MAX_CHARACTERS:,} characters")
-                    texts.append(text.get_text_range())
+            texts = [unwrapped(preformatted(text)) for text in _texts(document)]
+            bookmarks = _bookmarks(document)
             title, subject, created = (_metadata(document, key) for key in ("Title", "Subject", "CreationDate"))
-            return Pdf(title, subject, created, "\n\n".join(texts))
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
         raise UnreadableError(f"the PDF is {'encrypted' if locked else 'damaged'}") from None
+    return Contents(
+        list(_parts(texts, bookmarks)),
+        "" if title.lower() in ("untitled", "(anonymous)") else title,
+        "" if subject.strip("()") == "unspecified" else subject,
+        parse_date(created),
+    )
+
+
+def _texts(document: pypdfium2.PdfDocument) -> Iterator[str]:
+    if len(document) > MAX_PAGES:
+        raise UnreadableError(f"the PDF has more than {MAX_PAGES:,} pages")
+    size = 0
+    for number in range(len(document)):
+        with closing(document[number]) as page, closing(page.get_textpage()) as text:
+            size += text.count_chars()
+            if size > MAX_CHARACTERS:
+                raise UnreadableError(f"the PDF has more than {MAX_CHARACTERS:,} characters")
+            yield text.get_text_range()
 
 
 def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
@@ -45,3 +60,47 @@ def _metadata(document: pypdfium2.PdfDocument, key: str) -> str:
         return str(document.get_metadata_value(key))
     except UnicodeDecodeError:  # half a surrogate pair in the title does not spoil the text
         return ""
+
+
+def _bookmarks(document: pypdfium2.PdfDocument) -> dict[int, list[_Bookmark]]:
+    """By the index of their page."""
+    bookmarks = defaultdict(list)
+    for bookmark in islice(document.get_toc(), _MAX_BOOKMARKS):
+        with suppress(UnicodeDecodeError):
+            if (destination := bookmark.get_dest()) and (title := bookmark.get_title().strip()):
+                bookmarks[destination.get_index()].append(_Bookmark(title, bookmark.level + 1))
+    return bookmarks
+
+
+def _parts(texts: list[str], bookmarks: dict[int, list[_Bookmark]]) -> Iterator[Part]:
+    """A part for each page and bookmark. The top of a page bears the bookmark that it lies under, else its number."""
+    above = None
+    for index, text in enumerate(texts):
+        lines, here = text.split("\n"), bookmarks.get(index, [])
+        top = above or _Bookmark(f"{index + 1} / {len(texts)}", 1)
+        starts = _starts(lines, here) if here else {}
+        for start, stop in pairwise([*sorted({0, *starts}), len(lines)]):
+            title, level = starts.get(start, top)
+            yield Part("\n".join(lines[start:stop]), title, f"page={index + 1}", level, start in starts)
+        above = here[-1] if here else above
+
+
+def _starts(lines: list[str], bookmarks: list[_Bookmark]) -> dict[int, _Bookmark]:
+    """The line that holds each bookmark's words. The first bookmark, if none does, has the whole page."""
+    numbers: dict[str, deque[int]] = defaultdict(deque)
+    for number, line in enumerate(lines):
+        numbers[_key(line)].append(number)
+    starts, last = {}, -1
+    for bookmark in bookmarks:
+        candidates = numbers[_key(bookmark.title)]
+        while candidates and candidates[0] <= last:
+            candidates.popleft()
+        if candidates or last < 0:
+            last = candidates[0] if candidates else 0
+            starts[last] = bookmark
+    return starts
+
+
+def _key(heading: str) -> str:
+    """Its first letters: a bookmark may lack the heading's number, and a long heading wraps."""
+    return re.sub(r"\W", "", _NUMBERING.sub("", heading[:100].casefold()))[:20] or heading

@@ -53,7 +53,7 @@ def test_plain_text_is_not_taken_for_markup():
 
 
 def test_a_pdf_gives_its_text_title_and_date_whatever_its_label():
-    page = read(pdf("Spring tides are high.", "/Title (Tides) /CreationDate (D:20240305101500Z)"), "text/html")
+    page = read(pdf("Spring tides are high.", info="/Title (Tides) /CreationDate (D:20240305101500Z)"), "text/html")
     assert (page.text, page.title, page.date, page.filetype) == ("Spring tides are high.", "Tides", "2024-03-05", "pdf")
 
 
