@@ -10,6 +10,7 @@ from indexer.errors import DamagedIndexError, SearchbotError
 from indexer.progress import Progress, silent
 from indexer.store.database import FILE_NAME, connect
 from indexer.store.links import pack_edges
+from indexer.store.sections import is_outline
 from indexer.store.store import PageStore
 
 # Not damage. On a full disk, SQLite cannot make the shared memory file that even a reader needs.
@@ -80,4 +81,6 @@ def _verify_pages(store: PageStore, progress: Progress) -> int:
         entry = store.entry(url) if key == page_id(url) else None
         if entry is None or pack_edges(entry.page.links) != (edges or b""):
             raise sqlite3.DatabaseError(f"the rows of {url} disagree")
+        if not is_outline(entry.page.sections, entry.page.text):
+            raise sqlite3.DatabaseError(f"the outline of {url} does not fit its text")
     return int(total)

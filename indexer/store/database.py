@@ -7,7 +7,7 @@ from pathlib import Path
 
 from indexer.errors import FormatError, SearchbotError
 from indexer.store import page_schema
-from indexer.store.migrations import MIGRATIONS
+from indexer.store.migrations import MIGRATIONS, emulate
 from indexer.store.readonly import is_writable, open_read_only
 
 FILE_NAME = "pages.sqlite"
@@ -44,7 +44,8 @@ def connect(folder: Path, *, create: bool = False, extra_schema: Sequence[str] =
             raise missing
         folder.mkdir(parents=True, exist_ok=True)
         path.touch()  # the system's error says why a file cannot be made; SQLite's does not
-    open_database = sqlite3.connect if is_writable(path) else open_read_only
+    writable = is_writable(path)
+    open_database = sqlite3.connect if writable else open_read_only
     db = open_database(path, timeout=60, isolation_level=None, check_same_thread=False)
     try:
         version = _format_of(db)
@@ -59,7 +60,9 @@ def connect(folder: Path, *, create: bool = False, extra_schema: Sequence[str] =
         if version == 0:
             db.execute("PRAGMA page_size = 8192")
             db.execute("PRAGMA journal_mode = WAL")
-        if version < current_format():
+        if 0 < version < current_format() and not writable:
+            emulate(db, MIGRATIONS[version - 1 :])
+        elif version < current_format():
             _upgrade(db, extra_schema)
     except BaseException:
         db.close()
@@ -76,7 +79,7 @@ def _upgrade(db: sqlite3.Connection, extra_schema: Sequence[str]) -> None:
     with transaction(db):
         if version := _format_of(db):  # read again, since another process may have been first
             for migration in MIGRATIONS[version - 1 :]:
-                migration(db)
+                migration.apply(db)
         else:
             for statement in (*page_schema.STATEMENTS, *extra_schema):
                 db.execute(statement)

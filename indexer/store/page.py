@@ -16,7 +16,7 @@ DEFINED_TERM = 7  # the level of a section that a term opens, below every headin
 class Section(NamedTuple):
     """One entry of a page's outline. It runs to the start of the next."""
 
-    start: int  # in `Page.text`, in characters: where the line of its heading begins
+    start: int  # in `Page.text`, in characters: where its heading's line begins; 0 for a headline that is not there
     title: str
     fragment: str  # what follows `#` in the address that lands there, escaped as in a URL; empty if nothing does
     level: int = 1  # 1 to 6, as in HTML, or DEFINED_TERM
@@ -40,6 +40,11 @@ class Page:
     links: tuple[Link, ...] = ()
     word_lengths: bytes = b""  # the length of each Chinese word of `searched_text`, in order
     sections: tuple[Section, ...] = ()  # in order of their starts, which all differ
+    custom_fields: tuple[tuple[str, str], ...] = ()  # names from [fields] with their values; a name may repeat
+    unmatched_selectors: tuple[str, ...] = ()  # the settings under [sites] whose selectors found nothing here
+    nosnippet: bool = False  # the site forbids showing any of the text
+    noarchive: bool = False  # the site forbids showing the stored copy
+    unavailable_after: int | None = None  # the Unix time after which the site wants it out of results
 
     @property
     def searched_text(self) -> str:

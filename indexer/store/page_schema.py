@@ -26,7 +26,13 @@ STATEMENTS: tuple[str, ...] = (
         apart INTEGER NOT NULL DEFAULT 0,   -- Entry.no_dedup: imported with --no-dedup
         summary TEXT,
         cuts BLOB,                          -- Page.word_lengths
-        fields BLOB                         -- a zstd frame of Page.searched_text
+        fields BLOB,                        -- a zstd frame of Page.searched_text
+        nosnippet INTEGER NOT NULL DEFAULT 0,
+        noarchive INTEGER NOT NULL DEFAULT 0,
+        unavailable_after INTEGER,
+        custom_fields TEXT,                 -- the JSON [[name, value], ...], or NULL for none
+        unmatched_selectors TEXT,           -- a JSON list, or NULL for none
+        sections BLOB                       -- see sections.py; NULL if the page was extracted in format 1
     )""",
     "CREATE INDEX pages_behind ON pages (behind) WHERE behind IS NOT NULL",
     """CREATE TABLE links (

@@ -11,7 +11,9 @@ import numpy as np
 from indexer.arrayfile import Array
 from indexer.store.frames import decompress
 from indexer.store.links import EDGE, anchor_id, unpack_links
+from indexer.store.page import Section
 from indexer.store.page_schema import SEARCHABLE
+from indexer.store.sections import unpack_sections
 
 _ROWS_AT_ONCE = 20_000
 _PAGES_AT_ONCE = 2_000
@@ -30,15 +32,25 @@ class PageRow(NamedTuple):
     filetype: str | None
     category: str | None
     word_lengths: bytes
+    unavailable_after: int | None
+    nosnippet: int  # 0 or 1
+    noarchive: int
+    custom_fields: tuple[tuple[str, str], ...]
+    sections: tuple[Section, ...]
     fields: bytes
     content: bytes  # `fields`, decompressed
 
 
-_COLUMNS = "pages.id, change, url, date, language, filetype, category, cuts, fields"  # of a PageRow
+_COLUMNS = (  # of a PageRow
+    "pages.id, change, url, date, language, filetype, category, cuts, unavailable_after, nosnippet, noarchive, "
+    "custom_fields, sections, fields"
+)
 
 
 def _with_content(stored: tuple[Any, ...]) -> PageRow:
-    return PageRow._make((*stored, decompress(stored[-1])))
+    custom_fields, sections, fields = stored[-3:]
+    named = tuple(map(tuple, json.loads(custom_fields))) if custom_fields else ()
+    return PageRow._make((*stored[:-3], named, unpack_sections(sections), fields, decompress(fields)))
 
 
 class StoreReader:

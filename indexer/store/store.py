@@ -14,12 +14,14 @@ from indexer.store.frames import compress, decompress
 from indexer.store.links import pack_links, unpack_links
 from indexer.store.page import Fingerprint, Link, Page, PageRecord, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
+from indexer.store.sections import pack_sections, unpack_sections
 
 _UNDER = "substr(url, 1, length(?1)) = ?1"
-# Columns, and the attributes of Page that fill all but the last of them.
-_CONTENT = "date, language, filetype, category, canonical, summary, cuts, fields"
-_ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "word_lengths"
-_VALUES = ", ".join("?" * 11)
+# Columns, in the order of `_to_columns`. The first are named for the attributes of Page that fill them.
+_ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "unavailable_after"
+_CONTENT = ", ".join(_ATTRIBUTES) + ", nosnippet, noarchive, cuts, custom_fields, unmatched_selectors, sections, fields"
+_VALUES = ", ".join("?" * (3 + len(_CONTENT.split())))
+_attributes_of = attrgetter(*_ATTRIBUTES)
 # SQLite gives a new row the next change number by itself, since that is the table's rowid.
 _INSERT = (
     f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES ('live', ?, ?, {_VALUES})"
@@ -29,6 +31,39 @@ _REWRITE = (
     f"UPDATE pages SET change = {NEXT_CHANGE}, state = 'live', behind = CASE state WHEN 'live' THEN behind END, "
     f"(removed, depth, apart, {_CONTENT}) = ({_VALUES}) WHERE id = ?"
 )
+
+
+def _to_columns(page: Page) -> tuple[object, ...]:
+    return (
+        *_attributes_of(page),
+        int(page.nosnippet),
+        int(page.noarchive),
+        page.word_lengths,
+        orjson.dumps(page.custom_fields).decode() if page.custom_fields else None,
+        orjson.dumps(page.unmatched_selectors).decode() if page.unmatched_selectors else None,
+        pack_sections(page.sections),
+        compress(page.searched_text.encode()),
+    )
+
+
+def _from_columns(url: str, columns: Sequence[Any], links: tuple[Link, ...]) -> Page:
+    *values, nosnippet, noarchive, word_lengths, custom_fields, unmatched, sections, fields = columns
+    title, headings, text, other = decompress(fields).decode().split("\0")
+    return Page(
+        url,
+        title,
+        headings,
+        text,
+        other,
+        links=links,
+        word_lengths=word_lengths,
+        sections=unpack_sections(sections),
+        custom_fields=tuple(map(tuple, orjson.loads(custom_fields))) if custom_fields else (),
+        unmatched_selectors=tuple(orjson.loads(unmatched)) if unmatched else (),
+        nosnippet=bool(nosnippet),
+        noarchive=bool(noarchive),
+        **dict(zip(_ATTRIBUTES, values, strict=True)),
+    )
 
 
 class PageStore:
@@ -63,7 +98,7 @@ class PageStore:
     def _put(self, entry: PageRecord, fingerprint: Fingerprint | None, removed: bool) -> bool:
         db, page, raw = self.db, entry.page, entry.raw
         key, no_dedup, changed = page_id(page.url), entry.no_dedup, True
-        content = (*attrgetter(*_ATTRIBUTES)(page), compress(page.searched_text.encode()))
+        content = _to_columns(page)
         edges, texts = pack_links(page.links) if page.links else (None, None)
         known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(no_dedup), *content)).rowcount
         if known:
@@ -185,10 +220,8 @@ class PageStore:
         row = self.db.execute(query, (page_id(url),)).fetchone()
         if row is None:
             return None
-        depth, no_dedup, *values, fields = row
-        title, headings, text, other = decompress(fields).decode().split("\0")
-        attributes = dict(zip(_ATTRIBUTES, values, strict=True))
-        page = Page(url, title, headings, text, other, links=self.links(url), **attributes)
+        depth, no_dedup, *columns = row
+        page = _from_columns(url, columns, self.links(url))
         return PageRecord(page, self.raw(url) if with_raw else None, depth, bool(no_dedup))
 
     def urls(self, condition: str = LIVE) -> Iterator[str]:
@@ -202,6 +235,10 @@ class PageStore:
     def count(self) -> int:
         """How many pages are live."""
         return self._count(LIVE)
+
+    def count_without_outline(self) -> int:
+        """How many live pages were extracted before there were outlines, and would get theirs from `reprocess`."""
+        return self._count(f"{LIVE} AND sections IS NULL AND id IN (SELECT id FROM raw)")
 
     def count_removed(self) -> int:
         return self._count("removed") if self.has_removals() else 0

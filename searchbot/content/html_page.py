@@ -8,6 +8,7 @@ from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document
 from searchbot.content.metadata import metas_of, summary_of, title_of
+from searchbot.content.outline import outlined_text
 from searchbot.content.phrases import drop_phrases
 
 
@@ -15,9 +16,8 @@ def parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Pa
     metas = metas_of(document)
     title = title_of(document, metas)
     classes = divide(document, url, title, config)
-    headings, text, other = (
-        drop_phrases(document.text(numbers), config) for numbers in (classes.headings, classes.main, classes.other)
-    )
+    text, sections = outlined_text(document, classes.main, classes.headline, config)
+    headings, other = (drop_phrases(document.text(numbers), config) for numbers in (classes.headings, classes.other))
     prose = next((number for number in classes.main if document.lines[number].weight >= 60), None)
     opening = (
         text if prose is None else drop_phrases(document.text([n for n in classes.main if n >= prose][:20]), config)
@@ -34,4 +34,5 @@ def parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Pa
         summary=summary_of(opening, description),
         date=publication_date(document, metas, classes.bylines, url),
         language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
+        sections=sections,
     )

@@ -32,6 +32,7 @@ class LineClasses:
     other: list[int]
     headings: list[int]
     bylines: list[int]  # where a date would be the page's own, likeliest first
+    headline: int | None
 
 
 def divide(document: Document, url: str, title: str, config: Extraction) -> LineClasses:
@@ -63,7 +64,7 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Line
     ]
     own = sorted(main + [number for number in other if number == headline or start <= number < end])
     headings = [number for number in own if boxes[lines[number].box].tag in _HEADS]
-    return LineClasses(main, other, headings, _bylines(document, zones, main, headline))
+    return LineClasses(main, other, headings, _bylines(document, zones, main, headline), headline)
 
 
 def _weight(document: Document, numbers: list[int]) -> int:

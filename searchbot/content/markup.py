@@ -5,6 +5,7 @@ No tree is built: that is quicker, and keeps text that libxml2 would leave outsi
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -45,6 +46,7 @@ class Box:
     end: int = 0
     classes: str = ""
     role: Role = Role.PLAIN
+    id: str = ""
 
 
 @dataclass(slots=True)
@@ -65,12 +67,21 @@ class Element:
     noscript: bool = False  # whether it is only for browsers that run no scripts
 
 
+class Target(NamedTuple):
+    """Where a fragment lands."""
+
+    line: int  # the one that it is in, or else the next
+    box: int  # the one around it
+    is_anchor: bool  # whether it is inline, is shown, and is no link to elsewhere
+
+
 @dataclass(frozen=True)
 class Document:
     lines: list[Line] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # each before those inside it
     anchors: list[Element] = field(default_factory=list)  # a, area, frame and iframe
     declarations: list[Element] = field(default_factory=list)  # html, title, meta, link, base, time and JSON-LD
+    targets: dict[str, Target] = field(default_factory=dict)  # the first element of each id, else of each <a name>
 
     def text(self, numbers: list[int]) -> str:
         """These lines, with the cells of a table's row side by side."""
@@ -113,6 +124,7 @@ class _Builder:
         self._anchors: list[tuple[Element, int]] = []
         self._unrendered: list[tuple[str, Mapping[str, str], int]] = []
         self._preformatted = 0
+        self._named: dict[str, Target] = {}
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._elements += 1
@@ -122,6 +134,10 @@ class _Builder:
             raise UnreadableError(f"it has more than {MAX_ELEMENTS:,} elements")
         attributes = attributes or _NO_ATTRIBUTES
         kind = _KINDS.get(tag, _INLINE)
+        if "id" in attributes:
+            self._add_target(self._document.targets, attributes["id"], kind, attributes)
+        if kind == _ANCHOR and "name" in attributes:
+            self._add_target(self._named, attributes["name"], kind, attributes)
         if kind == _INLINE:
             if attributes and not self._unrendered and is_hidden(attributes):
                 kind = _UNRENDERED if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
@@ -167,6 +183,7 @@ class _Builder:
                 self._boxes.pop()
             else:
                 box.classes = attributes.get("class", "")
+                box.id = attributes.get("id", "")
                 box.role = role_of(box.tag, attributes)
         elif kind == _ANCHOR:
             self._close_anchor()
@@ -183,7 +200,18 @@ class _Builder:
             self.end("")
         self._end_line()
         self._boxes[0].end = len(self._lines)
+        for name, target in self._named.items():
+            self._document.targets.setdefault(name, target)
         return self._document
+
+    def _add_target(self, targets: dict[str, Target], name: str, kind: int, attributes: Mapping[str, str]) -> None:
+        if name in targets:
+            return
+        if kind == _BLOCK:
+            self._end_line()
+        is_anchor = kind in (_INLINE, _ANCHOR) and not self._unrendered and not is_hidden(attributes)
+        is_anchor = is_anchor and attributes.get("href", "#") in ("#", f"#{name}")
+        targets[name] = Target(len(self._lines), self._box, is_anchor)
 
     def _open_box(self, tag: str, attributes: Mapping[str, str]) -> int:
         if self._parts:

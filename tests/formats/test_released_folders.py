@@ -9,7 +9,6 @@ import pytest
 
 from indexer import Searcher
 from indexer.index.snapshot import open_snapshot
-from indexer.store.database import current_format
 from tests.crawls import Folder, path_of
 from tests.loopback import Site, page
 
@@ -25,10 +24,10 @@ ANSWERS = {
 }
 
 
-@pytest.fixture(params=range(1, current_format() + 1), ids="format {}".format)
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name[:8])
 def folder(request, tmp_path):
     folder = Folder(tmp_path)
-    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.tar.xz"), tmp_path)
+    shutil.unpack_archive(request.param, tmp_path)
     return folder
 
 

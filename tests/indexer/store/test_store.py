@@ -92,7 +92,7 @@ def test_a_newer_format_is_refused_untouched(store, tmp_path):
 def test_migrations_run_together_or_not_at_all(store, tmp_path, request):
     known = len(migrations.MIGRATIONS)
     request.addfinalizer(lambda: migrations.MIGRATIONS.__delitem__(slice(known, None)))
-    migrations.MIGRATIONS += [lambda db: db.execute("CREATE TABLE added (x)"), lambda db: db.execute("nonsense")]
+    migrations.MIGRATIONS += [migrations.Migration(statements=[sql]) for sql in ("CREATE TABLE added (x)", "nonsense")]
     with pytest.raises(sqlite3.OperationalError):
         connect(tmp_path)
     assert store.db.execute("PRAGMA user_version").fetchone() == (known + 1,)

@@ -1,0 +1,23 @@
+"""A page's outline as the store keeps it: a zstd frame of the JSON [[start, title, fragment, level], ...]."""
+
+from itertools import pairwise
+
+import orjson
+
+from indexer.store.frames import compress, decompress
+from indexer.store.page import DEFINED_TERM, Section
+
+
+def pack_sections(sections: tuple[Section, ...]) -> bytes:
+    """No bytes for no sections. NULL is left for a page that was extracted before there were outlines."""
+    return compress(orjson.dumps(sections, default=tuple)) if sections else b""
+
+
+def unpack_sections(packed: bytes | None) -> tuple[Section, ...]:
+    return tuple(map(Section._make, orjson.loads(decompress(packed)))) if packed else ()
+
+
+def is_outline(sections: tuple[Section, ...], text: str) -> bool:
+    """Whether the starts rise and lie in the text, and the levels are known."""
+    starts = [-1, *(section.start for section in sections), len(text)]
+    return all(a < b for a, b in pairwise(starts)) and all(1 <= each.level <= DEFINED_TERM for each in sections)
