@@ -11,7 +11,9 @@ MAX_LENGTH = 2048  # the sitemap protocol's limit
 _PARTS = re.compile(
     r"(https?)://(?:[^/@]*@)?((?:[a-z0-9_-]+\.)*[a-z0-9_-]+|\[[0-9a-f:]+\])\.?(:\d+)?(/[^?#]*)\??([^#]*)"
 )
-_ESCAPES = re.compile(r"%(?:[0-9A-Fa-f]{2})?|[\[\]\\^`{|}]")
+# `%u4E2D` is what JavaScript's `escape` writes, and what the servers of such pages read.
+_ESCAPES = re.compile(r"%(?!u[0-9A-Fa-f]{4})(?:[0-9A-Fa-f]{2})?|[\[\]\\^`{|}]")
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid|sessionid)=[^/;]*", re.IGNORECASE)
 # `sid` and its like often name a story or a section, so they go only when the value looks like a token.
@@ -33,16 +35,16 @@ def canonical(url: str, base: str | None = None, encoding: str = "utf-8") -> str
     try:
         if not url.isascii() and not encoding.lower().startswith("utf"):
             before, mark, query = url.strip().partition("#")[0].partition("?")
-            url = before + mark + re.sub(r"[^\0-\x7f]+", lambda run: quote(run[0], "", encoding, "replace"), query)
+            url = before + mark + _NOT_ASCII.sub(lambda run: quote(run[0], "", encoding, "xmlcharrefreplace"), query)
         parts = _PARTS.match(join_url(base or url, url))
     except ValueError:
         return None
     if parts is None:
         return None
     scheme, name, port, path, query = parts.groups("")
-    path = _ESCAPES.sub(_escape, path)
+    path = normal_escapes(path)
     if query:
-        pairs = _ESCAPES.sub(_escape, query).split("&")
+        pairs = normal_escapes(query).split("&")
         query = "&".join([pair for pair in pairs if pair and not _NOISE.fullmatch(pair)])
     result = f"{scheme}://{name}{port}{path}"
     if ";" in path and _PATH_SESSION.search(path):  # what is left may be a dot segment
@@ -52,8 +54,12 @@ def canonical(url: str, base: str | None = None, encoding: str = "utf-8") -> str
     return result if len(result) <= MAX_LENGTH else None
 
 
-def _escape(found: re.Match[str]) -> str:
+def normal_escapes(text: str) -> str:
     """RFC 3986's normal form: unreserved characters bare, and escapes in upper case."""
+    return _ESCAPES.sub(_escape, text)
+
+
+def _escape(found: re.Match[str]) -> str:
     text = found[0]
     if len(text) == 1:
         return f"%{ord(text):02X}"

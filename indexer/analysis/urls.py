@@ -27,6 +27,10 @@ def host_of(url: str) -> str:
 
 def ascii_name(name: str) -> str:
     """A host's name as a canonical URL has it, given the name as a person writes it."""
-    with suppress(UnicodeError):
-        name = name.encode("idna").decode()
+    if not name.isascii():
+        from ada_url import idna  # Python's own codec makes `strasse` of `straße`, as browsers no longer do
+
+        host, colon, port = name.partition(":")
+        with suppress(UnicodeError):
+            name = (idna.encode(host).decode() or host) + colon + port
     return name.lower().removesuffix(".")

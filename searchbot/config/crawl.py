@@ -1,5 +1,6 @@
 """The [crawl] section."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,3 +47,8 @@ class Crawl:
             raise ValueError("max_revisit_hours must not be below min_revisit_hours")
         if not (self.user_agent.strip() and self.user_agent.isascii() and self.user_agent.isprintable()):
             raise ValueError("user_agent must be one line of ASCII")
+
+
+def robot_name(user_agent: str) -> str:
+    """`searchbot`, of both `Searchbot/1.0` and `Mozilla/5.0 (compatible; Searchbot/1.0)`."""
+    return re.split(r"[/\s;()]", user_agent.rpartition("compatible;")[2].strip())[0].lower()

@@ -18,10 +18,10 @@ _LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*\brel="?canonical\b""", re.IGNOREC
 _VALUED = frozenset(["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"])
 
 
-def base_of(document: Document, url: str) -> str:
+def base_of(document: Document, url: str, encoding: str) -> str:
     for element in document.declarations:
         if element.tag == "base" and "href" in element.attributes:
-            return canonical(element.attributes["href"], url) or url
+            return canonical(element.attributes["href"], url, encoding) or url
     return url
 
 
@@ -44,12 +44,12 @@ def links_of(document: Document, base: str, encoding: str, follow: bool) -> tupl
     return tuple(links)
 
 
-def declared_canonical(document: Document, raw: Raw, base: str) -> str | None:
+def declared_canonical(document: Document, raw: Raw, url: str, base: str, encoding: str) -> str | None:
     for element in document.declarations:
         if element.tag == "link" and "canonical" in element.attributes.get("rel", "").lower().split():
-            return canonical(element.attributes["href"], base) if element.attributes.get("href") else None
+            return canonical(element.attributes["href"], base, encoding) if element.attributes.get("href") else None
     found = _LINK_HEADER.search(",".join(raw.header("link")))
-    return canonical(found[1], base) if found else None
+    return canonical(found[1], url) if found else None  # a header knows nothing of the page's <base>
 
 
 def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> tuple[str | None, bool]:

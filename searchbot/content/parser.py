@@ -56,14 +56,14 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
         raise UnsupportedTypeError(f"its type, {one_line(content_type)[:100] or 'unknown'}, is not HTML, text or PDF")
     encoding, html = html_to_unicode(content_type, raw.body, url=url) if filetype == "html" else ("utf-8", "")
     document = parse(html)
-    base = links.base_of(document, url)
+    base = links.base_of(document, url, encoding)
     directives = links.robot_directives(document, raw)
     page = parse_html(url, document, raw, config) if filetype == "html" else _PARSERS[filetype](url, raw, config)
     nofollow = "nofollow" in directives
     page = replace(
         page,
         links=links.links_of(document, base, encoding, not nofollow),
-        canonical=links.declared_canonical(document, raw, base),
+        canonical=links.declared_canonical(document, raw, url, base, encoding),
     )
     refresh, soon = links.refresh_target(document, raw, base, encoding)
     refresh = None if refresh == url else refresh

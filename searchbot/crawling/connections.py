@@ -5,7 +5,9 @@ import os
 import socket
 import ssl
 import time
+from contextlib import suppress
 from functools import cached_property
+from ipaddress import ip_address, ip_network
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -22,6 +24,8 @@ from indexer.errors import ConfigError
 from searchbot.content.parser import filetype_of
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
+from searchbot.crawling.lenient_http import MAX_HEADERS, LenientConnector, status_of, unpack_inner
+from searchbot.frontier.blocklist import name_of
 from searchbot.frontier.crawldb import FetchResult
 
 _REFUSED = -1000  # an errno of our own, which survives aiohttp's merging of the errors of several addresses
@@ -45,10 +49,11 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
         self._proxies = getproxies()
         self._open, self._guarded = (
             aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, socket_factory=factory),
+                connector=LenientConnector(limit=0, socket_factory=factory),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(),
                 max_field_size=65536,
+                max_headers=MAX_HEADERS,
             )
             for factory in (None, self._permitted_socket)
         )
@@ -65,6 +70,7 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
     @cached_property
     def _tls(self) -> ssl.SSLContext:
         context = ssl.create_default_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 sets it, and refuses a CA that curl trusts
         context.load_verify_locations(certifi.where())
         if path := self.run.config.crawl.ca_file:
             try:
@@ -77,7 +83,7 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
 
     def _proxy_for(self, url: str, host: str) -> str | None:
         proxy = self._proxies.get(url.partition(":")[0]) or self._proxies.get("all")
-        if not proxy or proxy_bypass(host):
+        if not proxy or proxy_bypass(host) or _in_networks(host, self._proxies.get("no", "")):
             return None
         if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
             raise ConfigError(
@@ -128,7 +134,19 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
                     break
                 if limit and not meta.get("truncate") and max(len(body), response.content_length or 0) > limit:
                     raise too_large
-            return Response(request.url, response.status, list(response.raw_headers), bytes(body))
+            else:
+                if len(body := unpack_inner(response, body, limit)) > limit > 0:
+                    raise too_large
+            return Response(request.url, status_of(response), list(response.raw_headers), bytes(body))
+
+
+def _in_networks(host: str, no_proxy: str) -> bool:
+    """Whether NO_PROXY has a network that holds this address. urllib reads only names."""
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            if ip_address(name_of(host).strip("[]")) in ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def _fetch_error(error: Exception) -> FetchError:

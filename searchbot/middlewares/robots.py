@@ -12,7 +12,8 @@ from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError
 from searchbot.crawling.redirects import location_of
 from searchbot.frontier.crawldb import FetchResult
-from searchbot.frontier.robots import MAX_BYTES, Robots, read_robots, write_robots
+from searchbot.frontier.robot_rules import MAX_BYTES
+from searchbot.frontier.robots import Robots, read_robots, write_robots
 from searchbot.frontier.scope import origin_of
 from searchbot.middlewares.retry import is_transient
 

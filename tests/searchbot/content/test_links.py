@@ -39,6 +39,13 @@ def test_canonical_and_refresh_come_from_markup_or_headers():
     assert read("text", "text/plain", headers=[("Link", '</c>; rel="canonical"')]).canonical == "https://example.com/c"
 
 
+def test_a_canonical_url_is_resolved_as_a_browser_would():
+    found = read('<link rel="canonical" href="/s?q=中">'.encode("gbk"), "text/html; charset=gbk")
+    assert found.canonical == "https://example.com/s?q=%D6%D0"
+    found = read('<base href="/v2/">', headers=[("Link", '<c>; rel="canonical"')])
+    assert found.canonical == "https://example.com/docs/c"
+
+
 def test_a_hundred_thousand_links_are_all_kept():
     links = read("".join(f'<a href="/{number}">{number}</a>' for number in range(100_000))).links
     assert (len(links), links[-1]) == (100_000, Link("https://example.com/99999", "99999"))

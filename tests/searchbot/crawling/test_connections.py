@@ -1,6 +1,7 @@
 import gzip
 import itertools
 import ssl
+import subprocess
 import time
 import tracemalloc
 
@@ -79,3 +80,67 @@ def test_encodings_are_read_and_reposts_marked(tmp_path):
     assert folder.exported()["/gbk"]["text"] == text
     assert folder.inspect(site.url("/repost"))["duplicate_of"] == site.url("/gbk")
     assert folder.sql("SELECT length(cuts) > 100 FROM pages WHERE url = ?", site.url("/gbk")) == [(1,)]
+
+
+def test_a_ca_made_by_plain_openssl_is_trusted_where_python_is_strict(tmp_path, monkeypatch):
+    def strict(make=ssl.create_default_context):  # as from Python 3.13
+        context = make()
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    folder, context = Folder(tmp_path, 'ca_file = "ca.pem"'), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+    for rest in "-subj /CN=ca -keyout ca.key -out ca.pem", f"-subj /CN=site -keyout key -out cert {signed}":
+        subprocess.run(f"{new} {rest}".split(), cwd=folder.path, check=True, capture_output=True)
+    context.load_cert_chain(folder.path / "cert", folder.path / "key")
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with Site({"/": page("home")}, tls=context) as site:
+        folder.crawl(site.url())
+    assert folder.pages() == ["/"]
+
+
+def test_responses_that_curl_reads_are_read(tmp_path):
+    def reply(name, headers, pack=bytes, status=200):
+        body = pack(page(name).encode())
+        sizes = {"size": len(body), "last": len(body) - 1}
+        return Reply(body, status, {key: value.format(**sizes) for key, value in headers.items()})
+
+    def twice(body):
+        return gzip.compress(gzip.compress(body))
+
+    def chunked(body):
+        return b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+
+    good = {
+        "/space": reply("space", {"X Powered By": "IIS", "X-Folded": "one\r\n two"}),
+        "/length": reply("length", {"content-length": "{size}"}),
+        "/chunked": reply("chunked", {"Transfer-Encoding": "chunked"}, chunked),
+        "/many": reply("many", {f"X-{number}": "1" for number in range(140)}),
+        "/x-gzip": reply("x-gzip", {"Content-Encoding": "x-gzip"}, gzip.compress),
+        "/twice": reply("twice", {"Content-Encoding": "gzip, gzip"}, twice),
+        "/whole": reply("whole", {"Content-Range": "bytes 0-{last}/{size}"}, status=206),
+    }
+    bad = {
+        "/part": reply("part", {"Content-Range": "bytes 0-{last}/99999"}, status=206),
+        "/lengths": reply("lengths", {"content-length": "{last}"}),
+        "/bomb": Reply(twice(b" " * (2 << 20)), headers={"Content-Encoding": "gzip, gzip"}),
+    }
+    with Site({"/": page("home", *good, *bad), **good, **bad}) as site:
+        folder = Folder(tmp_path, "retries = 0", "max_page_mb = 1")
+        folder.crawl(site.url(), "--delay", 0)
+    titles = {path: each["title"] for path, each in folder.exported().items()}
+    assert titles == {"/": "home"} | {path: path[1:] for path in good}
+    assert "larger than 1 MB" in folder.inspect(site.url("/bomb"))["reason"]
+
+
+def test_no_proxy_may_name_a_network(tmp_path, monkeypatch):
+    with Site({"/": page("home")}) as site, Site() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.origin)
+        monkeypatch.setenv("no_proxy", "example.com, 127.0.0.0/8")
+        folder = Folder(tmp_path)
+        folder.crawl(site.url())
+        assert not proxy.hits
+        monkeypatch.setenv("no_proxy", "10.0.0.0/8")
+        folder.crawl(expect=1)
+    assert proxy.hits
