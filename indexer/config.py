@@ -19,6 +19,7 @@ from indexer.errors import ConfigError
 
 FILE_NAME = "searchbot.toml"
 Method = Literal["fmm", "mmseg", "unigram"]
+DERIVED = {"derived": True}  # the metadata of a field that is no key of the file
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
 _MOST_SYNONYMS = 200  # in one rule, whose cost is their square
 
@@ -137,7 +138,7 @@ def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Secti
 
 
 def _fields(schema: Any) -> dict[str, Any]:
-    return {entry.name: entry.type for entry in dataclasses.fields(schema)}
+    return {entry.name: entry.type for entry in dataclasses.fields(schema) if entry.metadata != DERIVED}
 
 
 def _convert(value: object, kind: Any, key: str, folder: Path) -> Any:
@@ -177,7 +178,7 @@ def _section(table: dict[str, object], schema: Any, prefix: str, folder: Path) -
     try:
         return schema(**values)
     except ValueError as error:
-        raise ValueError(f"in [{prefix.rstrip('.')}], {error}") from None
+        raise ValueError(f"in [{prefix.rstrip('.')}], {error}" if prefix else str(error)) from None
 
 
 def _nearest(name: str, schema: Any, prefix: str) -> str:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import trafilatura
 
-from benchmarks.extraction.scoring import Sample, load, mean, score
+from benchmarks.extraction.scoring import Sample, half_of, load, mean, score
 from indexer.store.page import Raw
 from searchbot.config.content import Extraction
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import parse
-from searchbot.content.metadata import metas_of, title_of
+from searchbot.content.metadata import metas_of
 from searchbot.content.parser import parse_page
+from searchbot.content.titles import title_of
 
 Extractor = Callable[[Sample], str]
 
@@ -21,7 +22,9 @@ Extractor = Callable[[Sample], str]
 def main_text(sample: Sample) -> str:
     """The job that `trafilatura.extract` does: from a string of markup to its main text."""
     document = parse(sample.html)
-    return document.text(divide(document, sample.url, title_of(document, metas_of(document)), Extraction()).main)
+    return document.text(
+        divide(document, sample.url, title_of(document, metas_of(document), sample.url), Extraction()).main
+    )
 
 
 def whole_reading(sample: Sample) -> str:
@@ -73,6 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--job", choices=JOBS, default="text", help="the main text alone, or all that a crawl reads")
+    parser.add_argument("--half", choices=["held-out", "tuning"], help="only the pages of one half of the hosts")
     arguments = parser.parse_args()
     paths = sorted(arguments.data.glob("*.jsonl.gz"))
     if not paths:
@@ -81,7 +85,8 @@ def main() -> None:
     print("| Set | Extractor | Precision | Recall | F1 | ms a page | Searchbot's share of that time |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for path in paths:
-        compare(path.name.partition(".")[0], load(path), JOBS[arguments.job])
+        samples = [sample for sample in load(path) if arguments.half in (None, half_of(sample))]
+        compare(f"{path.name.partition('.')[0]}, {len(samples)} pages", samples, JOBS[arguments.job])
 
 
 if __name__ == "__main__":

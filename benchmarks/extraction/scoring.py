@@ -6,8 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from statistics import fmean
+from urllib.parse import urlsplit
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 TOKEN = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]+")
@@ -33,6 +35,12 @@ class Score:
 def load(path: Path) -> list[Sample]:
     with gzip.open(path, "rt", encoding="utf-8") as file:
         return [Sample(record["url"], record["html"], record["text"]) for record in map(json.loads, file)]
+
+
+def half_of(sample: Sample) -> str:
+    """Rules are tuned on one half of the hosts, and judged on the other."""
+    host = (urlsplit(sample.url).hostname or "").removeprefix("www.")
+    return "held-out" if sha256(host.encode()).digest()[0] & 1 else "tuning"
 
 
 def shingles(text: str) -> Counter[tuple[str, ...]]:

@@ -16,11 +16,11 @@ import numpy as np
 
 from indexer.analysis.urls import host_of, page_id
 from indexer.store.page import Fingerprint, Page
+from indexer.store.precedence import id_in, is_listing, precedence
 
 # Part of the store's format. A pair of similarity 0.55 shares one of 32 bands of 4 hashes 95 times in 100.
 _BAND_BYTES = 16
 NEIGHBOURS = 3
-_SIGN = 1 << 63
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +28,6 @@ class BucketEntry:
     precedence: bytes
     host: str
     fingerprint: Fingerprint
-
-
-def precedence(page: Page) -> bytes:
-    """Sorts by declared canonical (itself, none, another), publication date, length of URL, and id."""
-    declared = 1 if page.canonical is None else 0 if page.canonical == page.url else 2
-    day = int((page.date or "9999-99-99").replace("-", ""))
-    length = min(len(page.url), 0xFFFF)
-    return bytes([declared]) + day.to_bytes(4) + length.to_bytes(2) + (page_id(page.url) + _SIGN).to_bytes(8)
 
 
 def bands(fingerprint: Fingerprint) -> list[int]:
@@ -53,6 +45,8 @@ def is_copy(later: BucketEntry, earlier: BucketEntry) -> bool:
     same_host = later.host == earlier.host != ""
     shared = np.count_nonzero(np.frombuffer(ours.signature, "<u4") == np.frombuffer(theirs.signature, "<u4"))
     similarity = 4 * int(shared) / len(ours.signature)
+    if same_host and is_listing(later.precedence) and not is_listing(earlier.precedence):
+        return similarity >= ours.similarity and not _has_extra_title_word(theirs, ours)
     if similarity < (ours.host_similarity if same_host else ours.similarity):
         return False
     if ours.title == theirs.title:
@@ -70,10 +64,6 @@ def is_copy(later: BucketEntry, earlier: BucketEntry) -> bool:
 def _has_extra_title_word(one: Fingerprint, other: Fingerprint) -> bool:
     title_in_text, words = np.frombuffer(one.title_in_text, "<u2"), np.frombuffer(other.words, "<u2")
     return bool((words.take(words.searchsorted(title_in_text), mode="clip") != title_in_text).any())
-
-
-def id_in(order: bytes) -> int:
-    return int.from_bytes(order[-8:]) - _SIGN
 
 
 @cache

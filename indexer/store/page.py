@@ -1,6 +1,7 @@
 """What is known of one page."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 
@@ -20,6 +21,14 @@ class Section(NamedTuple):
     title: str
     fragment: str  # what follows `#` in the address that lands there, escaped as in a URL; empty if nothing does
     level: int = 1  # 1 to 6, as in HTML, or DEFINED_TERM
+
+
+class NoSnippet(IntEnum):
+    """Which text the site forbids search results to quote. It is searched all the same."""
+
+    NONE = 0
+    ALL = 1
+    OTHER = 2  # `Page.other`, which holds what was marked `data-nosnippet`
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +51,16 @@ class Page:
     sections: tuple[Section, ...] = ()  # in order of their starts, which all differ
     custom_fields: tuple[tuple[str, str], ...] = ()  # names from [fields] with their values; a name may repeat
     unmatched_selectors: tuple[str, ...] = ()  # the settings under [sites] whose selectors found nothing here
-    nosnippet: bool = False  # the site forbids showing any of the text
+    nosnippet: NoSnippet = NoSnippet.NONE
     noarchive: bool = False  # the site forbids showing the stored copy
     unavailable_after: int | None = None  # the Unix time after which the site wants it out of results
+
+    @property
+    def fields_by_name(self) -> dict[str, list[str]]:
+        fields: dict[str, list[str]] = {}
+        for name, value in self.custom_fields:
+            fields.setdefault(name, []).append(value)
+        return fields
 
     @property
     def searched_text(self) -> str:

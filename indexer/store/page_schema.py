@@ -51,7 +51,7 @@ STATEMENTS: tuple[str, ...] = (
     # One for each live page that is long enough to compare, and not imported with --no-dedup: see page.Fingerprint.
     """CREATE TABLE fingerprints (
         id INTEGER NOT NULL UNIQUE,
-        precedence BLOB NOT NULL,           -- duplicates.precedence: sorts in the fixed order, and ends with the id
+        precedence BLOB NOT NULL,           -- see precedence.py: sorts in the fixed order, and ends with the id
         host TEXT NOT NULL,
         signature BLOB NOT NULL,
         title INTEGER NOT NULL,

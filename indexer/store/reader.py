@@ -12,7 +12,7 @@ from indexer.arrayfile import Array
 from indexer.store.frames import decompress
 from indexer.store.links import EDGE, anchor_id, unpack_links
 from indexer.store.page import Section
-from indexer.store.page_schema import SEARCHABLE
+from indexer.store.page_schema import NOT_REMOVED, SEARCHABLE
 from indexer.store.sections import unpack_sections
 
 _ROWS_AT_ONCE = 20_000
@@ -33,12 +33,25 @@ class PageRow(NamedTuple):
     category: str | None
     word_lengths: bytes
     unavailable_after: int | None
-    nosnippet: int  # 0 or 1
-    noarchive: int
+    nosnippet: int  # a NoSnippet
+    noarchive: int  # 0 or 1
     custom_fields: tuple[tuple[str, str], ...]
     sections: tuple[Section, ...]
     fields: bytes
     content: bytes  # `fields`, decompressed
+
+
+class DuplicateRow(NamedTuple):
+    """What filters ask of a hidden copy."""
+
+    id: int
+    original: int  # which may be a duplicate in its turn, or be on another shard
+    url: str
+    date: str | None
+    language: str | None
+    filetype: str | None
+    category: str | None
+    custom_fields: tuple[tuple[str, str], ...]
 
 
 _COLUMNS = (  # of a PageRow
@@ -47,10 +60,13 @@ _COLUMNS = (  # of a PageRow
 )
 
 
+def _pairs(stored: str | None) -> tuple[tuple[str, str], ...]:
+    return tuple(map(tuple, json.loads(stored))) if stored else ()
+
+
 def _with_content(stored: tuple[Any, ...]) -> PageRow:
     custom_fields, sections, fields = stored[-3:]
-    named = tuple(map(tuple, json.loads(custom_fields))) if custom_fields else ()
-    return PageRow._make((*stored[:-3], named, unpack_sections(sections), fields, decompress(fields)))
+    return PageRow._make((*stored[:-3], _pairs(custom_fields), unpack_sections(sections), fields, decompress(fields)))
 
 
 class StoreReader:
@@ -83,6 +99,14 @@ class StoreReader:
     def aliases(self) -> Array:
         """Rows of (id of a redirect or duplicate, id of the page that it stands for)."""
         return self._integers("SELECT id, behind FROM pages WHERE behind IS NOT NULL").reshape(-1, 2)
+
+    def duplicates(self) -> Iterator[DuplicateRow]:
+        """The live pages that search hides behind another."""
+        query = (
+            "SELECT id, behind, url, date, language, filetype, category, custom_fields FROM pages "
+            f"WHERE behind IS NOT NULL AND {NOT_REMOVED}"
+        )
+        return (DuplicateRow._make((*row[:-1], _pairs(row[-1]))) for row in self._db.execute(query).fetchall())
 
     def pages(self, ids: Array, after: int, last: int) -> Iterator[list[PageRow]]:
         """The pages with these ids that are still searchable, in batches of bounded size.

@@ -12,7 +12,8 @@ import orjson
 
 from indexer.arrayfile import Array
 from indexer.store.database import transaction
-from indexer.store.duplicates import NEIGHBOURS, BucketEntry, id_in
+from indexer.store.duplicates import NEIGHBOURS, BucketEntry
+from indexer.store.precedence import id_in
 from indexer.store.store import PageStore
 
 BANDS = range(-(1 << 47), 1 << 47)  # every possible band

@@ -12,7 +12,7 @@ from indexer.store.database import transaction
 from indexer.store.duplicates import Duplicates
 from indexer.store.frames import compress, decompress
 from indexer.store.links import pack_links, unpack_links
-from indexer.store.page import Fingerprint, Link, Page, PageRecord, Raw
+from indexer.store.page import Fingerprint, Link, NoSnippet, Page, PageRecord, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
 from indexer.store.sections import pack_sections, unpack_sections
 
@@ -60,7 +60,7 @@ def _from_columns(url: str, columns: Sequence[Any], links: tuple[Link, ...]) -> 
         sections=unpack_sections(sections),
         custom_fields=tuple(map(tuple, orjson.loads(custom_fields))) if custom_fields else (),
         unmatched_selectors=tuple(orjson.loads(unmatched)) if unmatched else (),
-        nosnippet=bool(nosnippet),
+        nosnippet=NoSnippet(nosnippet),
         noarchive=bool(noarchive),
         **dict(zip(_ATTRIBUTES, values, strict=True)),
     )
@@ -239,6 +239,13 @@ class PageStore:
     def count_without_outline(self) -> int:
         """How many live pages were extracted before there were outlines, and would get theirs from `reprocess`."""
         return self._count(f"{LIVE} AND sections IS NULL AND id IN (SELECT id FROM raw)")
+
+    def unmatched_selectors(self) -> Iterator[tuple[str, int, str]]:
+        """Each of the owner's selectors that found nothing in some pages, how many those are, and the URL of one."""
+        return self.db.execute(
+            "SELECT value, count(*), min(url) FROM pages, json_each(unmatched_selectors) "
+            f"WHERE {NOT_REMOVED} AND unmatched_selectors IS NOT NULL GROUP BY value ORDER BY count(*) DESC, value"
+        )
 
     def count_removed(self) -> int:
         return self._count("removed") if self.has_removals() else 0

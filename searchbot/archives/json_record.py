@@ -1,17 +1,24 @@
 """One page as a JSON object: what `export` writes and `import` reads."""
 
 import re
+from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 
 from indexer.analysis.canonical import MAX_LENGTH, canonical
 from indexer.analysis.urls import host_of
-from indexer.store.page import Link, Page, PageRecord, Raw
+from indexer.store.page import DEFINED_TERM, Link, NoSnippet, Page, PageRecord, Raw, Section
+from indexer.store.sections import is_outline
+from searchbot.config.content import MAX_FIELD_LENGTH, MAX_FIELD_VALUES, is_field_name
 from searchbot.content.characters import one_line
-from searchbot.content.dates import parse_date
+from searchbot.content.dates import parse_date, parse_time
+from searchbot.content.fragments import MAX_FRAGMENT
 from searchbot.content.language import language_of, primary_subtag
-from searchbot.content.metadata import summary_of
+from searchbot.content.markdown import markdown_sections
+from searchbot.content.metadata import MAX_TITLE, summary_of
+from searchbot.content.outline import MAX_SECTIONS
 
 _HTML = (("Content-Type", "text/html; charset=utf-8"),)
 _SCHEMELESS = re.compile(r"(?:[\w-]+(?:\.[\w-]+)+|localhost)(?::\d+)?(?:[/?#]|$)")
@@ -35,8 +42,12 @@ def to_object(entry: PageRecord, duplicate_of: str | None) -> dict[str, object]:
         "canonical": page.canonical,
         "nofollow": [url for url in links if url not in followed],
         "no_dedup": entry.no_dedup,
+        "fields": page.fields_by_name,
+        "nosnippet": page.nosnippet == NoSnippet.ALL,
+        "noarchive": page.noarchive,
+        "unavailable_after": page.unavailable_after and datetime.fromtimestamp(page.unavailable_after, UTC).isoformat(),
     }
-    return {
+    record: dict[str, object] = {
         "url": page.url,
         "title": page.title,
         "text": page.text,
@@ -47,7 +58,12 @@ def to_object(entry: PageRecord, duplicate_of: str | None) -> dict[str, object]:
         "depth": entry.depth,
         "links": links,
         "duplicate_of": duplicate_of,
-    } | {key: value for key, value in extras.items() if value}
+    }
+    record.update((key, value) for key, value in extras.items() if value)
+    # An empty list keeps an import from taking a comment in code for a Markdown heading.
+    if page.sections or markdown_sections(page.text):
+        record["sections"] = [section._asdict() for section in page.sections]
+    return record
 
 
 def from_object(record: object, no_dedup: bool, now: float) -> PageRecord:
@@ -59,7 +75,8 @@ def from_object(record: object, no_dedup: bool, now: float) -> PageRecord:
         raise RecordError('it has neither "text" nor "html"; add one')
     title, text = one_line(_string(record, "title")) if "title" in record else "", _string(record, "text")
     if record.keys() <= _BARE:
-        return PageRecord(Page(url, title, text=text, language=language_of(text or title)), no_dedup=no_dedup)
+        page = Page(url, title, text=text, language=language_of(text or title), sections=markdown_sections(text))
+        return PageRecord(page, no_dedup=no_dedup)
     overrides = _optional_fields(record, url)
     category, depth = one_line(_string(record, "category")) or None, depth_in(record)
     no_dedup = no_dedup or record.get("no_dedup") is True
@@ -71,6 +88,7 @@ def from_object(record: object, no_dedup: bool, now: float) -> PageRecord:
         return PageRecord(Page(url, category=category), raw, depth, no_dedup)
     if record.get("language") is None:
         overrides["language"] = language_of(text or title)
+    overrides["sections"] = markdown_sections(text) if record.get("sections") is None else _sections(record, text)
     return PageRecord(Page(url, title, text=text, category=category, **overrides), None, depth, no_dedup)
 
 
@@ -113,10 +131,55 @@ def _optional_fields(record: dict[str, Any], url: str) -> dict[str, Any]:
         "filetype": _string(record, "filetype").strip().lower(),
         "canonical": canonical(_string(record, "canonical")) if record.get("canonical") else None,
         "links": _links(record, url),
+        "custom_fields": _custom_fields(record),
+        "nosnippet": record.get("nosnippet") is True and NoSnippet.ALL,
+        "noarchive": record.get("noarchive") is True,
+        "unavailable_after": _expiry(record),
     }
     if date and not overrides["date"]:
         raise RecordError(f'its "date", {date[:40]!r}, is no date or an ambiguous one; write it as YYYY-MM-DD')
     return {key: value for key, value in overrides.items() if value}
+
+
+def _sections(record: dict[str, Any], text: str) -> tuple[Section, ...]:
+    items = record["sections"]
+    if not isinstance(items, list) or len(items) > MAX_SECTIONS:
+        raise RecordError(f'its "sections" is not a list of at most {MAX_SECTIONS:,}; correct it or leave it out')
+    sections = tuple(map(_section, items))
+    if not is_outline(sections, text):
+        raise RecordError(
+            f'its "sections" need starts that rise and lie in its "text", and levels from 1 to {DEFINED_TERM}; '
+            "correct them or leave them out"
+        )
+    return sections
+
+
+def _section(item: object) -> Section:
+    match {"fragment": "", "level": 1} | item if isinstance(item, dict) else None:
+        case {"start": int(start), "title": str(title), "fragment": str(fragment), "level": int(level)}:
+            title, fragment = one_line(title)[:MAX_TITLE], quote(fragment.removeprefix("#"), safe="%!$&'()*+,;=:@/?")
+            if title and len(fragment) <= MAX_FRAGMENT:
+                return Section(int(start), title, fragment, int(level))
+    raise RecordError('one of its "sections" is not like {"start": 0, "title": "Use", "fragment": "use"}; correct it')
+
+
+def _custom_fields(record: dict[str, Any]) -> tuple[tuple[str, str], ...]:
+    """Release 1.0 ignored this key, so what does not fit is passed over, as other keys are."""
+    fields = record.get("fields")
+    pairs: dict[tuple[str, str], None] = {}
+    for name, values in fields.items() if isinstance(fields, dict) else ():
+        if is_field_name(name):
+            for value in values[:MAX_FIELD_VALUES] if isinstance(values, list) else [values]:
+                if type(value) in (str, int) and (text := one_line(str(value))[:MAX_FIELD_LENGTH].rstrip()):
+                    pairs[name, text] = None
+    return tuple(pairs)
+
+
+def _expiry(record: dict[str, Any]) -> int | None:
+    text = _string(record, "unavailable_after").strip()
+    if text and (time := parse_time(text)) is None:
+        raise RecordError(f'its "unavailable_after", {text[:40]!r}, is no time; write it as YYYY-MM-DDTHH:MM:SSZ')
+    return time if text else None
 
 
 def _links(record: dict[str, Any], url: str) -> tuple[Link, ...]:

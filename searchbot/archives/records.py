@@ -71,6 +71,8 @@ def _with_overrides(page: Page, raw: Raw) -> Page:
     if not raw.overrides:
         return page
     overrides = orjson.loads(raw.overrides)
+    if "custom_fields" in overrides:
+        overrides["custom_fields"] = tuple(map(tuple, overrides["custom_fields"]))
     links = {link.url: link for link in map(Link._make, overrides.pop("links", ()))}
     for link in page.links:
         links.pop(link.url, None)

@@ -34,6 +34,7 @@ def _merged(each: Sequence[Status]) -> Status:
         hosts=sorted(hosts, key=lambda host: (-host.pages, host.host)),
         errors=_causes(cause for status in each for cause in status.errors),
         cut=_causes(cause for status in each for cause in status.cut),
+        unmatched_selectors=_causes(cause for status in each for cause in status.unmatched_selectors),
         held=[hold for status in each for hold in status.held],
         runs=_runs(run for status in each for run in status.runs),
         progress=_progress([status.progress for status in each]),

@@ -1,10 +1,11 @@
 """The whole of searchbot.toml. Every command loads this, so it imports nothing heavy."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from indexer.config import IndexConfig, load
-from searchbot.config.content import Dedup, Extraction
+from searchbot.config.content import Dedup, Extraction, Site, check_fields, site_prefix
 from searchbot.config.crawl import Crawl
 from searchbot.config.serve import Serve
 
@@ -13,8 +14,15 @@ from searchbot.config.serve import Serve
 class Config(IndexConfig):
     crawl: Crawl = field(default_factory=Crawl)
     extraction: Extraction = field(default_factory=Extraction)
+    sites: Mapping[str, Site] = field(default_factory=dict)
+    fields: Mapping[str, str] = field(default_factory=dict)
     dedup: Dedup = field(default_factory=Dedup)
     serve: Serve = field(default_factory=Serve)
+
+    def __post_init__(self) -> None:
+        check_fields(self.fields)
+        sites = {site_prefix(key): site for key, site in self.sites.items()}
+        object.__setattr__(self, "extraction", replace(self.extraction, sites=sites, fields=self.fields))
 
 
 def load_config(folder: Path) -> Config:

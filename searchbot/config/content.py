@@ -1,7 +1,68 @@
-"""The [extraction] and [dedup] sections."""
+"""The [extraction], [sites], [fields] and [dedup] sections."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
+
+from indexer.config import DERIVED
+
+MAX_FIELD_LENGTH = 200  # characters of a value
+MAX_FIELD_VALUES = 32  # of one field of one page
+# The query language and the facets have these already.
+_TAKEN = "site title intitle url inurl lang language filetype category date after before http https".split()  # noqa: SIM905
+
+
+def is_field_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[^\W\d_]\w{0,31}", name)) and name == name.lower() and name not in _TAKEN
+
+
+def check_fields(fields: Mapping[str, str]) -> None:
+    for name, selector in fields.items():
+        if not is_field_name(name):
+            taken = ", ".join(_TAKEN)
+            raise ValueError(
+                f"in [fields], {name!r} must be a lower-case word of up to 32 letters, and none of {taken}"
+            )
+        _check_selector(f"fields.{name}", selector)
+
+
+def _check_selector(key: str, selector: str) -> None:
+    from cssselect import HTMLTranslator, SelectorError
+
+    try:
+        path = HTMLTranslator().css_to_xpath(selector)
+    except SelectorError as error:
+        raise ValueError(f"{key}, {selector!r}, is not a CSS selector that can be used: {error}") from None
+    if re.search(r"\w:[\w*]", re.sub(r"""'[^']*'|"[^"]*\"""", "", path)):
+        raise ValueError(f"{key}, {selector!r}, names a namespace, which HTML does not have")
+
+
+def site_prefix(key: str) -> str:
+    """A key of [sites] as the start of a canonical URL, less its scheme and any last slash."""
+    from indexer.analysis.canonical import canonical
+
+    url = canonical(key if "://" in key else f"http://{key}")
+    if url is None or "*" in key:
+        raise ValueError(f'[sites."{key}"] must name a host, perhaps with a path, as [sites."example.com/docs"] does')
+    return url.partition("://")[2].removesuffix("/")
+
+
+@dataclass(frozen=True)
+class Site:
+    """The owner's corrections for one site. All but the last are CSS selectors."""
+
+    content: str | None = None
+    drop: tuple[str, ...] = ()
+    title: str | None = None
+    date: str | None = None
+    ignore_noindex: bool = False
+
+    def __post_init__(self) -> None:
+        named = [("content", self.content), ("title", self.title), ("date", self.date)]
+        for key, selector in named + [("drop", each) for each in self.drop]:
+            if selector is not None:
+                _check_selector(key, selector)
 
 
 @dataclass(frozen=True)
@@ -9,6 +70,9 @@ class Extraction:
     thickness: int = 3  # lines to a block
     threshold: int = 150  # characters in a block at which the main text may begin
     drop_phrases: tuple[str, ...] = ()
+    # The sections of these names, which go wherever this one does.
+    sites: Mapping[str, Site] = field(default_factory=dict, metadata=DERIVED)  # by `site_prefix`
+    fields: Mapping[str, str] = field(default_factory=dict, metadata=DERIVED)
 
     def __post_init__(self) -> None:
         if not 1 <= self.thickness <= 100:
@@ -17,6 +81,23 @@ class Extraction:
             raise ValueError("threshold must be 0 or more")
         if not all(phrase.strip() for phrase in self.drop_phrases):
             raise ValueError("drop_phrases must not hold an empty phrase")
+
+    def site_of(self, url: str) -> tuple[str, Site]:
+        """The longest prefix that covers a URL, with its settings. A host with no port covers every port."""
+        if not self.sites:
+            return "", _NO_SITE
+        address = url.partition("://")[2]
+        addresses = address, re.sub(r"^([^/]*):\d+(?=/)", r"\1", address)
+        covering = [
+            prefix
+            for prefix in self.sites
+            if any(each.startswith(prefix) and each[len(prefix) :][:1] in "/?&" for each in addresses)
+        ]
+        prefix = max(covering, key=lambda each: (len(each.partition("/")[2]), len(each)), default="")
+        return prefix, self.sites.get(prefix, _NO_SITE)
+
+
+_NO_SITE = Site()
 
 
 @dataclass(frozen=True)

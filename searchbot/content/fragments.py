@@ -11,6 +11,7 @@ from searchbot.content.markup import Document
 MAX_FRAGMENT = 2000  # characters, escaped
 
 _MAX_ID = 200
+_SAFE = re.compile(r"[\w.-]*", re.ASCII)
 _SEARCH_BUDGET = 20_000_000  # characters to a page, since each text fragment is checked against all that precedes it
 # Ids that a generator numbered, which change with the next edit, and MediaWiki's old way of escaping.
 _GENERATED = re.compile(
@@ -24,7 +25,7 @@ _LAST_WORDS = re.compile(r".*(?:^|[ ，。：；、！？（）])(\S.{7,79})$|(.
 
 
 def escaped_id(name: str) -> str:
-    return quote(name, safe="!$&'()*+,;=:@/?")
+    return name if _SAFE.fullmatch(name) else quote(name, safe="!$&'()*+,;=:@/?")
 
 
 def text_fragment(start: str, prefix: str = "", suffix: str = "") -> str:
@@ -69,7 +70,7 @@ class Fragments:
             *(name for name, holder in reversed(anchors) if holder < index),
         ]
         usable = [name for name in names if 0 < len(name) <= _MAX_ID and ":~:" not in name]
-        name = next((name for name in usable if not _GENERATED.search(name)), usable[0] if usable else "")
+        name = min(usable, key=lambda name: bool(_GENERATED.search(name))) if len(usable) > 1 else "".join(usable)
         return fragment if len(fragment := escaped_id(name)) <= MAX_FRAGMENT else ""
 
     def by_text(self, number: int) -> str:

@@ -1,38 +1,52 @@
 """From a parsed HTML document to a page."""
 
-from indexer.store.page import Page, Raw
+from indexer.store.page import NoSnippet, Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content.characters import one_line
-from searchbot.content.dates import publication_date
+from searchbot.content.dates import last_modified, publication_date
+from searchbot.content.directives import directives_of
 from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document
-from searchbot.content.metadata import metas_of, summary_of, title_of
+from searchbot.content.metadata import metas_of, summary_of
 from searchbot.content.outline import outlined_text
 from searchbot.content.phrases import drop_phrases
+from searchbot.content.selectors import select
+from searchbot.content.titles import declared_title, title_of
 
 
 def parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Page:
     metas = metas_of(document)
-    title = title_of(document, metas)
+    selection = select(url, document, config)
+    document = selection.document
+    title = selection.title or title_of(document, metas, url)
     classes = divide(document, url, title, config)
-    text, sections = outlined_text(document, classes.main, classes.headline, config)
-    headings, other = (drop_phrases(document.text(numbers), config) for numbers in (classes.headings, classes.other))
-    prose = next((number for number in classes.main if document.lines[number].weight >= 60), None)
-    opening = (
-        text if prose is None else drop_phrases(document.text([n for n in classes.main if n >= prose][:20]), config)
-    )
+    # What may not be quoted is searched with the other text, all of which is then kept out of snippets.
+    unquoted = document.lines_in(document.nosnippet_boxes)
+    main = [number for number in classes.main if number not in unquoted]
+    rest = sorted(classes.other + [number for number in classes.main if number in unquoted])
+    text, sections = outlined_text(document, main, classes.headline, config)
+    other = "\n".join(filter(None, [document.text(rest), *document.nosnippet_phrases]))
+    headings = document.text(classes.headings)
+    if (replaced := declared_title(document)) and title not in replaced:  # it may have been the page's name after all
+        headings = f"{headings}\n{replaced}".lstrip()
+    prose = next((number for number in main if document.lines[number].weight >= 60), None)
+    opening = text if prose is None else drop_phrases(document.text([n for n in main if n >= prose][:20]), config)
     description = drop_phrases(metas.get("description") or metas.get("og:description", ""), config)
     root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
     declared = root.get("lang") or root.get("xml:lang") or metas.get("content-language") or metas.get("og:locale")
-    return Page(
+    page = Page(
         url,
         title=one_line(drop_phrases(title, config)),
-        headings=headings,
+        headings=drop_phrases(headings, config),
         text=text,
-        other=other,
+        other=drop_phrases(other, config),
         summary=summary_of(opening, description),
-        date=publication_date(document, metas, classes.bylines, url),
+        date=selection.date or publication_date(document, metas, classes.bylines, url) or last_modified(raw),
         language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
         sections=sections,
+        custom_fields=selection.custom_fields,
+        unmatched_selectors=selection.unmatched,
+        nosnippet=NoSnippet.OTHER if document.nosnippet_phrases or unquoted.intersection(rest) else NoSnippet.NONE,
     )
+    return directives_of(document, raw, config.site_of(url)[1]).applied_to(page)

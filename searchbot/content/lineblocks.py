@@ -5,20 +5,22 @@
 3. Widen that to the element that holds it, and then to similar ones: a manual's other sections, a thread's posts.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 
 from searchbot.config.content import Extraction
+from searchbot.content.dates import edit_date
 from searchbot.content.markup import HEADINGS, Box, Document
 from searchbot.content.roles import Role
-from searchbot.content.threads import may_be_thread, posts_of
+from searchbot.content.threads import posts_of
 from searchbot.content.zones import zones_of
 
 _CONTAINED = 0.8  # the share of a stretch that its container must hold
 _DROP = 0.2  # a stretch ends where a block falls to this share of the threshold
 _NEAR = 20  # lines from the headline at which a stretch counts half
 _SENTENCE = 60
+_SHORT = 600  # a page of less has too little text to judge by, so all of its main part is taken
 _ROOTS = ("", "html", "body")
 _HEADS = HEADINGS | {"dt"}  # a term heads its definition, as in a glossary or an API reference
 _PARTS = frozenset(["p", "pre", "blockquote", "ul", "ol", "li", "dl", "dd", "dt", "tr", "tbody", "table"])
@@ -39,19 +41,30 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Line
     lines, boxes = document.lines, document.boxes
     headline = _headline(document, title)
     zones = zones_of(document, headline)
+    if config.sites and (selected := document.selected()):
+        return _selected(document, selected, zones, headline, title)
     content = [number for number, line in enumerate(lines) if not zones[line.box]]
     weights = [0 if zones[line.box] or line.is_link else line.weight - line.linked for line in lines]
-    region = _heaviest_stretch(content, weights, headline, config) or content
-    container = _widen(document, _container(document, region, weights), weights, headline) if any(weights) else boxes[0]
+    landmark = _landmark(document, content, weights, headline)
+    within = [number for number in content if landmark.start <= number < landmark.end]
+    region = _heaviest_stretch(within, weights, headline, config)
+    is_short = not region and landmark is not boxes[0] and _weight(document, within) < _SHORT
+    if is_short or not any(weights[landmark.start : landmark.end]):
+        container = landmark
+    else:
+        container = _widen(document, _container(document, region or within, weights), weights, headline)
     inside = [number for number in content if container.start <= number < container.end]
     main = _without_link_lists(document, sorted(inside + _inline_sidebars(document, zones, inside)))
     start, end = _own_links_range(document, container, main, headline)
     listed = [number for number in content if start <= number < end]
     if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # an index page
         main = listed
-    if may_be_thread(document, url) and (posts := posts_of(document, zones, headline or 0)):
-        opening = [number for number in main if (headline or 0) <= number < posts[0] and weights[number] > 40]
-        main = sorted({*opening, *posts, *([] if headline is None else [headline])})
+    elif is_short:
+        main = within
+    if len(main) > 1 and len(last := lines[main[-1]].text) < 2 * _SENTENCE and edit_date(last):
+        main = main[:-1]
+    if posts := posts_of(document, url, zones, headline, landmark, main):
+        main = posts
     elif headline is not None:
         main = _below_headline(document, main, headline, title)
     taken = set(main)
@@ -64,7 +77,54 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Line
     ]
     own = sorted(main + [number for number in other if number == headline or start <= number < end])
     headings = [number for number in own if boxes[lines[number].box].tag in _HEADS]
-    return LineClasses(main, other, headings, _bylines(document, zones, main, headline), headline)
+    bylines = []
+    if posts:  # the first post's time may follow its author's profile, or its text; the last post's is not the page's
+        first = range(posts[0] + 1, min(posts[0] + 3 * _NEAR, posts[-1]))
+        bylines = [number for number in first if number not in taken and zones[lines[number].box] <= Role.COMMENTS]
+    return LineClasses(main, other, headings, bylines or _bylines(document, zones, main, headline), headline)
+
+
+def _selected(
+    document: Document, selected: list[int], zones: list[Role], headline: int | None, title: str
+) -> LineClasses:
+    """The owner has said which elements hold the text. All that they show is kept, and nothing else."""
+    lines, boxes = document.lines, document.boxes
+    chosen, shown = set(selected), [False] * len(boxes)
+    for index, box in enumerate(boxes):
+        shown[index] = index in chosen or (shown[box.parent] and box.role < Role.HIDDEN)
+    own = [number for number, line in enumerate(lines) if shown[line.box] and zones[line.box] != Role.DROPPED]
+    headings = [number for number in own if boxes[lines[number].box].tag in _HEADS]
+    main = own[1:] if len(own) > 1 and lines[own[0]].text == title else own
+    return LineClasses(main, [], headings, _bylines(document, zones, main, headline), headline)
+
+
+def _landmark(document: Document, content: list[int], weights: list[int], headline: int | None) -> Box:
+    """The <article> or <main> around the headline, unless the paragraphs are elsewhere; else the whole page."""
+    boxes, lines = document.boxes, document.lines
+    if headline is None:
+        return boxes[0]
+    around, box = [], boxes[lines[headline].box]
+    while box.tag:
+        around += [box] * (box.role == Role.ARTICLE)
+        box = boxes[box.parent]
+    for box in around[:2] + around[-1:]:
+        held, later = sum(weights[headline + 1 : box.end]), _most_prose(document, weights, box.end)
+        if box is not around[-1]:
+            if held > max(3 * _SENTENCE, later):
+                return box
+        elif later < max(3 * held, _SHORT) and any(headline < number < box.end for number in content):
+            return box
+    return boxes[0]
+
+
+def _most_prose(document: Document, weights: list[int], start: int) -> int:
+    """The greatest weight of paragraphs that one element holds, from this line on. A teaser has but one."""
+    paragraphs = defaultdict(list)
+    for number, line in enumerate(document.lines[start:], start):
+        if weights[number] > _SENTENCE:
+            box = document.boxes[line.box]
+            paragraphs[box.parent if box.end - box.start == 1 else line.box].append(weights[number])
+    return max((sum(each) for each in paragraphs.values() if len(each) > 2), default=0)
 
 
 def _weight(document: Document, numbers: list[int]) -> int:
@@ -82,7 +142,7 @@ def _headline(document: Document, title: str) -> int | None:
         repeats = len(title) <= 3 * len(line.text) <= 3 * len(title) and line.text.casefold() in title
         if repeats and (tag in HEADINGS or not line.linked):
             ranked.append((tag not in HEADINGS, -len(line.text), tag, number))
-    if len(top) == 1 and (not ranked or min(ranked)[0]) and not document.lines[top[0]].linked:
+    if len(top) == 1 and (not ranked or min(ranked)[0]) and not document.lines[top[0]].is_link:
         return top[0]
     return min(ranked)[-1] if ranked else None
 
@@ -198,7 +258,8 @@ def _below_headline(document: Document, main: list[int], headline: int, title: s
     lines = document.lines
     above = [number for number in main if number < headline]
     below = [number for number in main if number > headline or (number == headline and lines[number].text != title)]
-    return below if 4 * _weight(document, above) < _weight(document, below) else main
+    is_prose = any(lines[number].weight - lines[number].linked > _SENTENCE / 2 for number in above)
+    return below if (below and not is_prose) or 4 * _weight(document, above) < _weight(document, below) else main
 
 
 def _own_links_range(document: Document, container: Box, main: list[int], headline: int | None) -> tuple[int, int]:

@@ -3,22 +3,30 @@
 No tree is built: that is quicker, and keeps text that libxml2 would leave outside the root.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from lxml import etree
 
 from searchbot.content.characters import one_line, preformatted, weight
+from searchbot.content.disclosures import controlled_ids, is_panel, is_toggle
 from searchbot.content.errors import UnreadableError
-from searchbot.content.roles import Role, is_hidden, role_of
+from searchbot.content.roles import (
+    SELECTED_CLASS,
+    Role,
+    is_hidden,
+    is_plain_class,
+    may_be_line_numbers,
+    role_of,
+    without_hiding,
+)
 
 # libxml2 searches the open elements for every stray end tag, so depth multiplies the time.
 MAX_DEPTH = 2048
 MAX_ELEMENTS = 1_000_000
 HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 
-_INLINE, _BLOCK, _ANCHOR, _BREAK, _SPACED, _UNRENDERED, _DECLARATION = range(7)
+_INLINE, _BLOCK, _ANCHOR, _BREAK, _SPACED, _UNRENDERED, _DECLARATION, _GUTTER = range(8)
 _TAGS = {
     _BLOCK: """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
         figure footer form h1 h2 h3 h4 h5 h6 header hgroup html legend li listing main menu nav noscript ol p plaintext
@@ -31,7 +39,10 @@ _TAGS = {
     _ANCHOR: "a",
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+BLOCKS = frozenset(_TAGS[_BLOCK].split())
+_TOGGLES = HEADINGS - {"h1"} | {"dt", "summary"}  # what a reader clicks to see the element that follows
 _PREFORMATTED = frozenset(["pre", "xmp", "listing", "plaintext"])
+_HIDDEN = Role.HIDDEN
 _ANCHOR_PARTS = 64
 _NO_ATTRIBUTES: Mapping[str, str] = {}  # lxml's own empty mapping is slow to ask
 
@@ -67,7 +78,8 @@ class Element:
     noscript: bool = False  # whether it is only for browsers that run no scripts
 
 
-class Target(NamedTuple):
+@dataclass(slots=True)
+class Target:
     """Where a fragment lands."""
 
     line: int  # the one that it is in, or else the next
@@ -77,11 +89,27 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Document:
+    source: str = ""
     lines: list[Line] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # each before those inside it
     anchors: list[Element] = field(default_factory=list)  # a, area, frame and iframe
     declarations: list[Element] = field(default_factory=list)  # html, title, meta, link, base, time and JSON-LD
     targets: dict[str, Target] = field(default_factory=dict)  # the first element of each id, else of each <a name>
+    # What is marked `data-nosnippet`: boxes by their indexes, and the text of inline elements, which is in no line.
+    nosnippet_boxes: list[int] = field(default_factory=list)
+    nosnippet_phrases: list[str] = field(default_factory=list)
+
+    def lines_in(self, indexes: Iterable[int]) -> set[int]:
+        numbers: set[int] = set()
+        end = 0
+        for box in (self.boxes[index] for index in sorted(indexes)):
+            numbers.update(range(max(box.start, end), box.end))
+            end = max(box.end, end)
+        return numbers
+
+    def selected(self) -> list[int]:
+        """The indexes of the boxes that the owner's `content` selector matched."""
+        return [index for index, box in enumerate(self.boxes) if box.classes.startswith(SELECTED_CLASS)]
 
     def text(self, numbers: list[int]) -> str:
         """These lines, with the cells of a table's row side by side."""
@@ -96,7 +124,7 @@ class Document:
 
 
 def parse(html: str) -> Document:
-    builder = _Builder()
+    builder = _Builder(html)
     parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     data = html.encode(errors="replace")
     # Fed in parts, so that passing a limit stops the parser.
@@ -108,8 +136,8 @@ def parse(html: str) -> Document:
 
 
 class _Builder:
-    def __init__(self) -> None:
-        self._document = Document(boxes=[Box("", 0, 0)])
+    def __init__(self, source: str) -> None:
+        self._document = Document(source, boxes=[Box("", 0, 0)])
         self._lines, self._boxes = self._document.lines, self._document.boxes
         self._attributes: list[Mapping[str, str]] = []  # of each open box
         self._parts: list[str] = []
@@ -125,6 +153,10 @@ class _Builder:
         self._unrendered: list[tuple[str, Mapping[str, str], int]] = []
         self._preformatted = 0
         self._named: dict[str, Target] = {}
+        self._hidden: list[tuple[Box, Mapping[str, str]]] = []
+        self._buttons: list[Mapping[str, str]] = []
+        self._toggles: set[int] = set()  # the lines of buttons that reveal something
+        self._gutters: list[int] = []  # in parts, where each open element that may be a line number starts
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._elements += 1
@@ -136,11 +168,17 @@ class _Builder:
         kind = _KINDS.get(tag, _INLINE)
         if "id" in attributes:
             self._add_target(self._document.targets, attributes["id"], kind, attributes)
-        if kind == _ANCHOR and "name" in attributes:
-            self._add_target(self._named, attributes["name"], kind, attributes)
         if kind == _INLINE:
-            if attributes and not self._unrendered and is_hidden(attributes):
+            classes = attributes.get("class", "")
+            is_plain = len(attributes) == bool(classes) and is_plain_class(classes)  # most are, and this is quick
+            if not is_plain and not self._unrendered and is_hidden(attributes):
                 kind = _UNRENDERED if tag in ("span", "i", "font", "em", "b", "sup", "small") else _BLOCK
+            elif not is_plain and "data-nosnippet" in attributes:
+                kind = _UNRENDERED if tag == "span" else _BLOCK
+            elif not is_plain and self._preformatted and may_be_line_numbers(classes):
+                self._gutters.append(len(self._parts))
+                self._open.append(_GUTTER)
+                return
             else:
                 if tag == "sup":
                     self._link_end = len(self._parts)  # a link here is a footnote mark, not a word's ending
@@ -174,7 +212,7 @@ class _Builder:
         if kind == _BLOCK:
             if self._parts:
                 self._end_line()
-            box = self._boxes[self._box]
+            box = self._boxes[index := self._box]
             box.end, self._box = len(self._lines), box.parent
             attributes = self._attributes.pop()
             if self._preformatted:
@@ -182,15 +220,26 @@ class _Builder:
             if box.start == box.end:  # it is empty, and its empty children are gone, so it is the last box
                 self._boxes.pop()
             else:
-                box.classes = attributes.get("class", "")
-                box.id = attributes.get("id", "")
-                box.role = role_of(box.tag, attributes)
+                box.role = role = role_of(box.tag, attributes)
+                if attributes:
+                    box.classes = classes = attributes.get("class", "")
+                    box.id = attributes.get("id", "")
+                    if "data-nosnippet" in attributes:
+                        self._document.nosnippet_boxes.append(index)
+                    if role is _HIDDEN:
+                        self._hidden.append((box, attributes))
+                    elif may_be_line_numbers(classes) and self._is_numbers(box):
+                        box.role = Role.DROPPED
         elif kind == _ANCHOR:
             self._close_anchor()
         elif kind == _UNRENDERED:
             self._close_unrendered()
         elif kind == _SPACED:
             self.data(" ")
+        elif kind == _GUTTER:
+            start = self._gutters.pop()
+            if len(self._parts) - start < 4 and "".join(self._parts[start:]).strip().isdecimal():
+                del self._parts[start:]
 
     def close(self) -> None:
         """lxml requires it."""
@@ -202,12 +251,26 @@ class _Builder:
         self._boxes[0].end = len(self._lines)
         for name, target in self._named.items():
             self._document.targets.setdefault(name, target)
+        self._reveal()
         return self._document
+
+    def _is_numbers(self, box: Box) -> bool:
+        return "".join((self._lines[box.start].text + self._lines[box.end - 1].text).split()).isdecimal()
+
+    def _reveal(self) -> None:
+        """Unhide what a link or a button names, what follows a heading or a toggle, and what calls itself a panel."""
+        links = [anchor.attributes for anchor in self._document.anchors] if self._hidden else []
+        controlled = controlled_ids(links + self._buttons)
+        for box, attributes in self._hidden:
+            before = self._boxes[self._lines[box.start - 1].box]
+            follows = box.start - 1 in self._toggles or (before.end == box.start and before.tag in _TOGGLES)
+            if follows or box.id in controlled or is_panel(attributes):
+                box.role = role_of(box.tag, without_hiding(attributes))
 
     def _add_target(self, targets: dict[str, Target], name: str, kind: int, attributes: Mapping[str, str]) -> None:
         if name in targets:
             return
-        if kind == _BLOCK:
+        if kind == _BLOCK and self._parts:
             self._end_line()
         is_anchor = kind in (_INLINE, _ANCHOR) and not self._unrendered and not is_hidden(attributes)
         is_anchor = is_anchor and attributes.get("href", "#") in ("#", f"#{name}")
@@ -226,6 +289,8 @@ class _Builder:
         return _BLOCK
 
     def _open_anchor(self, attributes: Mapping[str, str]) -> int:
+        if "name" in attributes:
+            self._add_target(self._named, attributes["name"], _ANCHOR, attributes)
         if "href" not in attributes:
             return _INLINE
         element = Element("a", attributes)
@@ -265,9 +330,25 @@ class _Builder:
             self._document.anchors.append(Element(tag, attributes))
         elif (tag == "title" and not self._unrendered) or "ld+json" in attributes.get("type", ""):
             self._document.declarations.append(Element(tag, attributes, "".join(self._parts[start:])))
+        elif tag == "button" and not self._unrendered:
+            if self._keeps_button(attributes, start):
+                self._toggles.add(len(self._lines))
+                self.data(" ")
+                return
+        elif "data-nosnippet" in attributes and tag == "span" and not (self._unrendered or is_hidden(attributes)):
+            self._document.nosnippet_phrases.append(one_line("".join(self._parts[start:])))
         del self._parts[start:]
         if tag in ("button", "select", "textarea", "svg", "iframe"):
             self.data(" ")
+
+    def _keeps_button(self, attributes: Mapping[str, str], start: int) -> bool:
+        """Whether it is all that a heading says, or acts as one."""
+        self._buttons.append(attributes)
+        if is_hidden(attributes):
+            return False
+        if self._boxes[self._box].tag in _TOGGLES:
+            return start - self._line_start < 8 and not "".join(self._parts[self._line_start : start]).strip()
+        return is_toggle(attributes, one_line("".join(self._parts[start:])))
 
     def _end_line(self) -> None:
         parts = self._parts

@@ -21,7 +21,8 @@ _RETURNS = re.compile(r"(?<=\)) ?(?:→|->).*")
 
 def section_title(words: str, level: int = 1) -> str:
     """Without links such as "[edit]", and of bounded length. A long signature keeps its first parameters."""
-    title = _CONTROLS.sub("", one_line(words[: 4 * MAX_SECTION_TITLE]))
+    title = one_line(words[: 4 * MAX_SECTION_TITLE])
+    title = _CONTROLS.sub("", title) if title[-1:] in "]¶🔗#§" else title
     if level == DEFINED_TERM and "(" in title:
         title = _RETURNS.sub("", title)
         opening = title.find("(")
@@ -55,8 +56,8 @@ def _heads(document: Document, wanted: dict[int, int], config: Extraction) -> It
     fragments, lines = Fragments(document), document.lines
     defined: Box | None = None  # the last term that has an id, under this heading
     term_end = last = -1
-    for index, box in enumerate(document.boxes):
-        if box.tag not in _LEVELS or box.start not in wanted or box.start == last:
+    for index, box in [each for each in enumerate(document.boxes) if each[1].tag in _LEVELS]:
+        if box.start not in wanted or box.start == last:
             continue
         level, fragment = _LEVELS[box.tag], fragments.by_id(index)
         words = " ".join([line.text for line in lines[box.start : min(box.end, box.start + 3)]])

@@ -17,6 +17,11 @@ class Role(IntEnum):
     MENU = 4  # boilerplate, if it holds links
     BOILERPLATE = 5  # navigation, advertising and footers
     HIDDEN = 6
+    DROPPED = 7  # by the owner's selector
+
+
+# The classes by which selectors.py marks what the owner's selectors match.
+SELECTED_CLASS, DROPPED_CLASS = "searchbot-selected", "searchbot-dropped"
 
 
 def _roles(**names: str) -> dict[str, Role]:
@@ -31,16 +36,23 @@ _ARIA = _roles(
 )
 _WORDS = _roles(
     aside="""sidebar aside related recommend recommended recommendations popular trending caption credit byline
-        author bio meta tags signature userinfo profile dateline timestamp disclaimer gallery""",
+        author bio meta tags signature userinfo profile dateline timestamp disclaimer gallery catlinks""",
     comments="comment comments commentlist disqus respond",
     menu="nav navigation menu toolbar share sharing social login skip",
     boilerplate="""navbar navheader navfooter topnav subnav sidenav docnav submenu menubar topbar breadcrumb breadcrumbs
         crumb crumbs pagination pager footer foot copyright ad ads adv advert advertising advertisement adsbygoogle
-        sponsor sponsored promo newsletter subscribe signup cookie cookies consent gdpr popup modal""",
+        sponsor sponsored promo newsletter subscribe signup cookie cookies consent gdpr popup modal
+        noprint printfooter sitesub""",
 )
-_HIDING_CLASSES = _roles(
-    hidden="hidden hide d-none sr-only visually-hidden visuallyhidden screen-reader-text headerlink mw-editsection"
-).keys()
+_UNDISPLAYED = frozenset(["hidden", "hide", "d-none"])
+_HIDING_CLASSES = (
+    _UNDISPLAYED
+    | _roles(
+        hidden=f"""sr-only visually-hidden visuallyhidden screen-reader-text a11y headerlink mw-editsection mw-jump-link
+        skip-link {DROPPED_CLASS}"""
+    ).keys()
+)
+_LINE_NUMBERS = re.compile(r"line-?n(?:o|um)|gutter|blob-num|ln-numbers|(?:^| )lnt?(?: |$)")
 # What follows these describes the element's surroundings or topic: `has-sidebar`, `tag-social-media`.
 _QUALIFIERS = frozenset(["has", "with", "no", "not", "without", "is", "tag", "category", "and"])
 # The footer of one of these is not the site's.
@@ -56,9 +68,25 @@ _SHOWING_CLASS = re.compile(r"(?:^|\s)(?:\w+:|d-\w\w-)(?:block|flex|grid|inline|
 def is_hidden(attributes: Mapping[str, str]) -> bool:
     if "style" in attributes and _HIDING_STYLE.search(attributes["style"]):
         return True
-    if "hidden" in attributes:
-        return attributes["hidden"] != "until-found"
+    if "hidden" in attributes and attributes["hidden"] != "until-found":
+        return True
     return "class" in attributes and _hides(attributes["class"])
+
+
+def without_hiding(attributes: Mapping[str, str]) -> dict[str, str]:
+    """The attributes as they are once a script has shown the element."""
+    classes = " ".join(name for name in attributes.get("class", "").split() if name not in _UNDISPLAYED)
+    return {name: value for name, value in attributes.items() if name not in ("style", "hidden")} | {"class": classes}
+
+
+@lru_cache(maxsize=4096)
+def may_be_line_numbers(classes: str) -> bool:
+    return bool(_LINE_NUMBERS.search(classes[:100].lower()))
+
+
+@lru_cache(maxsize=4096)
+def is_plain_class(classes: str) -> bool:
+    return not _hides(classes) and not may_be_line_numbers(classes)
 
 
 def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
@@ -67,7 +95,7 @@ def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
     if _ROLE_ATTRIBUTES.isdisjoint(attributes):
         return _role_of_classes(tag, attributes.get("class", ""))
     if is_hidden(attributes):
-        return Role.HIDDEN
+        return Role.DROPPED if DROPPED_CLASS in attributes.get("class", "") else Role.HIDDEN
     if attributes.get("itemprop") == "articleBody":
         return Role.ARTICLE
     role = _ARIA.get(attributes.get("role", "")) or _role_of_classes(tag, attributes.get("class", ""))
@@ -80,7 +108,7 @@ def role_of(tag: str, attributes: Mapping[str, str]) -> Role:
 @lru_cache(maxsize=4096)
 def _role_of_classes(tag: str, classes: str) -> Role:
     if _hides(classes):
-        return Role.HIDDEN
+        return Role.DROPPED if DROPPED_CLASS in classes else Role.HIDDEN
     return _TAGS.get(tag) or (_PLAIN if tag in _DEFINING else _role_of_names(classes[:300]))
 
 
@@ -88,8 +116,11 @@ def _is_section(tag: str, attributes: Mapping[str, str]) -> bool:
     return tag not in ("div", "ul", "ol", "table", "td", "form", "header") or "sect" in attributes.get("class", "")
 
 
+@lru_cache(maxsize=4096)
 def _hides(classes: str) -> bool:
-    return not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWING_CLASS.search(classes)
+    return not _HIDING_CLASSES.isdisjoint(classes.split()) and (
+        DROPPED_CLASS in classes or not _SHOWING_CLASS.search(classes)
+    )
 
 
 def _role_of_names(names: str) -> Role:
@@ -99,6 +130,8 @@ def _role_of_names(names: str) -> Role:
 @lru_cache(maxsize=16384)
 def _role_of_name(name: str) -> Role:
     words = " ".join(_WORD.findall(name)).lower().split()
+    if len(words) > 1 and (joined := "".join(words)) in _WORDS:
+        return _WORDS[joined]
     if _WORDS.keys().isdisjoint(words):
         return _PLAIN
     words = list(takewhile(lambda word: word not in _QUALIFIERS, words))

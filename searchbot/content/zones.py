@@ -23,7 +23,9 @@ def zones_of(document: Document, headline: int | None) -> list[Role]:
     roles = [_ZONES[box.role] for box in boxes]
     for index in _teasers(document, plain):
         roles[index] = max(roles[index], Role.ASIDE)
-    marked = [index for index, role in enumerate(roles) if role]
+    for index in _banners(document, headline):
+        roles[index] = max(roles[index], Role.BOILERPLATE)
+    marked = [index for index, role in enumerate(roles) if role and role != Role.DROPPED]
     for index in marked:
         box = boxes[index]
         size = plain[box.end] - plain[box.start]
@@ -66,6 +68,14 @@ def _inherit(document: Document, roles: list[Role]) -> list[Role]:
         if zones[box.parent] > zones[index]:
             zones[index] = zones[box.parent]
     return zones
+
+
+def _banners(document: Document, headline: int | None) -> list[int]:
+    """The <header> elements that come before the page's own part, and so are the site's."""
+    boxes = document.boxes
+    top = next((box.start for box in boxes if box.role == Role.ARTICLE), headline or 0)
+    top = top if headline is None else min(top, headline)
+    return [index for index, box in enumerate(boxes) if box.tag == "header" and box.end <= top]
 
 
 def _teasers(document: Document, plain: list[int]) -> list[int]:

@@ -51,6 +51,7 @@ def status_report(status: Status, top: Sequence["LinkedPage"], language: str = "
         words.runs(status),
         words.causes("errors", [(translate(cause.reason, language), cause) for cause in status.errors]),
         words.causes("cut", [(phrase("cuts", cause.reason, language), cause) for cause in status.cut]),
+        words.causes("unmatched_selectors", [(cause.reason, cause) for cause in status.unmatched_selectors]),
         words.top_pages(top),
     ]
     advice = [translate(sentence, language) for sentence in status.advice]

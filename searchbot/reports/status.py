@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.analysis.urls import host_of
@@ -69,6 +69,7 @@ class Status:
     runs: list[RunRecord]  # the latest first
     progress: list[Sample]
     advice: list[str]
+    unmatched_selectors: list[Cause] = field(default_factory=list)  # under [sites] and [fields]
 
 
 def read_status(folder: Path, words: Words) -> Status:
@@ -122,6 +123,7 @@ def _read(
         runs=latest_runs(db, _SHOWN, killed),
         progress=latest_progress(db),
         advice=[*map(str, held), *advice],
+        unmatched_selectors=[Cause(*row) for row in store.unmatched_selectors()],
     )
 
 

@@ -1,11 +1,14 @@
 """Reports as text for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from unicodedata import east_asian_width
+from urllib.parse import unquote
 
 from searchbot.reports.report import StatusReport, local_time
-from searchbot.reports.url_status import UrlStatus
+from searchbot.reports.url_status import Extracted, UrlStatus
+
+_LINES, _WIDTH = 20, 300  # of each part of a page that `inspect` shows
 
 
 def status_lines(report: StatusReport) -> Iterator[str]:
@@ -23,11 +26,29 @@ def status_lines(report: StatusReport) -> Iterator[str]:
     yield from ("", *report.advice) if report.advice else ()
 
 
-def url_status_lines(info: UrlStatus) -> Iterator[str]:
+def url_status_lines(info: UrlStatus, whole: bool = False) -> Iterator[str]:
     yield from (info.url, info.explanation)
-    for name, value in asdict(info).items():
+    for name, value in asdict(replace(info, extracted=None)).items():
         if name not in ("url", "explanation", "searchable", "removed") and (value or (name == "depth" and value == 0)):
             yield f"  {name.replace('_', ' '):<13}{local_time(value) if isinstance(value, float) else value}"
+    if info.extracted:
+        yield from _extracted_lines(info.extracted, whole)
+
+
+def _extracted_lines(page: Extracted, whole: bool) -> Iterator[str]:
+    facts = [("date", page.date), ("robots", ", ".join(page.directives))]
+    facts += [(name, "; ".join(values)) for name, values in page.fields.items()]
+    facts += [("no match for", selector) for selector in page.unmatched_selectors]
+    yield from (f"  {name:<12} {value}" for name, value in facts if value)
+    outline = [
+        "  " * (each["level"] - 1) + each["title"] + f"  #{unquote(each['fragment'])}" * bool(each["fragment"])
+        for each in page.sections
+    ]
+    for title, lines in ("Outline", outline), ("Text", page.text.splitlines()), ("Other text", page.other.splitlines()):
+        shown = lines if whole else [line[:_WIDTH] + "…" * (len(line) > _WIDTH) for line in lines[:_LINES]]
+        yield from ("", title, *(f"  {line}" for line in shown)) if lines else ()
+        if len(shown) < len(lines):
+            yield f"  … and {len(lines) - len(shown):,} more, which --full prints"
 
 
 def _table(rows: Sequence[Sequence[str]], right_aligned: Sequence[bool]) -> Iterator[str]:

@@ -3,11 +3,14 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, Self
 
 from indexer.analysis.urls import host_of
 from indexer.index.summary import is_indexed, summarize
 from indexer.store.database import begin_snapshot, connect
+from indexer.store.page import NoSnippet, Page
 from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.blocklist import Blocklist
@@ -19,6 +22,29 @@ from searchbot.frontier.scope import origin_of
 from searchbot.reports.phrases import phrase
 
 _FROM_RECORD = "status", "redirect", "checked", "changed", "failures"
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """What was read from a page, beside its title and language."""
+
+    date: str | None
+    fields: dict[str, list[str]]
+    directives: list[str]  # those of the robots meta tag that limit how it is shown
+    unmatched_selectors: list[str]
+    sections: list[dict[str, Any]]  # as `export` writes them
+    text: str
+    other: str
+
+    @classmethod
+    def of(cls, page: Page) -> Self:
+        directives = ["nosnippet"] * (page.nosnippet == NoSnippet.ALL) + ["noarchive"] * page.noarchive
+        directives += ["data-nosnippet"] * (page.nosnippet == NoSnippet.OTHER)
+        if page.unavailable_after:
+            directives.append(f"unavailable_after: {datetime.fromtimestamp(page.unavailable_after, UTC).isoformat()}")
+        sections = [section._asdict() for section in page.sections]
+        unmatched = list(page.unmatched_selectors)
+        return cls(page.date, page.fields_by_name, directives, unmatched, sections, page.text, page.other)
 
 
 @dataclass(frozen=True)
@@ -43,6 +69,7 @@ class UrlStatus:
     changed: float | None = None
     due: float | None = None
     failures: int = 0
+    extracted: Extracted | None = None  # of a stored page
 
 
 def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
@@ -59,6 +86,7 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         if page := store.page(url):
             state = info.state if record and record.checked else "imported"
             info = replace(info, state=state, title=page.title, language=page.language, category=page.category)
+            info = replace(info, extracted=Extracted.of(page))
         if info.removed:
             sentences = ["It is kept out of search by `searchbot remove`, until that is run with --undo."]
         elif page:

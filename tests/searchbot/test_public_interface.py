@@ -17,7 +17,7 @@ FLAGS = {
     "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers=",
     "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
     "status": "--json --max-age=",
-    "inspect": "--json",
+    "inspect": "--json --full",
     "remove": "--prefix --undo --purge",
     "export": "--format=jsonl|warc",
     "reprocess": "",

@@ -2,7 +2,7 @@ import pytest
 
 from indexer.store.checker import DamagedStoreError, verify_store
 from indexer.store.database import FILE_NAME
-from indexer.store.page import Link, Page, Raw
+from indexer.store.page import Link, Page, Raw, Section
 from tests.documents import prose
 
 
@@ -25,6 +25,8 @@ def test_a_sound_store_passes(tmp_path):
         "UPDATE links SET edges = zeroblob(16)",
         "UPDATE pages SET url = 'other' WHERE url = '1'",
         "UPDATE pages SET behind = id",
+        "UPDATE pages SET sections = x'28b52ffd00'",
+        "UPDATE pages SET custom_fields = '['",
         "UPDATE pages SET state = 'gone'",
         "INSERT INTO bands VALUES (1, x'00')",
         "INSERT INTO meta VALUES ('analysis', x'00')",
@@ -41,4 +43,10 @@ def test_a_file_cut_short_is_found(store, tmp_path):
     path = tmp_path / FILE_NAME
     path.write_bytes(path.read_bytes()[:20_000])
     with pytest.raises(DamagedStoreError):
+        verify_store(tmp_path)
+
+
+def test_an_outline_that_does_not_fit_its_text_is_found(store, tmp_path):
+    store.put(Page("long", text="Tides", sections=(Section(5, "Use", ""),)))
+    with pytest.raises(DamagedStoreError, match="outline of long"):
         verify_store(tmp_path)

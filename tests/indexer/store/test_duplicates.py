@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.analysis.analyzer import load_analyzer
+from indexer.analysis.urls import page_id
 from indexer.config import Words
 from indexer.store.checker import verify_store
-from indexer.store.page import Page, PageRecord
+from indexer.store.page import Link, Page, PageRecord
 from indexer.store.page_schema import SEARCHABLE
+from indexer.store.reader import StoreReader
 from indexer.store.removals import remove, restore
 from searchbot.config.content import Dedup
 from searchbot.content.fingerprints import fingerprint
@@ -163,3 +165,33 @@ def test_marks_depend_on_what_is_stored_and_not_on_its_history(steps):
         put(fresh, *map(grown.page, grown.urls("state = 'live' AND NOT removed")))
         assert marks(grown) == marks(fresh)
         verify_store(Path(root, "a"))
+
+
+def test_a_post_is_shown_before_its_print_copy_and_a_tag_page_that_repeats_it(store):
+    post, tag = "https://a.example/posts/growing-medlar/", "https://a.example/tags/fruit/"
+    put(
+        store,
+        Page("https://a.example/print/medlar", "Growing medlar", text=TEXT, date="2020-01-01"),
+        Page(tag, "Fruit", text=f"Tagged fruit\nGrowing medlar\n{TEXT}\n{prose(9)}", canonical=tag),
+        Page(post, "Growing medlar", text=TEXT),
+    )
+    assert shown(store) == {post}
+    put(store, Page(tag, "Fruit", text="\n".join([TEXT, *map(prose, range(9, 30))])))
+    assert shown(store) == {post, tag}
+
+
+@pytest.mark.parametrize(
+    ("url", "menu"), [("https://b.example/zh-CN/", ()), ("https://b.example/", ("上一页", "下一页", "起始页"))]
+)
+def test_an_untranslated_copy_gives_way_to_the_site_of_its_language(store, url, menu):
+    english = "https://a.example/a/longer/address"
+    links = tuple(Link(f"{url}{number}", text) for number, text in enumerate(menu))
+    put(
+        store,
+        Page(url, text=TEXT, language="en", links=links, category="手册"),
+        Page(english, text=TEXT, language="en"),
+    )
+    assert shown(store) == {english}
+    assert [(row.url, row.original, row.category) for row in StoreReader(store.db).duplicates()] == [
+        (url, page_id(english), "手册")
+    ]

@@ -125,3 +125,64 @@ def test_nesting_is_read_up_to_the_limit_and_refused_past_it():
     assert read("<div>" * (MAX_DEPTH - 3) + "deep").text == "deep"
     with pytest.raises(UnreadableError, match="nested more than 2,048 deep"):
         read("<div>" * 10_000 + "deep")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<h3><button>Can I get a refund?</button></h3><div style="display:none">Within ten days.</div>',
+        '<button>Can I get a refund?</button><p class="hidden">Within ten days.</p>',
+        '<p>Can I get a refund?</p><div role="tabpanel" hidden>Within ten days.</div>',
+        '<p>Can I get a refund? <a href="#r">Show</a></p><div id="r" hidden><p>Within ten days.</p></div>',
+        "<details><summary>Can I get a refund?</summary>Within ten days.</details>",
+    ],
+)
+def test_text_that_a_click_reveals_is_main_text(markup):
+    text = read(site(f"<div>{PARAGRAPHS}{markup}</div>")).text
+    assert "Can I get a refund?" in text and "Within ten days." in text
+
+
+def test_other_buttons_and_what_they_open_are_not():
+    markup = (
+        '<h2>Use<button>Copy link</button></h2><p>Moor.</p><button aria-controls="d">Menu</button>'
+        '<div id="d" role="dialog" hidden>Sign in</div>'
+    )
+    page = read(site(f"<div>{PARAGRAPHS}{markup}</div>"))
+    assert page.text.endswith("Use\nMoor.") and not page.other
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<table><tr><td class="linenos"><pre>1\n2</pre></td><td class="code"><pre>wait()\n42</pre></td></tr></table>',
+        '<pre><span class="linenos"> 9</span>wait()\n<span class="ln">10</span><span class="mi">42</span></pre>',
+        '<div class="gutter"><pre class="line-numbers">wait()\n42</pre></div>',
+    ],
+)
+def test_line_numbers_are_nowhere(markup):
+    page = read(site(f"<div>{PARAGRAPHS}{markup}</div>"))
+    assert (page.text, page.other) == ("\n".join([*BODY, "wait()\n42"]), "")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        """<title>it:forms [Acme Wiki]</title><header><h1 class="logo"><a href="/">Acme Wiki</a></h1><h3>User
+        Tools</h3> <ul><li>Logged in as: Ann</li></ul></header><main><div
+        class="pageId">it:forms</div><div><h1>Request forms</h1> <p>See <a href="/d">the help
+        desk</a>.</p></div><div>it/forms.txt · Last modified: 2024/03/05 10:00</div></main>""",
+        """<title>Request forms - Acme</title><div role="main"><h1>Request forms</h1><div class="noprint">From
+        Acme</div> <a class="mw-jump-link" href="#n">Jump to navigation</a><div><p>See <a href="/d">the help
+        desk</a>.</p></div></div> <div><h2>Tools</h2></div><footer><p>This page was last edited on 5 March 2024, at
+        10:00.</p></footer>""",
+    ],
+)
+def test_a_short_wiki_page_has_its_own_heading_words_and_date(markup):
+    page = read(markup, url="https://example.com/doku.php?id=it:forms")
+    assert (page.title, page.text, page.date) == ("Request forms", "See the help desk.", "2024-03-05")
+    assert "Logged in" not in page.searched_text
+
+
+def test_an_article_element_that_holds_only_the_opening_does_not_lose_the_rest():
+    page = read(site(f"<article><h1>Tides</h1><p>{prose(9, 30)}</p></article><div>{PARAGRAPHS}</div>"))
+    assert BODY[2] in page.text

@@ -79,3 +79,58 @@ def test_what_is_ambiguous_or_impossible_is_no_date(text):
 )
 def test_the_text_s_script_outranks_the_declared_language(text, declared, language):
     assert language_of(text, declared) == language
+
+
+@pytest.mark.parametrize(
+    ("markup", "title"),
+    [
+        ("<title>Acme Corp</title><h1>Refund policy</h1>", "Refund policy"),
+        ("<title>海港市人民政府</title><h1>关于调整航线的通知</h1>", "关于调整航线的通知"),
+        ('<title>海港市人民政府</title><meta name="ArticleTitle" content="航线通知">', "航线通知"),
+        ('<title>Acme</title><header><h1><a href="/">Acme</a></h1></header><h2>Refund policy</h2>', "Refund policy"),
+        ('<title>Acme</title><a href="/">Acme</a><meta property="og:title" content="Refunds | Acme">', "Refunds"),
+        ("<title>Refund policy</title><header><h1>Acme Corp</h1></header>", "Refund policy"),
+        ('<title>Refund policy</title><h1 class="site-title">Acme Corp</h1>', "Refund policy"),
+        ("<title>Refund policy</title><h1>Acme Corp</h1><h2>Refund policy</h2>", "Refund policy"),
+        ("<title>Function (Kit 17)</title><h1>Interface Function of two types</h1>", "Function (Kit 17)"),
+    ],
+)
+def test_a_title_that_is_only_the_site_s_name_gives_way_to_the_headline(markup, title):
+    assert read(markup + TEXT).title == title
+
+
+def test_a_title_that_gave_way_is_still_searched():
+    assert read(f"<title>Returns</title><h1>Refund policy</h1>{TEXT}").headings == "Refund policy\nReturns"
+
+
+@pytest.mark.parametrize(
+    ("path", "date"),
+    [
+        ("/202304/t20230407_51.html", "2023-04-07"),
+        ("/2023/0407/c1.html", "2023-04-07"),
+        ("/2023-04/07/content_1.htm", "2023-04-07"),
+        ("/item/2023040712345", None),
+        ("/item/20231345", None),
+    ],
+)
+def test_the_forms_of_a_date_in_an_address(path, date):
+    assert read(TEXT, url=f"https://example.com{path}").date == date
+
+
+@pytest.mark.parametrize("line", ["Last updated: March 5, 2024", "此页面最后编辑于2024年3月5日 (星期二) 10:00。"])
+def test_the_last_edit_dates_a_page_that_names_no_publication(line):
+    assert read(f"{TEXT}<footer>{line}</footer>").date == "2024-03-05"
+    assert read(f'<meta name="date" content="2020-01-02">{TEXT}<footer>{line}</footer>').date == "2020-01-02"
+
+
+@pytest.mark.parametrize(
+    ("modified", "date"),
+    [
+        ("Tue, 05 Mar 2024 10:00:00 GMT", "2024-03-05"),
+        ("Fri, 08 Mar 2024 09:59:59 GMT", None),
+        ("Thu, 01 Jan 1970 00:00:01 GMT", None),
+        ("lately", None),
+    ],
+)
+def test_last_modified_counts_unless_it_is_the_time_of_the_request(modified, date):
+    assert read(TEXT, headers=[("Date", "Fri, 08 Mar 2024 10:00:00 GMT"), ("Last-Modified", modified)]).date == date

@@ -1,0 +1,42 @@
+import pytest
+
+from indexer.store.page import NoSnippet, Raw
+from searchbot.config.content import Site
+from searchbot.content.directives import Directives, directives_of
+from searchbot.content.markup import parse
+from tests.documents import prose, read
+
+NOON = 1277467200  # of 25 June 2010, in UTC
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("noindex max-snippet:-1", Directives(noindex=True)),
+        ("max-snippet: 0;NOARCHIVE nofollow", Directives(nofollow=True, nosnippet=True, noarchive=True)),
+        ("max-image-preview: none", Directives()),
+        ("none", Directives(noindex=True, nofollow=True)),
+        ("otherbot: noindex, nosnippet, searchbot: noarchive", Directives(noarchive=True)),
+        ("unavailable_after: Fri, 25 Jun 2010 04:00:00 PST, nosnippet", Directives(False, False, True, False, NOON)),
+        ("unavailable_after: Friday, 25-Jun-10 12:00:00 GMT", Directives(unavailable_after=NOON)),
+        ("unavailable_after: 2010-06-25T20:00:00+08:00 noarchive", Directives(noarchive=True, unavailable_after=NOON)),
+        ("unavailable_after: 2010-06-25", Directives(unavailable_after=NOON + 43199)),
+        ("unavailable_after: 1 Nov 2010 00:00:00 GMT", Directives(unavailable_after=1288569600)),
+        ("unavailable_after: soon, noindex", Directives(noindex=True)),
+    ],
+)
+def test_directives_are_read_from_the_page_and_from_its_headers(value, expected):
+    assert directives_of(parse(f'<meta name="robots" content="{value}">'), Raw(b"", (), 0), Site()) == expected
+    assert directives_of(parse(""), Raw(b"", (("X-Robots-Tag", value),), 0), Site()) == expected
+
+
+def test_the_page_keeps_the_limits_on_showing_it():
+    page = read('<meta name="robots" content="nosnippet noarchive unavailable_after: 2010-06-25T12:00Z"><p>Tides')
+    assert (page.text, page.nosnippet, page.noarchive, page.unavailable_after) == ("Tides", NoSnippet.ALL, True, NOON)
+
+
+@pytest.mark.parametrize("tag", ["span", "div", "section"])
+def test_what_is_marked_data_nosnippet_is_searched_but_is_in_nothing_that_is_shown(tag):
+    page = read(f"<main><div>Price: <{tag} data-nosnippet>nine <b>crowns</b></{tag}></div><p>{prose(1)}</p></main>")
+    assert (page.other, page.nosnippet) == ("nine crowns", NoSnippet.OTHER)
+    assert "crowns" not in page.text + page.summary
