@@ -14,12 +14,13 @@ class FetchedItem:
     visit: Visit
     raw: Raw = field(repr=False)
     version: Version
+    failure: FetchResult | None = None  # why the body is only the start of the response
 
 
 @dataclass(frozen=True, slots=True)
 class ExtractedItem:
     visit: Visit
-    raw: Raw = field(repr=False)
+    raw: Raw | None = field(repr=False)  # None for a file that cannot be read
     result: FetchResult
     page: Page
     fingerprint: Fingerprint | None = None

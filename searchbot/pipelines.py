@@ -7,6 +7,7 @@ from scrapy.exceptions import DropItem
 
 from searchbot.content.errors import log_bug
 from searchbot.content.fingerprints import fingerprint
+from searchbot.content.parser import keeps_earlier_text, name_only_page
 from searchbot.crawling.component import Component
 from searchbot.crawling.parser_pool import ParseJob, ParserPool
 from searchbot.items import ExtractedItem, FetchedItem, PageItem
@@ -17,15 +18,19 @@ class ExtractPipeline(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._pool = ParserPool()
+        self._pool = ParserPool(most=3)  # more are faster than the store
 
     async def process_item(self, item: FetchedItem) -> ExtractedItem:
         record, config = item.visit.record, self.run.config
         job = ParseJob(record.url, item.raw, record.sitemap, config.extraction, config.crawl.timeout)
-        result, page = await self._pool.parse(job)
+        result, page = (item.failure, None) if item.failure else await self._pool.parse(job)
         if result.traceback:
             log_bug(record.url, result.traceback)
         result = replace(result, status=item.raw.status, version=None if result.outlinks is None else item.version)
+        if result.state == "failed" and not record.sitemap:
+            named = name_only_page(record.url, item.raw, result.reason, config.extraction)
+            if named and not keeps_earlier_text(self.run.store.page(record.url), named):
+                return ExtractedItem(item.visit, None, replace(result, version=item.version), named)
         if page is None:
             self.run.record_result(item.visit, result)
             raise DropItem(result.reason or result.state)

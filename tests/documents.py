@@ -1,9 +1,18 @@
 """Made-up prose, pages and PDFs, and reading them as a crawl would."""
 
+import io
+from concurrent.futures import Future
+from pathlib import Path
 from random import Random
+from zipfile import ZipFile
+
+from pypdfium2 import PdfDocument
 
 from indexer.store.page import Raw
+from searchbot.archives.parsing import outcome_of
+from searchbot.archives.records import Unparsed
 from searchbot.config.content import Extraction
+from searchbot.content.errors import UnreadableError
 from searchbot.content.parser import parse_page
 
 URL = "https://example.com/docs/page.html"
@@ -27,6 +36,35 @@ def reading(body, content_type="text/html", url=URL, headers=(), **settings):
 
 def read(body, content_type="text/html", **options):
     return reading(body, content_type, **options).page
+
+
+def sample(name):
+    """`policy.*` and `locked.*`, which LibreOffice 7.4 saved from the flat `policy.fod?` files beside them.
+
+    The password is `pw`. `locked.xlsx` was encrypted by msoffcrypto-tool.
+    """
+    with ZipFile(Path(__file__).parent / "searchbot/content/samples.zip") as samples:
+        return samples.read(name)
+
+
+def scan(*pages):
+    """A PDF of pictures of English text."""
+    pictures = [page.render(2, crop=(0, 600, 300, 60)).to_pil().convert("L") for page in PdfDocument(pdf(*pages))]
+    out = io.BytesIO()
+    pictures[0].save(out, "PDF", save_all=True, append_images=pictures[1:])
+    return out.getvalue()
+
+
+def parse_here(record):
+    """What an archive's record comes to, with no child process to wait for."""
+    record = getattr(record, "record", record)  # of a WARC's capture
+    future = Future()
+    if isinstance(record, Unparsed):
+        try:
+            future.set_result(parse_page(record.entry.page.url, record.entry.raw, Extraction()))
+        except UnreadableError as error:
+            future.set_exception(error)
+    return outcome_of(record, future, Extraction())[0]
 
 
 def pdf(*pages, info="", bookmarks=(), encrypted=False):

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
 from indexer.analysis.folding import FoldingTable, fold, text_of
 from indexer.analysis.segmenters import FIGURE, ORDINAL, POWER, VAGUE, Dictionary, UnknownWordModel
 from indexer.analysis.trie import COST_BITS, LONGEST_WORD, Trie, costs, make_trie
+from indexer.analysis.word_list import read_word_list
 
 _NAME_TAGS = ("nr", "nrt", "nrfg", "ns")  # people and places
 _NAME_SHARE = 0.03  # of running words, how many are names that the dictionary lacks
@@ -31,10 +30,7 @@ _QUANTITY = re.compile(
 
 
 def make_dictionary(folding_table: FoldingTable, user_words: Sequence[str]) -> Dictionary:
-    # Importing jieba is slow, and only its word list is wanted.
-    spec = find_spec("jieba")
-    assert spec and spec.origin
-    fields = Path(spec.origin).with_name("dict.txt").read_text(encoding="utf-8").split()
+    fields = read_word_list().split()
     words = _folded(folding_table, fields[0::3])
     counts: Counter[str] = Counter()
     for word, count, tag in zip(words, fields[1::3], fields[2::3], strict=True):

@@ -34,9 +34,12 @@ MIGRATIONS = [
                 "unavailable_after INTEGER",
                 "custom_fields TEXT",
                 "unmatched_selectors TEXT",
+                "unread TEXT NOT NULL DEFAULT ''",
                 "sections BLOB",
             ),
         },
+        # Office files are now read, so what was of another type is due at once.
+        statements=("UPDATE urls SET interval = NULL WHERE state = 'unsupported'",),
     ),
 ]
 

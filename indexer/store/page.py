@@ -54,6 +54,7 @@ class Page:
     nosnippet: NoSnippet = NoSnippet.NONE
     noarchive: bool = False  # the site forbids showing the stored copy
     unavailable_after: int | None = None  # the Unix time after which the site wants it out of results
+    unread: str = ""  # why some or all of a file's text is missing
 
     @property
     def fields_by_name(self) -> dict[str, list[str]]:

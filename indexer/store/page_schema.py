@@ -32,6 +32,7 @@ STATEMENTS: tuple[str, ...] = (
         unavailable_after INTEGER,
         custom_fields TEXT,                 -- the JSON [[name, value], ...], or NULL for none
         unmatched_selectors TEXT,           -- a JSON list, or NULL for none
+        unread TEXT NOT NULL DEFAULT '',
         sections BLOB                       -- see sections.py; NULL if the page was extracted in format 1
     )""",
     "CREATE INDEX pages_behind ON pages (behind) WHERE behind IS NOT NULL",

@@ -18,7 +18,7 @@ from indexer.store.sections import pack_sections, unpack_sections
 
 _UNDER = "substr(url, 1, length(?1)) = ?1"
 # Columns, in the order of `_to_columns`. The first are named for the attributes of Page that fill them.
-_ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "unavailable_after"
+_ATTRIBUTES = "date", "language", "filetype", "category", "canonical", "summary", "unavailable_after", "unread"
 _CONTENT = ", ".join(_ATTRIBUTES) + ", nosnippet, noarchive, cuts, custom_fields, unmatched_selectors, sections, fields"
 _VALUES = ", ".join("?" * (3 + len(_CONTENT.split())))
 _attributes_of = attrgetter(*_ATTRIBUTES)
@@ -247,6 +247,10 @@ class PageStore:
             f"WHERE {NOT_REMOVED} AND unmatched_selectors IS NOT NULL GROUP BY value ORDER BY count(*) DESC, value"
         )
 
+    def count_unread(self, filetype: str, reason: str) -> int:
+        """The type spares reading every row to its end."""
+        return self._count(f"{NOT_REMOVED} AND filetype = ? AND unread = ?", filetype, reason)
+
     def count_removed(self) -> int:
         return self._count("removed") if self.has_removals() else 0
 
@@ -254,7 +258,7 @@ class PageStore:
         """How many pages, of all or of this one, have a later change number."""
         return self._count("change > ? AND id = ?", after, page_id(url)) if url else self._count("change > ?", after)
 
-    def _count(self, condition: str, *values: int) -> int:
+    def _count(self, condition: str, *values: int | str) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM pages WHERE {condition}", values).fetchone()[0])
 
     def duplicate_flags(self) -> Iterator[tuple[str, bool]]:
@@ -271,6 +275,11 @@ class PageStore:
     def links(self, url: str) -> tuple[Link, ...]:
         row = self.db.execute("SELECT texts FROM links WHERE id = ?", (page_id(url),)).fetchone()
         return unpack_links(row[0]) if row else ()
+
+    def fetched(self, url: str) -> float:
+        """When the page's raw form was fetched; 0 if it has none."""
+        row = self.db.execute("SELECT fetched FROM raw WHERE id = ?", (page_id(url),)).fetchone()
+        return row[0] if row else 0
 
     def raw(self, url: str) -> Raw | None:
         query = "SELECT body, headers, fetched, status, stated FROM raw WHERE id = ?"

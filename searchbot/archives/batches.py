@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.store.database import transaction
-from indexer.store.page import Fingerprint, PageRecord
+from indexer.store.page import Fingerprint, Page, PageRecord
 from indexer.store.store import PageStore
 from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, Skipped
 from searchbot.config.content import Dedup
@@ -53,6 +53,8 @@ def store_records(
             if purging and store.is_purged(page.url):
                 stats.skipped["purged"] += 1
                 continue
+            if page.unread and not record.raw and _has_earlier_text(store, batch, page):
+                continue
             if (word_lengths := analyzer.word_lengths(page.searched_text)) != page.word_lengths:
                 record = replace(record, page=replace(page, word_lengths=word_lengths))
             batch.append((record, None if record.no_dedup else fingerprint(page, analyzer, config)))
@@ -75,6 +77,13 @@ def store_records(
             size, due = 0, time.monotonic() + _BATCH_SECONDS
     stats.changed += _commit(store, batch, redirects)
     return stats
+
+
+def _has_earlier_text(store: PageStore, batch: list[tuple[PageRecord, Fingerprint | None]], name_only: Page) -> bool:
+    from searchbot.content.parser import keeps_earlier_text
+
+    uncommitted = (record.page for record, _ in reversed(batch) if record.page.url == name_only.url)
+    return keeps_earlier_text(next(uncommitted, None) or store.page(name_only.url), name_only)
 
 
 def _commit(store: PageStore, batch: list[tuple[PageRecord, Fingerprint | None]], redirects: list[Redirect]) -> int:

@@ -12,11 +12,10 @@ import orjson
 from indexer.store.page import PageRecord
 from indexer.store.store import PageStore
 from searchbot.archives.json_record import RecordError, from_object, to_object
-from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, ArchiveRecord, BadRecord, from_raw
-from searchbot.config.content import Extraction
+from searchbot.archives.records import GZIP_ERRORS, MAX_RECORD, TOO_LARGE, BadRecord, SourceRecord, Unparsed
 
 
-def read_jsonl(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
+def read_jsonl(file: io.BufferedIOBase, name: str, no_dedup: bool) -> Iterator[SourceRecord]:
     now, number = time.time(), 0
     try:
         while line := file.readline(MAX_RECORD + 1):
@@ -32,7 +31,7 @@ def read_jsonl(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extra
                 record = _parse(line)
                 if record is not _BLANK:
                     entry = from_object(record, no_dedup, now)
-                    yield from_raw(f"{name}, line {number}", entry, config) if entry.raw else entry
+                    yield Unparsed(f"{name}, line {number}", entry) if entry.raw else entry
             except RecordError as error:
                 yield BadRecord(f"{name}, line {number}", str(error))
     except GZIP_ERRORS:

@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import cast
 
 import orjson
 
 from indexer.store.page import Link, Page, PageRecord, Raw
-from searchbot.config.content import Extraction
 
 MAX_RECORD = 64 << 20
 TOO_LARGE = f"it is larger than {MAX_RECORD >> 20} MiB"
@@ -37,37 +38,32 @@ class BadRecord:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class Unparsed:
+    """An entry with a raw form. Of its page, only the URL and the category are used."""
+
+    location: str
+    entry: PageRecord
+    fault: str = ""  # why its body is only the start of the file
+
+
 ArchiveRecord = PageRecord | Redirect | Skipped | BadRecord
+SourceRecord = ArchiveRecord | Unparsed
+OTHER_TYPE = Skipped("not a type that is read")
 
 
 @contextmanager
-def unzipped(path: Path) -> Iterator[io.BufferedIOBase]:
+def unzipped(path: Traversable) -> Iterator[io.BufferedIOBase]:
     """A file's bytes, through gzip if they are compressed, whatever its name says."""
-    with path.open("rb", buffering=1 << 20) as file:
-        assert isinstance(file, io.BufferedReader)
+    with path.open("rb") as opened, io.BufferedReader(cast(io.RawIOBase, opened), 1 << 20) as file:
         yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
 
 
-def from_raw(location: str, entry: PageRecord, config: Extraction) -> PageRecord | Skipped | BadRecord:
-    """Parse an entry's raw form as the crawl would. Of its page, only the URL and the category are used."""
-    from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
-    from searchbot.content.parser import parse_page
-
-    assert entry.raw
-    try:
-        parsed = parse_page(entry.page.url, entry.raw, config)
-    except UnsupportedTypeError:
-        return Skipped("not HTML, text or PDF")
-    except UnreadableError as error:
-        if error.traceback:
-            log_bug(entry.page.url, error.traceback)
-        return BadRecord(location, str(error))
-    if parsed.noindex:
-        return Skipped("marked noindex")
-    return replace(entry, page=_with_overrides(replace(parsed.page, category=entry.page.category), entry.raw))
+def unopened(path: Path, error: OSError) -> BadRecord:
+    return BadRecord(str(path), f"{error.strerror or error}; check the file and its permissions")
 
 
-def _with_overrides(page: Page, raw: Raw) -> Page:
+def with_overrides(page: Page, raw: Raw) -> Page:
     if not raw.overrides:
         return page
     overrides = orjson.loads(raw.overrides)

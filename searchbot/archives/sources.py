@@ -1,16 +1,19 @@
 """The records of a path, or of the store itself."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from indexer.errors import SearchbotError, UsageError
 from indexer.store.page import PageRecord
 from indexer.store.page_schema import NOT_REMOVED
 from indexer.store.store import PageStore
-from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, from_raw, unzipped
-from searchbot.config.content import Extraction
+from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, SourceRecord, Unparsed, unopened, unzipped
+from searchbot.config import Config
+from searchbot.content.errors import NEEDS_OCR
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json", ".jl")
+_WARC = (".warc", ".wet", ".wacz")
 
 
 def check_path(path: Path, base_url: str | None) -> None:
@@ -20,30 +23,52 @@ def check_path(path: Path, base_url: str | None) -> None:
     if path.is_dir():
         if base_url is None:
             raise UsageError(f"{path} is a folder. Pass --base-url with the URL at which it is served.")
-    elif path.is_file() and _suffix(path) not in (".warc", *_JSON_LINES):
-        raise UsageError(f"{path} is not named .jsonl or .warc. Rename it, or for single pages import their folder.")
+    elif path.is_file() and _suffix(path) not in (*_WARC, *_JSON_LINES):
+        raise UsageError(
+            f"{path} is not named .jsonl, .warc or .wacz. Rename it, or for single files import their folder."
+        )
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_path(path: Path, base_url: str | None, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
-    """Each reader is loaded only when it is needed. A pipe is taken for JSON Lines."""
-    if base_url and path.is_dir():
-        from searchbot.archives.folder import read_folder
+def imported_records(
+    store: PageStore, paths: Sequence[Path], base_url: str | None, no_dedup: bool, config: Config
+) -> Generator[ArchiveRecord, None, None]:
+    records = _read_paths(store, paths, base_url, no_dedup)
+    for record in records:
+        if isinstance(record, Unparsed):  # bare text needs no parser, and does not wait for one to load
+            from searchbot.archives.parsing import parsed
 
-        yield from read_folder(path, base_url, no_dedup, config)
-        return
-    if _suffix(path) == ".warc":
-        from searchbot.archives.warc import read_warc as read
-    else:
-        from searchbot.archives.jsonl import read_jsonl as read
-    try:
-        with unzipped(path) as file:
-            yield from read(file, str(path), no_dedup, config)
-    except OSError as error:
-        yield BadRecord(str(path), f"{error.strerror or error}; check the file and its permissions")
+            for _, outcome in parsed(chain([record], records), config.extraction, config.crawl.timeout):
+                yield from outcome
+        else:
+            yield record
+
+
+def _read_paths(store: PageStore, paths: Sequence[Path], base: str | None, no_dedup: bool) -> Iterator[SourceRecord]:
+    """Each reader is loaded only when it is needed. A pipe is taken for JSON Lines."""
+    captures = None
+    for path in paths:
+        if base and path.is_dir():
+            from searchbot.archives.folder import read_folder
+
+            yield from read_folder(path, base, no_dedup)
+        elif _suffix(path) in _WARC:
+            from searchbot.archives.captures import Captures
+
+            captures = captures or Captures(store, no_dedup)
+            yield from captures.read(path)
+        else:
+            from searchbot.archives.jsonl import read_jsonl
+
+            try:
+                with unzipped(path) as file:
+                    yield from read_jsonl(file, str(path), no_dedup)
+            except OSError as error:
+                yield unopened(path, error)
+    yield from captures.revisited() if captures else ()
 
 
 def exported(store: PageStore, with_raw: bool) -> Iterator[PageRecord]:
@@ -58,11 +83,21 @@ def redirects(store: PageStore) -> Iterator[Redirect]:
     return (Redirect(url, target) for url, target in store.redirects() if target)
 
 
-def reparsed_records(store: PageStore, config: Extraction) -> Iterator[ArchiveRecord]:
+def reparsed_records(store: PageStore, config: Config) -> Generator[ArchiveRecord, None, None]:
     """Every live page, from its raw form if it has one. One that no longer parses keeps its earlier text."""
-    for url in store.urls():
-        if entry := store.entry(url):
-            record = from_raw(url, entry, config) if entry.raw else entry
-            if isinstance(record, BadRecord):
-                yield record
-            yield record if isinstance(record, PageRecord) else entry
+    from searchbot.archives.parsing import parsed
+
+    entries = filter(None, map(store.entry, store.urls()))
+    records = (Unparsed(entry.page.url, entry) if entry.raw else entry for entry in entries)
+    for record, (first, *_) in parsed(records, config.extraction, config.crawl.timeout):
+        if isinstance(first, BadRecord):
+            yield first
+        if isinstance(record, Unparsed) and (not isinstance(first, PageRecord) or _loses_scans(record.entry, first)):
+            first = record.entry
+        yield first
+
+
+def _loses_scans(earlier: PageRecord, later: PageRecord) -> bool:
+    """Whether scanned pages that were once read could not be read this time, as after the extra has gone."""
+    was, now = earlier.page, later.page
+    return bool(now.unread and was.sections) and was.unread != NEEDS_OCR and len(now.text) < len(was.text)

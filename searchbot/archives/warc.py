@@ -9,15 +9,21 @@ import json
 import logging
 import re
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import redirect_stderr
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from http.client import responses
+from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import orjson
+from urllib3 import HTTPResponse
+from urllib3.exceptions import DecodeError
 from warcio.archiveiterator import WARCIterator
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserException
 from warcio.warcwriter import WARCWriter
@@ -28,15 +34,17 @@ from searchbot.archives.json_record import RecordError, from_object, to_object
 from searchbot.archives.records import (
     GZIP_ERRORS,
     MAX_RECORD,
+    OTHER_TYPE,
     TOO_LARGE,
-    ArchiveRecord,
     BadRecord,
     Redirect,
     Skipped,
-    from_raw,
+    SourceRecord,
+    Unparsed,
+    unopened,
+    unzipped,
 )
-from searchbot.config.content import Extraction
-from searchbot.content.parser import filetype_of
+from searchbot.content.filetypes import SNIFFED, filetype_of, response_filetype
 
 _FIELD = "Searchbot-Page"
 _TEXT_RECORD = "application/vnd.searchbot.page+json"
@@ -44,6 +52,7 @@ _DESCRIBED = ("url", "_id", "category", "depth", "no_dedup")
 # These headers describe the body on the wire, and the store holds it decoded.
 _FRAMING = ("content-encoding", "transfer-encoding", "content-length")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _TOKEN = re.compile(r"[!#-'*+.0-9A-Z^-z|~-]+")
 # warcio raises AttributeError for a record that has no target, and OverflowError for an absurd length.
 _BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, OverflowError, *GZIP_ERRORS)
@@ -52,7 +61,38 @@ _BROKEN = (ArchiveLoadFailed, StatusAndHeadersParserException, AttributeError, O
 logging.getLogger("warcio").addHandler(logging.NullHandler())
 
 
-def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extraction) -> Iterator[ArchiveRecord]:
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A page as it was at one time. A `revisit` has no body, but names a capture that had the same."""
+
+    kind: str  # the WARC-Type
+    record: Unparsed
+    keys: tuple[str, ...]  # by which a revisit may name it; for a revisit, those that it names
+    refers_to: str | None = None  # the URL of a revisit's original
+    refers_to_time: float | None = None
+
+
+def read_archive(path: Path, no_dedup: bool) -> Iterator[SourceRecord | Capture]:
+    """A WARC file, or a WACZ, which is a ZIP with such files in its folder `archive`."""
+    try:
+        if path.suffix.lower() != ".wacz":
+            with unzipped(path) as file:
+                yield from read_warc(file, str(path), no_dedup)
+            return
+        with zipfile.ZipFile(path) as package:
+            names = sorted(name for name in package.namelist() if re.fullmatch(r"archive/.*\.warc(\.gz)?", name))
+            if not names:
+                yield BadRecord(str(path), "it has no WARC file in a folder named archive; check that it is a WACZ")
+            for name in names:
+                with unzipped(zipfile.Path(package, name)) as file:
+                    yield from read_warc(file, f"{path}/{name}", no_dedup)
+    except (zipfile.BadZipFile, RuntimeError, *GZIP_ERRORS):  # RuntimeError for a password or an unknown compression
+        yield BadRecord(str(path), "the file is damaged, encrypted or not WACZ; copy it again")
+    except OSError as error:
+        yield unopened(path, error)
+
+
+def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool) -> Iterator[SourceRecord | Capture]:
     records, number = WARCIterator(file), 0
     while True:
         number += 1
@@ -61,7 +101,7 @@ def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extrac
             with redirect_stderr(io.StringIO()) as complaints:  # warcio prints what it cannot decode
                 if (record := next(records, None)) is None:
                     return
-                found = _read(record, no_dedup)
+                found = _read(record, location, no_dedup)
                 records.read_to_end()
             if record.length is None or record.raw_stream.limit:
                 raise EOFError
@@ -73,45 +113,80 @@ def read_warc(file: io.BufferedIOBase, name: str, no_dedup: bool, config: Extrac
             yield BadRecord(location, "the file is damaged, cut short or not WARC from here on; copy it again")
             return
         if found:
-            yield from_raw(location, found, config) if isinstance(found, PageRecord) and found.raw else found
+            yield found
 
 
-def _read(record: Any, no_dedup: bool) -> ArchiveRecord | None:
+def _read(record: Any, location: str, no_dedup: bool) -> SourceRecord | Capture | None:
     fields, http = record.rec_headers, record.http_headers
     if record.rec_type == "resource" and record.content_type == _TEXT_RECORD:
-        return from_object(_json(_body(record)), no_dedup, time.time())
+        if len(body := _body(record)) > MAX_RECORD:
+            raise RecordError(f"{TOO_LARGE}; leave it out")
+        entry = from_object(_json(body), no_dedup, time.time())
+        return Unparsed(location, entry) if entry.raw else entry
     url = canonical((fields.get_header("WARC-Target-URI") or "").strip("<>"))
     own = fields.get_header(_FIELD)
-    if record.rec_type not in ("response", "resource") or not (url or own):
+    if record.rec_type not in ("response", "resource", "revisit", "conversion") or not (url or own):
         return None
     headers = tuple(http.headers) if http else (("Content-Type", record.content_type or ""),)
     status = http.get_statuscode() if http else "200"
-    if url and status.startswith("3") and (location := http.get_header("Location")):
-        target = canonical(location, url)
+    if url and status.startswith("3") and (moved := http.get_header("Location")):
+        target = canonical(moved, url)
         return Redirect(url, target) if target and target != url else None
-    if status not in ("200", "203") and not own:
+    if status not in ("200", "203") and not own and (record.rec_type, status) != ("revisit", "304"):
         return Skipped("not a successful response")
-    content_type = http.get_header("Content-Type", "") if http else headers[0][1]
-    if not own and filetype_of(content_type, b"<html>") is None:
-        return Skipped("not HTML, text or PDF")
-    if http and http.get_header("Content-Encoding", "").lower() in ("zstd", "compress"):
-        raise RecordError("its Content-Encoding is not one that warcio reads; fetch it again with gzip")
-    body, fetched = _body(record), _time(fields.get_header("WARC-Date") or "")
-    if not own:
-        return PageRecord(Page(str(url)), Raw(body, headers, fetched), no_dedup=no_dedup)
-    described = _json(own)
-    entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, no_dedup, 0)
-    assert entry.raw
-    raw = Raw(
-        body, headers, fetched, int(status) if status.isdecimal() and len(status) == 3 else 200, entry.raw.overrides
+    raw = Raw(_body(record), headers, _time(fields.get_header("WARC-Date") or ""))
+    if record.rec_type == "revisit":
+        return _revisit(fields, Unparsed(location, PageRecord(Page(str(url)), raw, no_dedup=no_dedup)))
+    if own:
+        described = _json(own)
+        entry = from_object(described | {"text": "", "html": "-"} if isinstance(described, dict) else None, no_dedup, 0)
+        assert entry.raw
+        raw = replace(
+            raw, status=int(status) if re.fullmatch("[0-9]{3}", status) else 200, overrides=entry.raw.overrides
+        )
+    elif response_filetype(str(url), raw):
+        entry = PageRecord(Page(str(url)), no_dedup=no_dedup)
+    else:
+        return OTHER_TYPE
+    keys = fields.get_header("WARC-Record-ID"), fields.get_header("WARC-Payload-Digest"), f"{url} {raw.fetched}"
+    fault = TOO_LARGE if len(raw.body) > MAX_RECORD else ""
+    raw = replace(raw, body=raw.body[:SNIFFED]) if fault else raw
+    return Capture(record.rec_type, Unparsed(location, replace(entry, raw=raw), fault), tuple(filter(None, keys)))
+
+
+def _revisit(fields: Any, record: Unparsed) -> Capture:
+    url = canonical((fields.get_header("WARC-Refers-To-Target-URI") or "").strip("<>")) or record.entry.page.url
+    then = _time(date) if (date := fields.get_header("WARC-Refers-To-Date")) else None
+    keys = (
+        fields.get_header("WARC-Refers-To"),
+        fields.get_header("WARC-Payload-Digest"),
+        f"{url} {then}" if then else None,
     )
-    return PageRecord(entry.page, raw, entry.depth, entry.no_dedup)
+    return Capture("revisit", record, tuple(filter(None, keys)), url, then)
 
 
 def _body(record: Any) -> bytes:
-    body: bytes = record.content_stream().read(MAX_RECORD + 1)
-    if len(body) > MAX_RECORD:
-        raise RecordError(f"{TOO_LARGE}; leave it out")
+    """Decoded, to one byte past the limit. warcio itself misses `Chunked`, zstd and Brotli."""
+    http, stream = record.http_headers, record.raw_stream
+    if http and "chunked" in http.get_header("Transfer-Encoding", "").lower():
+        stream = ChunkedDataReader(stream)
+    body: bytes = stream.read(MAX_RECORD + 1)
+    coding = http.get_header("Content-Encoding", "").strip().lower() if http else ""
+    if not coding or not body:
+        return body
+    if "compress" in coding:
+        raise RecordError("its Content-Encoding is not one that can be read; fetch it again with gzip")
+    try:
+        response = HTTPResponse(io.BytesIO(body), {"Content-Encoding": coding}, preload_content=False)
+        return response.read(MAX_RECORD + 1, decode_content=True) or _undecoded(body)
+    except DecodeError:
+        return _undecoded(body)
+
+
+def _undecoded(body: bytes) -> bytes:
+    """A browser's archive keeps the header of a body that it has already decoded."""
+    if _BINARY.search(body, 0, SNIFFED) and not filetype_of("", body[:SNIFFED]):
+        raise RecordError("its compression is not as its headers say; fetch it again")
     return body
 
 
@@ -129,8 +204,9 @@ def _time(text: str) -> float:
         return time.time()
 
 
-def write_warc(records: Iterator[PageRecord | Redirect], out: BinaryIO) -> None:
-    writer = WARCWriter(out, gzip=False, warc_version="1.1")
+def write_warc(records: Iterator[PageRecord | Redirect], out: BinaryIO, gzip: bool = False) -> None:
+    """With `gzip`, each record is a gzip member of its own, as the standard and its readers want."""
+    writer = WARCWriter(out, gzip=gzip, warc_version="1.1")
     writer.write_record(writer.create_warcinfo_record("", {"software": "Searchbot", "format": "WARC File Format 1.1"}))
     for record in records:
         if isinstance(record, Redirect):

@@ -14,11 +14,11 @@ from searchbot.collection.shard import UNSHARDED, Shard
 from searchbot.console import Console
 
 
-@subcommand("export", "> pages.jsonl", "--format warc | gzip > pages.warc.gz")
+@subcommand("export", "> pages.jsonl", "--format warc.gz > pages.warc.gz")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["jsonl", "warc"]),
+    type=click.Choice(["jsonl", "warc", "warc.gz"]),
     default="jsonl",
     show_default=True,
     help="jsonl has each page's text and links; warc loses nothing.",
@@ -45,7 +45,7 @@ def _export(shard: Shard, form: str, console: Console) -> None:
     begin_snapshot(store.db)  # a crawl may go on meanwhile
 
     def entries() -> Iterator[PageRecord]:
-        for done, entry in enumerate(exported(store, with_raw=form == "warc")):
+        for done, entry in enumerate(exported(store, with_raw=form != "jsonl")):
             if not done % 64 and not sys.stdout.isatty():
                 console.progress("Exporting", done, None)
             yield entry
@@ -57,7 +57,7 @@ def _export(shard: Shard, form: str, console: Console) -> None:
         return
     from searchbot.archives.warc import write_warc
 
-    write_warc(chain(entries(), redirects(store)), sys.stdout.buffer)
+    write_warc(chain(entries(), redirects(store)), sys.stdout.buffer, gzip=form == "warc.gz")
     if shard.id != UNSHARDED:  # `redirects` has only those whose targets are in this store
         crossing = (Redirect(url, target) for url, target in crawled_redirects(store) if not shard.id.owns(target))
-        write_warc(crossing, sys.stdout.buffer)
+        write_warc(crossing, sys.stdout.buffer, gzip=form == "warc.gz")

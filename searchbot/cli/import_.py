@@ -15,9 +15,9 @@ from searchbot.cli.options import Invocation, subcommand
 @click.option("--base-url", metavar="URL", help="The URL at which a folder of pages is served.")
 @click.option("--no-dedup", is_flag=True, help="Keep these pages apart from their lookalikes, for good.")
 def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_dedup: bool) -> int:
-    """Read JSON Lines, WARC or a folder of pages into the store.
+    """Read JSON Lines, WARC or a folder of pages and documents into the store.
 
-    Files end in .jsonl or .warc, each also with .gz. A bad record is reported, the rest are kept, and the
+    Files end in .jsonl or .warc, each also with .gz, or in .wacz. A bad record is reported, the rest are kept, and the
     exit status is 1.
     """
     from indexer.store.analysis import stored_analyzer
@@ -25,7 +25,7 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
     from indexer.store.store import PageStore
     from searchbot.archives.batches import store_records
     from searchbot.archives.json_record import address_of
-    from searchbot.archives.sources import check_path, read_path
+    from searchbot.archives.sources import check_path, imported_records
     from searchbot.frontier.schema import create_store
 
     if is_sharded(run.folder):
@@ -37,13 +37,14 @@ def command(run: Invocation, paths: tuple[Path, ...], base_url: str | None, no_d
         check_path(path, base)
     with closing(create_store(run.folder)) as db, writer_lock(run.folder):
         store = PageStore(db)
-        tally = store_records(
-            store,
-            (record for path in paths for record in read_path(path, base, no_dedup, run.config.extraction)),
-            stored_analyzer(store, run.config.words),
-            run.config.dedup,
-            lambda fault: run.console.error(f"{fault.location}: {fault.reason}."),
-            lambda done: run.console.progress("Importing", done, None),
-        )
+        with closing(imported_records(store, paths, base, no_dedup, run.config)) as records:
+            tally = store_records(
+                store,
+                records,
+                stored_analyzer(store, run.config.words),
+                run.config.dedup,
+                lambda fault: run.console.error(f"{fault.location}: {fault.reason}."),
+                lambda done: run.console.progress("Importing", done, None),
+            )
     run.console.note(f"Imported {tally}." + " Run `searchbot index` to search them." * bool(tally.changed))
     return 1 if tally.faults else 0

@@ -1,5 +1,7 @@
 """`searchbot reprocess`."""
 
+from contextlib import closing
+
 from searchbot.cli.options import Invocation, subcommand
 from searchbot.collection.shard import Shard
 from searchbot.console import Console
@@ -9,7 +11,8 @@ from searchbot.console import Console
 def command(run: Invocation) -> int:
     """Read the stored pages again, with no network.
 
-    Run it after changing [extraction], [dedup] or [words] in searchbot.toml, and then run `index`.
+    Run it after changing [extraction], [dedup] or [words] in searchbot.toml, or installing the ocr extra.
+    Then run `index`.
     """
     return run.collection().run(_reprocess, run.console, writes=True)
 
@@ -22,13 +25,13 @@ def _reprocess(shard: Shard, console: Console) -> int:
     from searchbot.archives.sources import reparsed_records
 
     store = shard.store
-    with writer_lock(shard.folder):
+    with writer_lock(shard.folder), closing(reparsed_records(store, shard.config)) as records:
         analyzer = load_analyzer(shard.config.words)
         total = store.count()
         begin_reprocessing(store)
         tally = store_records(
             store,
-            reparsed_records(store, shard.config.extraction),
+            records,
             analyzer,
             shard.config.dedup,
             lambda fault: console.error(f"{fault.location} keeps its earlier text, because {fault.reason}."),

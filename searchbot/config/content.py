@@ -70,6 +70,7 @@ class Extraction:
     thickness: int = 3  # lines to a block
     threshold: int = 150  # characters in a block at which the main text may begin
     drop_phrases: tuple[str, ...] = ()
+    ocr_pages: int = 10  # scanned pages to read in one PDF: at about five seconds each, they fit crawl.timeout
     # The sections of these names, which go wherever this one does.
     sites: Mapping[str, Site] = field(default_factory=dict, metadata=DERIVED)  # by `site_prefix`
     fields: Mapping[str, str] = field(default_factory=dict, metadata=DERIVED)
@@ -79,6 +80,8 @@ class Extraction:
             raise ValueError("thickness must be between 1 and 100")
         if self.threshold < 0:
             raise ValueError("threshold must be 0 or more")
+        if self.ocr_pages < 0:
+            raise ValueError("ocr_pages must be 0 or more")
         if not all(phrase.strip() for phrase in self.drop_phrases):
             raise ValueError("drop_phrases must not hold an empty phrase")
 

@@ -5,10 +5,10 @@ import re
 HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = "\u3041-\u30ff"
 HANGUL = "\uac00-\ud7a3"
-_UNSPACED = f"[{HAN}{KANA}\u3001-\u303f\uff01-\uff60]"
+UNSPACED = f"[{HAN}{KANA}\u3001-\u303f\uff01-\uff60]"
 
-_WRAP = re.compile(rf"(?<={_UNSPACED})[ \t\r]*\n[ \t\r\n]*(?={_UNSPACED})")
-_FULL_LINE = re.compile(rf"\n(?<=[^\n]{{24}}[{HAN}{KANA}]\n)(?={_UNSPACED})")
+_WRAP = re.compile(rf"(?<={UNSPACED})[ \t\r]*\n[ \t\r\n]*(?={UNSPACED})")
+_FULL_LINE = re.compile(rf"\n(?<=[^\n]{{24}}[{HAN}{KANA}]\n)(?={UNSPACED})")
 # Soft hyphens, zero-width spaces, direction marks, controls that are not white space, and halves of surrogate pairs.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff\ufffe\uffff]"

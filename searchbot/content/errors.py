@@ -8,6 +8,11 @@ from indexer.errors import SearchbotError
 from searchbot.console import Console
 from searchbot.content.characters import one_line
 
+ENCRYPTED = "the file is encrypted"
+ENCRYPTED_PDF = "the PDF is encrypted"
+NEEDS_OCR = "it has scanned pages, which need the ocr extra"
+PAST_OCR_BUDGET = "it has more scanned pages than extraction.ocr_pages or crawl.timeout allows"
+
 _FRAMES = 30  # the innermost
 
 

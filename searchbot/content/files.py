@@ -1,19 +1,35 @@
 """From what a file holds to a page: the steps that text, PDF and office files share."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from indexer.store.page import Page, Raw, Section
 from searchbot.config.content import Extraction
-from searchbot.content.characters import one_line, preformatted
+from searchbot.content.characters import HAN, one_line, preformatted
+from searchbot.content.errors import UnreadableError
+from searchbot.content.filetypes import attachment_name, filetype_by_name, name_of
 from searchbot.content.language import language_of
 from searchbot.content.metadata import MAX_TITLE, summary_of
+from searchbot.content.outline import MAX_SECTION_TITLE, MAX_SECTIONS
 from searchbot.content.phrases import drop_phrases
 
 MAX_CHARACTERS = 20_000_000
 _TITLE_LINE = 120  # a longer first line is prose
+# What programs put where a title belongs.
+_LEFTOVER = re.compile(
+    r"microsoft (?:office )?(?:word|excel|powerpoint) - .*|.*\.(?:dvi|tex|ps|indd|qxd|cdr|wps|tmp|jpe?g|tiff?)"
+    r"|(?:untitled(?: document)?|unknown(?: title)?|\(anonymous\)|(?:word |scanned )?document|scan|title|slide|sheet"
+    r"|book|(?:powerpoint )?(?:presentation|演示文稿|簡報)|幻灯片|投影片|文档|工作簿|无标题|未命名|标题)[\W\d]*",
+    re.IGNORECASE,
+)
+# Page numbers, bare dates, and the marks that stand above a title.
+_FURNITURE = re.compile(
+    r"[\W\d_]*(?:(?:page|p|of|draft|confidential|attachment|annex|[第页頁共年月日一二三四五六七八九十]|附[件表录錄])[\W\d_]*)*",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(rf"[{HAN}]{{2}}|[^\W\d_]{{3}}[-_ +]+[^\W\d_]{{3}}")
 
 
 class Part(NamedTuple):
@@ -32,40 +48,79 @@ class Contents:
     title: str = ""
     description: str = ""
     date: str | None = None
+    other: str = ""  # page headers and footers
+    unread: str = ""  # as in Page
+
+
+class Line(NamedTuple):
+    text: str
+    level: int = 0  # of a heading
+
+
+def parts_of(lines: Iterable[Line]) -> list[Part]:
+    """A part for each heading, and one for what comes before the first."""
+    groups: list[tuple[Line, list[str]]] = [(Line(""), [])]
+    for line in lines:
+        if line.text.strip():
+            if line.level:
+                groups.append((line, []))
+            groups[-1][1].append(line.text)
+    return [Part("\n".join(texts), heading.text, level=heading.level) for heading, texts in groups]
+
+
+def row_of(cells: Iterable[Iterable[Line]]) -> Line:
+    """A tab between the cells that hold anything."""
+    return Line("\t".join(filter(None, (one_line(" ".join(line.text for line in cell)) for cell in cells))))
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise UnreadableError(f"the file has more than {MAX_CHARACTERS:,} characters")
 
 
 def page_of(url: str, raw: Raw, filetype: str, contents: Contents, config: Extraction) -> Page:
     text, sections, headings = _joined(contents.parts, config)
+    name, offered = name_of(url, raw), attachment_name(raw)
+    named = bool(offered) or filetype_by_name(name) not in (None, "html")  # `down.jsp` is no name
+    title = one_line(drop_phrases(contents.title, config))[:MAX_TITLE]
+    if not title or _LEFTOVER.fullmatch(title) or filetype_by_name(title):
+        title = _opening_line(text, offered)
+    if not title:
+        title = name if named or not text else one_line(text[:200])[:60]
     return Page(
         url,
-        title=one_line(contents.title)[:MAX_TITLE] or _first_line(text) or _name(url),
-        headings=headings,
+        title=title,
+        headings="\n".join([name] * (named and name != title) + headings),
         text=text,
-        summary=summary_of(text, contents.description),
+        other=drop_phrases(preformatted(contents.other), config),
+        summary=summary_of(text, drop_phrases(contents.description, config)),
         date=contents.date,
-        language=language_of(text, "".join(raw.header("content-language")[:1])),
+        language=language_of(text or title, "".join(raw.header("content-language")[:1])),
         filetype=filetype,
         sections=sections,
+        unread=contents.unread,
     )
 
 
-def _joined(parts: list[Part], config: Extraction) -> tuple[str, tuple[Section, ...], str]:
+def _joined(parts: list[Part], config: Extraction) -> tuple[str, tuple[Section, ...], list[str]]:
     """The text, its outline and its headings. Each part is tidied alone, so that the offsets hold."""
     texts, sections, headings, start = [], [], [], 0
     for part in parts:
         if text := drop_phrases(preformatted(part.text), config):
-            if title := one_line(drop_phrases(part.title, config))[:MAX_TITLE]:
-                sections.append(Section(start, title, part.fragment, min(part.level, 6)))
+            if title := one_line(drop_phrases(part.title, config))[:MAX_SECTION_TITLE]:
+                sections.append(Section(start, title, part.fragment, min(max(part.level, 1), 6)))
                 headings += [title] * part.heading
             texts.append(text)
             start += len(text) + 1
-    return "\n".join(texts), tuple(sections), "\n".join(headings)
+    return "\n".join(texts), tuple(sections[:MAX_SECTIONS]), headings
 
 
-def _first_line(text: str) -> str:
-    first = next((one_line(line) for line in text[:2000].split("\n") if re.search(r"\w", line)), "").strip("#= ")
-    return first if len(first) <= _TITLE_LINE else ""
-
-
-def _name(url: str) -> str:
-    return one_line(unquote(url.rstrip("/").rpartition("/")[2]))[:MAX_TITLE]
+def _opening_line(text: str, offered: str) -> str:
+    """The first line, if it can be a title. Below a page number, a name in words that the server offers is surer."""
+    for line in text[:2000].split("\n"):
+        title = one_line(line).strip("#= ")
+        if not _FURNITURE.fullmatch(title):
+            return title if len(title) <= _TITLE_LINE and "\t" not in line.strip() else ""
+        if re.search(r"\w", title) and _WORDS.search(offered):
+            break
+    return ""

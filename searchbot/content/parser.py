@@ -1,6 +1,5 @@
 """From a response to a page. The crawl, `import` and `reprocess` all parse pages here."""
 
-import re
 from dataclasses import dataclass, replace
 
 from w3lib.encoding import html_to_unicode, http_content_type_encoding
@@ -10,22 +9,13 @@ from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
-from searchbot.content.errors import UnsupportedTypeError, as_unreadable_error
+from searchbot.content.errors import ENCRYPTED, ENCRYPTED_PDF, UnsupportedTypeError, as_unreadable_error
 from searchbot.content.files import Contents, Part, page_of
+from searchbot.content.filetypes import content_type_of, response_filetype
 from searchbot.content.html_page import parse_html
 from searchbot.content.markup import parse
 
-_FILETYPES = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "text/plain": "txt",
-    "text/markdown": "txt",
-    "application/pdf": "pdf",
-    "application/x-pdf": "pdf",
-}
-_UNTYPED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown", "*/*")
 _STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
-_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|meta|div|h1|p|a|!--)[\s>]", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,28 +27,18 @@ class ParseResult:
     moved: bool = False  # whether the page is no more than that redirect
 
 
-def filetype_of(content_type: str, body: bytes) -> str | None:
-    """`html`, `txt` or `pdf`; None for a type that is not indexed."""
-    media = content_type.partition(";")[0].partition(",")[0].strip().lower()
-    if body.startswith(b"%PDF-"):
-        return "pdf"
-    if media in _UNTYPED:
-        return "html" if _MARKUP.match(body) else None
-    return _FILETYPES.get(media)
-
-
 @as_unreadable_error()
 def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     """Raises UnreadableError with the reason when this page, alone, cannot be parsed."""
-    content_type = _content_type(raw)
-    filetype = filetype_of(content_type, raw.body)
+    content_type = content_type_of(raw)
+    filetype = response_filetype(url, raw)
     if filetype is None:
-        raise UnsupportedTypeError(f"its type, {one_line(content_type)[:100] or 'unknown'}, is not HTML, text or PDF")
+        raise UnsupportedTypeError(f"its type, {one_line(content_type)[:100] or 'unknown'}, is not one that is read")
     encoding, html = html_to_unicode(content_type, raw.body, url=url) if filetype == "html" else ("utf-8", "")
     document = parse(html)
     base = links.base_of(document, url, encoding)
     directives = links.robot_directives(document, raw)
-    page = parse_html(url, document, raw, config) if filetype == "html" else _PARSERS[filetype](url, raw, config)
+    page = parse_html(url, document, raw, config) if filetype == "html" else _parse_file(url, raw, filetype, config)
     nofollow = "nofollow" in directives
     page = replace(
         page,
@@ -71,23 +51,41 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     return ParseResult(page, "noindex" in directives, nofollow, refresh, moved)
 
 
-def _content_type(raw: Raw) -> str:
-    return next(reversed(raw.header("content-type")), "")
+def name_only_page(url: str, raw: Raw, reason: str, config: Extraction) -> Page | None:
+    """For a file that cannot be read, a page by which its name and the links to it find it. HTML gets none."""
+    filetype = response_filetype(url, raw)
+    if filetype is None or filetype == "html":
+        return None
+    # As an empty text file, it takes its name for a title, and its robots headers are obeyed.
+    empty = replace(raw, body=b"", headers=(*raw.headers, ("Content-Type", "text/plain; charset=utf-8")))
+    parsed = parse_page(url, empty, config)
+    return None if parsed.noindex else replace(parsed.page, filetype=filetype, unread=reason)
 
 
-def _parse_text(url: str, raw: Raw, config: Extraction) -> Page:
-    content_type = _content_type(raw)
+def keeps_earlier_text(earlier: Page | None, name_only: Page) -> bool:
+    """A failure may pass, so it destroys no text. But a file that has been encrypted is no longer meant to be read."""
+    return bool(earlier and earlier.text) and name_only.unread not in (ENCRYPTED, ENCRYPTED_PDF)
+
+
+def _parse_file(url: str, raw: Raw, filetype: str, config: Extraction) -> Page:
+    """Each reader is loaded only when it is needed."""
+    if filetype == "txt":
+        contents = _read_text(raw)
+    elif filetype == "pdf":
+        from searchbot.content.pdf import read_pdf
+
+        contents = read_pdf(raw.body, config.ocr_pages)
+    else:
+        from searchbot.content.office import read_office
+
+        filetype, contents = read_office(raw.body, filetype)
+    return page_of(url, raw, filetype, contents, config)
+
+
+def _read_text(raw: Raw) -> Contents:
+    content_type = content_type_of(raw)
     declared = http_content_type_encoding(content_type)
     text = html_to_unicode(content_type, raw.body)[1] if declared else decode_plain(raw.body)
     if "\0" in text[:1024]:
         raise UnsupportedTypeError("it is labelled as text, but is binary")
-    return page_of(url, raw, "txt", Contents([Part(unwrapped(preformatted(text)))]), config)
-
-
-def _parse_pdf(url: str, raw: Raw, config: Extraction) -> Page:
-    from searchbot.content.pdf import read_pdf
-
-    return page_of(url, raw, "pdf", read_pdf(raw.body), config)
-
-
-_PARSERS = {"txt": _parse_text, "pdf": _parse_pdf}
+    return Contents([Part(unwrapped(preformatted(text)))])

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import pypdfium2
 
-from searchbot.content.characters import preformatted, unwrapped
 from searchbot.content.dates import parse_date
-from searchbot.content.errors import UnreadableError
+from searchbot.content.errors import ENCRYPTED_PDF, UnreadableError
 from searchbot.content.files import MAX_CHARACTERS, Contents, Part
+from searchbot.content.ocr import read_scans
+from searchbot.content.pdf_words import mended
 
 MAX_PAGES = 5000
 _MAX_BOOKMARKS = 20_000
@@ -26,21 +27,18 @@ class _Bookmark(NamedTuple):
     level: int
 
 
-def read_pdf(body: bytes) -> Contents:
+def read_pdf(body: bytes, ocr_pages: int) -> Contents:
     try:
         with _lock, closing(pypdfium2.PdfDocument(body)) as document:
-            texts = [unwrapped(preformatted(text)) for text in _texts(document)]
+            texts = list(_texts(document))
+            unread = read_scans(document, texts, ocr_pages)
             bookmarks = _bookmarks(document)
             title, subject, created = (_metadata(document, key) for key in ("Title", "Subject", "CreationDate"))
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
-        raise UnreadableError(f"the PDF is {'encrypted' if locked else 'damaged'}") from None
-    return Contents(
-        list(_parts(texts, bookmarks)),
-        "" if title.lower() in ("untitled", "(anonymous)") else title,
-        "" if subject.strip("()") == "unspecified" else subject,
-        parse_date(created),
-    )
+        raise UnreadableError(ENCRYPTED_PDF if locked else "the PDF is damaged") from None
+    description = "" if subject.strip("()") == "unspecified" else subject
+    return Contents(list(_parts(mended(texts), bookmarks)), title, description, parse_date(created), unread=unread)
 
 
 def _texts(document: pypdfium2.PdfDocument) -> Iterator[str]:

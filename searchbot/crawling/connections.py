@@ -21,16 +21,16 @@ from yarl import URL
 
 from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from searchbot.content.parser import filetype_of
+from indexer.store.page import Raw
+from searchbot.content.filetypes import SNIFFED, response_filetype
 from searchbot.crawling.component import Component
-from searchbot.crawling.errors import FetchError, NetworkError, StoppedError
+from searchbot.crawling.errors import FetchError, NetworkError, StoppedError, TooLargeError
 from searchbot.crawling.lenient_http import MAX_HEADERS, LenientConnector, status_of, unpack_inner
 from searchbot.frontier.blocklist import name_of
 from searchbot.frontier.crawldb import FetchResult
 
 _REFUSED = -1000  # an errno of our own, which survives aiohttp's merging of the errors of several addresses
 _PRIVATE = FetchResult("refused", "it is at a private address that neither a seed nor crawl.allow_private names")
-_SNIFFED = 1024
 
 
 class GuardedDownloadHandler(Component, BaseDownloadHandler):
@@ -111,7 +111,6 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
     async def _download(self, session: aiohttp.ClientSession, request: Request, proxy: str | None) -> Response:
         started, meta = time.monotonic(), request.meta
         limit = meta.get("download_maxsize", self._limit)
-        too_large = FetchError(FetchResult("failed", f"it is larger than {limit / 2**20:g} MB"))
         async with session.request(
             request.method,
             URL(request.url, encoded=True),
@@ -125,18 +124,18 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
             body, sniff = bytearray(), meta.get("pages_only")
             async for chunk in response.content.iter_any():  # aiohttp unpacks a little at a time
                 body += chunk
-                if len(body) >= _SNIFFED and (sniff or response.status >= 300):
-                    sniff, kind = False, response.headers.get("Content-Type", "")
-                    if not filetype_of(kind, bytes(body[:_SNIFFED])) or (response.status >= 300 and len(body) > 65536):
+                if len(body) >= SNIFFED and (sniff or response.status >= 300):
+                    sniff, start = False, Raw(bytes(body[:SNIFFED]), tuple(response.headers.items()), 0)
+                    if not response_filetype(request.url, start) or (response.status >= 300 and len(body) > 65536):
                         break
                 if limit and meta.get("truncate") and len(body) >= limit:
                     del body[limit:]
                     break
                 if limit and not meta.get("truncate") and max(len(body), response.content_length or 0) > limit:
-                    raise too_large
+                    raise _too_large(request, response, body, limit)
             else:
                 if len(body := unpack_inner(response, body, limit)) > limit > 0:
-                    raise too_large
+                    raise _too_large(request, response, body, limit)
             return Response(request.url, status_of(response), list(response.raw_headers), bytes(body))
 
 
@@ -147,6 +146,11 @@ def _in_networks(host: str, no_proxy: str) -> bool:
             if ip_address(name_of(host).strip("[]")) in ip_network(entry, strict=False):
                 return True
     return False
+
+
+def _too_large(request: Request, response: aiohttp.ClientResponse, body: bytes | bytearray, limit: int) -> FetchError:
+    start = Response(request.url, response.status, list(response.raw_headers), bytes(body[:SNIFFED]))
+    return TooLargeError(limit, start)
 
 
 def _fetch_error(error: Exception) -> FetchError:

@@ -1,6 +1,7 @@
 """Why a request gave no response."""
 
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
 
 from searchbot.frontier.crawldb import FetchResult
 
@@ -9,6 +10,12 @@ class FetchError(IgnoreRequest):
     def __init__(self, result: FetchResult) -> None:
         super().__init__(result.reason)
         self.result = result
+
+
+class TooLargeError(FetchError):
+    def __init__(self, limit: int, start: Response) -> None:
+        super().__init__(FetchResult("failed", f"it is larger than {limit / 2**20:g} MB"))
+        self.start = start  # the headers and first bytes, which name a file
 
 
 class TransientError(FetchError):

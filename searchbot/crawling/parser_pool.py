@@ -14,7 +14,9 @@ import resource
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
@@ -26,6 +28,7 @@ from searchbot.frontier.sitemaps import read_sitemap
 
 _PROGRAM = "from searchbot.crawling.parser_pool import main; main()"
 _MEMORY = 4 << 30
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,33 +41,51 @@ class ParseJob:
 
 
 class ParserPool:
-    def __init__(self) -> None:
-        # Two at least, so that one slow page does not hold up the rest. More than three are faster than the store.
-        self._slots = asyncio.Semaphore(min(max(os.cpu_count() or 1, 2), 3))
+    def __init__(self, most: int | None = None) -> None:
+        """A child for each core, started when it is needed. Two at least, so that a slow page holds up no other."""
+        cores = max(os.cpu_count() or 1, 2)
+        self.size = min(cores, most or cores)
+        self._slots = asyncio.Semaphore(self.size)
         self._idle: list[Process] = []
+        self._started: set[Process] = set()
 
     async def parse(self, job: ParseJob) -> tuple[FetchResult, Page | None]:
+        """What a body means for the frontier, and the page to store if there is one."""
+        try:
+            return await self.call(job.timeout, _parse, job)
+        except UnsupportedTypeError as error:
+            return FetchResult("unsupported", str(error)), None
+        except UnreadableError as error:
+            return FetchResult("failed", str(error), traceback=error.traceback), None
+
+    async def call(self, timeout: float, function: Callable[..., _T], *arguments: object) -> _T:
+        """A module's function, called in a child. Whatever goes wrong there is raised as an UnreadableError."""
         async with self._slots:
             process = self._idle.pop() if self._idle else await _start()
+            self._started.add(process)
             assert process.stdin and process.stdout
-            data = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
+            data = pickle.dumps((timeout, function, arguments), pickle.HIGHEST_PROTOCOL)
             try:
                 process.stdin.write(len(data).to_bytes(8) + data)
                 size = int.from_bytes(await process.stdout.readexactly(8))
-                result: tuple[FetchResult, Page | None] = pickle.loads(await process.stdout.readexactly(size))
+                result: _T | UnreadableError = pickle.loads(await process.stdout.readexactly(size))
             except asyncio.IncompleteReadError:
-                late = await process.wait() == -signal.SIGALRM
-                reason = f"reading it took longer than {job.timeout:g} seconds" if late else "it crashed the reader"
-                return FetchResult("failed", reason), None
+                self._started.discard(process)
+                if await process.wait() == -signal.SIGALRM:
+                    raise UnreadableError(f"reading it took longer than {timeout:g} seconds") from None
+                raise UnreadableError("it crashed the reader") from None
             self._idle.append(process)
-            return result
+        if isinstance(result, UnreadableError):
+            raise result
+        return result
 
     async def close(self) -> None:
-        while self._idle:
-            process = self._idle.pop()
+        self._idle.clear()
+        while self._started:
+            process = self._started.pop()
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
-            await process.wait()
+            await process.communicate()  # `wait` would hang on an unread result
 
 
 async def _start() -> Process:
@@ -89,30 +110,27 @@ def main() -> None:
     gc.freeze()
     gc.disable()  # a page's many objects all live until it is parsed, so collect only between pages
     while size := int.from_bytes(sys.stdin.buffer.read(8)):
-        job: ParseJob = pickle.loads(sys.stdin.buffer.read(size))
-        signal.setitimer(signal.ITIMER_REAL, job.timeout)  # SIGALRM has no handler, so it kills a loop in C too
-        result = pickle.dumps(_parse(job), pickle.HIGHEST_PROTOCOL)
+        timeout, function, arguments = pickle.loads(sys.stdin.buffer.read(size))
+        signal.setitimer(signal.ITIMER_REAL, timeout)  # SIGALRM has no handler, so it kills a loop in C too
+        result = pickle.dumps(_result_of(function, arguments), pickle.HIGHEST_PROTOCOL)
         signal.setitimer(signal.ITIMER_REAL, 0)
         results.write(len(result).to_bytes(8) + result)
         results.flush()
         gc.collect()
 
 
-def _parse(job: ParseJob) -> tuple[FetchResult, Page | None]:
-    """What a body means for the frontier, and the page to store if there is one."""
+def _result_of(function: Callable[..., _T], arguments: tuple[object, ...]) -> _T | UnreadableError:
     try:
         with as_unreadable_error():
-            if job.sitemap:
-                state, outlinks = read_sitemap(job.url, job.raw.body)
-                return FetchResult(state, outlinks=outlinks), None
-            return _parse_page(job)
-    except UnsupportedTypeError as error:
-        return FetchResult("unsupported", str(error)), None
+            return function(*arguments)
     except UnreadableError as error:
-        return FetchResult("failed", str(error), traceback=error.traceback), None
+        return error
 
 
-def _parse_page(job: ParseJob) -> tuple[FetchResult, Page | None]:
+def _parse(job: ParseJob) -> tuple[FetchResult, Page | None]:
+    if job.sitemap:
+        state, listed = read_sitemap(job.url, job.raw.body)
+        return FetchResult(state, outlinks=listed), None
     parsed = parse_page(job.url, job.raw, job.config)
     page = parsed.page
     outlinks: Outlinks = {}

@@ -145,7 +145,7 @@ class Run:
         return record.content in ("sitemap", "index")
 
     def store_page(
-        self, visit: Visit, result: FetchResult, page: Page, raw: Raw, fingerprint: Fingerprint | None
+        self, visit: Visit, result: FetchResult, page: Page, raw: Raw | None, fingerprint: Fingerprint | None
     ) -> Page:
         """Page stored, links queued and URL done are one transaction. Returns the page with its category."""
         record = visit.record

@@ -11,7 +11,7 @@ from scrapy.http import Response
 
 from indexer.analysis.canonical import canonical
 from indexer.analysis.urls import host_of
-from searchbot.content.parser import filetype_of
+from searchbot.content.filetypes import filetype_of
 from searchbot.crawling.browser import Browser, RenderError
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, StoppedError, TransientError

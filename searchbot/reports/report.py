@@ -42,7 +42,15 @@ class StatusReport:
 
 def status_report(status: Status, top: Sequence["LinkedPage"], language: str = "en") -> StatusReport:
     words = _SectionBuilder(language)
-    totals = ("indexed", "pages", "duplicates", "removed", "queued", "failed")
+    totals = (
+        "indexed",
+        "pages",
+        "duplicates",
+        "removed",
+        "queued",
+        "failed",
+        *["unread_scans"] * bool(status.unread_scans),
+    )
     sections = [
         Section("totals", "", words.figures(**{key: getattr(status, key) for key in totals})),
         words.freshness(status),

@@ -15,6 +15,7 @@ from indexer.index.summary import IndexSummary, summarize
 from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, begin_snapshot, connect
 from indexer.store.store import PageStore
+from searchbot.content.errors import NEEDS_OCR, PAST_OCR_BUDGET
 from searchbot.frontier.crawldb import error_counts, state_counts
 from searchbot.frontier.queue import cut_counts, queued_by_host
 from searchbot.frontier.retirement import HeldRemoval, held_removals
@@ -23,6 +24,7 @@ from searchbot.frontier.seeds import list_seeds
 from searchbot.reports.phrases import phrase
 
 _SHOWN = 10
+_SCANS = {"needs_ocr": NEEDS_OCR, "past_ocr_budget": PAST_OCR_BUDGET}
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Status:
     progress: list[Sample]
     advice: list[str]
     unmatched_selectors: list[Cause] = field(default_factory=list)  # under [sites] and [fields]
+    unread_scans: int = 0  # PDFs with scanned pages that have not been read
 
 
 def read_status(folder: Path, words: Words) -> Status:
@@ -99,6 +102,8 @@ def _read(
         advice.append(phrase("messages", "reprocess"))
     elif unindexed and not advice:
         advice.append(phrase("messages", "behind"))
+    scans = {key: store.count_unread("pdf", reason) for key, reason in _SCANS.items()}
+    advice += [phrase("messages", key) for key, count in scans.items() if count]
     states: Counter[str] = Counter()
     for host in hosts:
         states.update(host.states)
@@ -124,6 +129,7 @@ def _read(
         progress=latest_progress(db),
         advice=[*map(str, held), *advice],
         unmatched_selectors=[Cause(*row) for row in store.unmatched_selectors()],
+        unread_scans=sum(scans.values()),
     )
 
 

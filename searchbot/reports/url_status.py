@@ -70,6 +70,7 @@ class UrlStatus:
     due: float | None = None
     failures: int = 0
     extracted: Extracted | None = None  # of a stored page
+    unread: str = ""  # why some or all of a file's text is missing
 
 
 def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
@@ -86,7 +87,7 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         if page := store.page(url):
             state = info.state if record and record.checked else "imported"
             info = replace(info, state=state, title=page.title, language=page.language, category=page.category)
-            info = replace(info, extracted=Extracted.of(page))
+            info = replace(info, extracted=Extracted.of(page), unread=page.unread)
         if info.removed:
             sentences = ["It is kept out of search by `searchbot remove`, until that is run with --undo."]
         elif page:
@@ -116,8 +117,11 @@ def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[st
         sentences = ["It is stored, and not yet indexed. Run `searchbot index`."]
     else:
         sentences = ["It is searchable."] + ["A newer version awaits `searchbot index`."] * outdated
+    if info.unread:
+        sentences.append(f"Text is missing from it, because {info.unread}.")
     if info.state in ("failed", "refused"):
-        sentences.append(f"Its last fetch failed, because {info.reason}, so the earlier copy is kept.")
+        if info.reason != info.unread:
+            sentences.append(f"Its last fetch failed, because {info.reason}, so the earlier copy is kept.")
     elif info.state in VANISHED or (info.state != "imported" and not claims(db, url_id(info.url))):
         held = host_of(info.url) in [hold.host for hold in held_removals(db)]
         waits = "is held for `searchbot crawl --confirm-removals`" if held else "awaits the end of a crawl"

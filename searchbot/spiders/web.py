@@ -13,7 +13,7 @@ from twisted.python.failure import Failure
 from indexer.analysis.canonical import canonical
 from indexer.errors import UsageError
 from indexer.store.page import Raw
-from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError, StoppedError
+from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError, StoppedError, TooLargeError
 from searchbot.crawling.redirects import location_of
 from searchbot.crawling.run import Run
 from searchbot.frontier import sitemaps
@@ -92,7 +92,7 @@ class WebSpider(Spider):
         self.run.record_result(visit, result)
         return None
 
-    def on_error(self, failure: Failure) -> None:
+    def on_error(self, failure: Failure) -> FetchedItem | None:
         visit: Visit = failure.request.meta["visit"]  # type: ignore[attr-defined]
         try:
             match error := failure.value:
@@ -100,12 +100,16 @@ class WebSpider(Spider):
                     self.run.release(visit)
                 case HostDownError() | HostPausedError():
                     self.run.postpone(visit, error.result, down=isinstance(error, HostDownError))
+                case TooLargeError() if error.start.status == 200:  # a file is still found by its name
+                    raw = _raw_of(error.start)
+                    return FetchedItem(visit, raw, _version_of(raw, rendered=False), error.result)
                 case FetchError():
                     self.run.record_result(visit, error.result)
                 case _:
                     self.abort(failure)
         except Exception as fault:
             self.run.fail(fault)
+        return None
 
 
 def _failure_of(response: Response) -> FetchResult:
@@ -121,12 +125,18 @@ def _failure_of(response: Response) -> FetchResult:
 
 def _raw_of(response: Response) -> Raw:
     headers = [
-        (name.decode("latin-1"), value.decode(errors="replace"))
-        for name, values in response.headers.items()
-        for value in values
+        (name.decode("latin-1"), _header_text(value)) for name, values in response.headers.items() for value in values
     ]
     kept = tuple([(name, value) for name, value in headers if name.lower() not in _DROPPED])
     return Raw(response.body, kept, time.time(), response.status)
+
+
+def _header_text(value: bytes) -> str:
+    """Latin-1 loses no byte of a file's name in GBK."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
 
 
 def _version_of(raw: Raw, rendered: bool) -> Version:

@@ -11,9 +11,8 @@ from indexer.store.page import PageRecord
 from searchbot.archives import jsonl
 from searchbot.archives.json_record import from_object, to_object
 from searchbot.archives.records import BadRecord
-from searchbot.config.content import Extraction
 from tests.crawls import Folder
-from tests.documents import CHINESE, prose
+from tests.documents import CHINESE, parse_here, prose
 
 RECORDS = [
     {"url": "https://example.com/a", "title": "潮汐", "text": CHINESE, "date": "2024-03-05", "category": "news"},
@@ -25,7 +24,7 @@ CLEAN = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECO
 
 
 def read(data):
-    return list(jsonl.read_jsonl(io.BytesIO(data), "in", False, Extraction()))
+    return [parse_here(record) for record in jsonl.read_jsonl(io.BytesIO(data), "in", False)]
 
 
 def pages(data):

@@ -6,8 +6,11 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import datetime
+from zipfile import ZipFile
 
+import brotli
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
@@ -15,10 +18,9 @@ from warcio.archiveiterator import ArchiveIterator
 from indexer.store.page import Page, PageRecord
 from searchbot.archives.records import BadRecord, Redirect, Skipped
 from searchbot.archives.warc import read_warc, write_warc
-from searchbot.config.content import Extraction
 from tests.corpus import store_in
 from tests.crawls import Folder
-from tests.documents import CHINESE, pdf, prose
+from tests.documents import CHINESE, parse_here, pdf, prose, sample
 
 
 def response(path, body, *headers, status="200 OK", kind="text/html"):
@@ -50,7 +52,7 @@ WARC = b"".join(RECORDS)
 
 
 def read(data):
-    return list(read_warc(io.BytesIO(data), "in", False, Extraction()))
+    return [parse_here(record) for record in read_warc(io.BytesIO(data), "in", False)]
 
 
 def test_responses_are_read_as_a_crawl_would_read_them():
@@ -87,9 +89,9 @@ def test_export_and_import_lose_nothing(folder, write, tmp_path):
         {"url": "https://example.com/plain", "text": f"{prose(2)} {prose(3)}"},
     ]
     folder.run("import", write("in.warc", WARC), write("in.jsonl", "\n".join(map(json.dumps, records))))
-    exported, second = write("out.warc", b""), Folder(tmp_path / "second")
+    exported, second = write("out.warc.gz", b""), Folder(tmp_path / "second")
     with exported.open("wb") as out:
-        command = [sys.executable, "-m", "searchbot", "export", "--format", "warc", "--data", folder.path]
+        command = [sys.executable, "-m", "searchbot", "export", "--format", "warc.gz", "--data", folder.path]
         subprocess.run(command, stdout=out, check=True)
     second.run("import", exported)
     (before, marks), (after, new_marks) = contents(folder), contents(second)
@@ -98,6 +100,80 @@ def test_export_and_import_lose_nothing(folder, write, tmp_path):
     with exported.open("rb") as file:
         for record in ArchiveIterator(file, check_digests="raise"):
             record.content_stream().read()
+
+
+def chunked(body):
+    return b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (brotli.compress(b"<p>unpacked"), ["Content-Encoding: br"]),
+        (zstandard.compress(b"<p>unpacked"), ["Content-Encoding: ZSTD"]),
+        (chunked(gzip.compress(ZIPPED)), ["Content-Encoding: gzip, x-gzip", "Transfer-Encoding: Chunked"]),
+        (b"<p>unpacked", ["Content-Encoding: br", "Transfer-Encoding: chunked"]),
+    ],
+    ids=["br", "zstd", "twice and chunked", "already decoded"],
+)
+def test_every_coding_is_undone(body, headers):
+    assert read(response("/", body, *headers))[0].page.text == "unpacked"
+
+
+def test_a_body_that_cannot_be_decoded_is_reported():
+    assert "its compression" in read(response("/", ZIPPED, "Content-Encoding: br"))[0].reason
+
+
+def test_a_download_is_known_by_its_bytes():
+    assert read(response("/down", sample("policy.doc"), kind="application/x-msdownload"))[0].page.filetype == "doc"
+
+
+def capture(path, year, text="", kind="response", *fields):
+    record = response(path, text.encode(), kind="text/plain")
+    if kind == "conversion":
+        record = record.partition(b"Content-Type")[0] + b"Content-Type: text/plain\r\n"
+        record += f"Content-Length: {len(text)}\r\n\r\n{text}\r\n\r\n".encode()
+    start = "\r\n".join([f"WARC-Type: {kind}", *fields])
+    return record.replace(b"WARC-Type: response", start.encode()).replace(b"2024-", b"%d-" % year)
+
+
+def texts(folder):
+    return {path: page["text"] for path, page in folder.exported().items()}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_newest_capture_wins_in_any_order(folder, write, order):
+    captures = [
+        capture("/a", 2026, "new"),
+        capture("/a", 2019, "old"),
+        capture("/b", 2019, "first", "response", "WARC-Payload-Digest: sha1:B"),
+        capture("/b", 2020, "second"),
+        capture("/b", 2021, "", "revisit", "WARC-Payload-Digest: sha1:B"),
+        capture("/copy", 2022, "", "revisit", "WARC-Payload-Digest: sha1:B"),
+        capture("/lost", 2022, "", "revisit", "WARC-Payload-Digest: sha1:C"),
+        capture("/a", 2027, "converted", "conversion"),
+        capture("/c", 2027, "converted", "conversion"),
+    ][::order]
+    log = folder.run("import", write("1.warc", b"".join(captures[:4])), write("2.warc", b"".join(captures[4:]))).err
+    assert texts(folder) == {"/a": "new", "/b": "first", "/copy": "first", "/c": "converted"}
+    assert "skipped 1 (a revisit of a capture that is not here)" in log
+
+
+def test_an_earlier_import_gives_a_revisit_its_body_and_outranks_an_older_capture(folder, write):
+    folder.run("import", write("1.warc", capture("/a", 2024, "new")))
+    revisit = capture("/copy", 2025, "", "revisit", "WARC-Refers-To-Target-URI: https://example.com/a")
+    log = folder.run("import", write("2.warc", capture("/a", 2019, "old") + revisit)).err
+    assert texts(folder) == {"/a": "new", "/copy": "new"}
+    assert "skipped 1 (an older capture)" in log
+
+
+def test_a_wacz_is_read(folder, write):
+    with ZipFile(path := write("in.wacz", b""), "w") as package:
+        package.writestr("datapackage.json", "{}")
+        package.writestr("archive/data.warc.gz", b"".join(map(gzip.compress, RECORDS)))
+    folder.run("import", path)
+    assert folder.pages() == ["/gbk", "/packed", "/paper"]
+    assert "not WACZ" in folder.run("import", write("bad.wacz", WARC), expect=1).err
 
 
 def test_a_file_cut_short_keeps_the_whole_records():

@@ -1,6 +1,5 @@
 import pytest
 
-from searchbot.content import html_page
 from searchbot.crawling import parser_pool
 from tests.clusters import without_dask
 from tests.crawls import Folder
@@ -41,8 +40,7 @@ def test_a_bug_fails_one_page_of_import_and_reprocess_and_is_logged(tmp_path, mo
         (site / f"{name}.html").write_text(f"<title>{name}</title><p>Some {name} words")
     early, late = Folder(tmp_path / "early"), Folder(tmp_path / "late")
     early.run("import", site, "--base-url", "https://example.com/")
-    monkeypatch.setattr(html_page, "divide", html_page.divide)  # to have it put back
-    exec(BUG, {})
+    monkeypatch.setattr(parser_pool, "_PROGRAM", BUG + parser_pool._PROGRAM)
     log = late.run("import", site, "--base-url", "https://example.com/", expect=1).err
     assert REASON in log
     assert late.pages() == ["/good.html"]

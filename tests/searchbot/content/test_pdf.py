@@ -1,3 +1,5 @@
+import pytest
+
 from tests.documents import pdf, read
 
 
@@ -30,3 +32,42 @@ def test_offsets_hold_after_unwrapping_and_dropped_phrases():
     pages = "Draft copy\n" + "潮汐" * 15 + "\n表格\nDraft copy", "Draft copy", "Draft copy\nLow water"
     page = read(pdf(*pages), drop_phrases=("draft copy",))
     assert outline(page) == [("潮汐" * 15 + "表格", "1 / 3", "page=1", 1), ("Low water", "3 / 3", "page=3", 1)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        ("职工缴存住房公积\n金的比例如下", "职工缴存住房公积金的比例如下"),
+        (
+            "单位和职工应当按时足额缴\n存并且不得逾期或者少缴纳\n款项",
+            "单位和职工应当按时足额缴存并且不得逾期或者少缴纳款项",
+        ),
+        ("关于放假的通知\n道路施工期间请各单位注意安全", None),
+        ("一、单位应当按时足额缴存\n二、职工可以按照规定提取", None),
+        ("生 活 垃 圾 分 类", "生活垃圾分类"),
+        ("⻄安市⼈⺠政府", "西安市人民政府"),
+        ("We fund long-\nterm care", "We fund long-term care"),
+        ("It encap-\nsulates some-\nthing", "It encapsulates something"),
+        ("The key-\nring is a keyring, re-\nsign is re-sign", "The keyring is a keyring, re-sign is re-sign"),
+    ],
+)
+def test_words_are_mended(lines, text):
+    assert read(pdf(lines)).text == (text or lines)
+
+
+@pytest.mark.parametrize(
+    ("declared", "lines", "name", "title"),
+    [
+        ("Microsoft Word - Document1.docx", "Seed grants\nApply now", "", "Seed grants"),
+        ("PowerPoint Presentation", "Page 1 of 1\nSeed grants", "20240305.pdf", "Seed grants"),
+        ("", "附件1\n种子基金申请表", "", "种子基金申请表"),
+        ("", "Page 1 of 1\nName and address", "Seed-grant-form.pdf", "Seed-grant-form.pdf"),
+        ("", "Seed grants", "Seed-grant-form.pdf", "Seed grants"),
+        ("Document control", "Seed grants", "", "Document control"),
+    ],
+)
+def test_the_title_is_the_first_that_says_something_and_the_name_is_searched(declared, lines, name, title):
+    headers = [("Content-Disposition", f'attachment; filename="{name}"')]
+    page = read(pdf(lines, info=f"/Title ({declared})"), url="https://example.com/down.jsp?id=1", headers=headers)
+    assert page.title == title
+    assert name in page.searched_text

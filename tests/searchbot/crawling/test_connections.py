@@ -39,7 +39,7 @@ def flood(kind):
     [
         (Reply(b"x" * (2 << 20)), "larger than 1 MB"),
         (flood("text/html"), "larger than 1 MB"),
-        (flood("video/mp4"), "not HTML, text or PDF"),
+        (flood("video/mp4"), "not one that is read"),
         (drip, "longer than 2 seconds"),
         (Reply(b"not gzip", headers={"Content-Encoding": "gzip"}), "damaged"),
         (Reply([b"<p>half"], headers={"Content-Length": "99"}), "cut short"),
@@ -52,7 +52,7 @@ def test_a_bad_response_fails_alone_and_is_recorded(tmp_path, reply, reason):
     with Site({"/": page("home", "/bad", "/good"), "/bad": reply, "/good": packed}) as site:
         folder = Folder(tmp_path, "max_page_mb = 1", "retries = 0", *["timeout = 2"] * (reply is drip))
         folder.crawl(site.url(), "--delay", 0)
-    assert folder.pages() == ["/", "/good"]
+    assert folder.pages() == ["/", *["/bad"] * (reason == "PDF"), "/good"]
     assert reason in folder.inspect(site.url("/bad"))["explanation"]
 
 

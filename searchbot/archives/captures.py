@@ -1,0 +1,83 @@
+"""Which of a URL's captures in WARC files is kept: the newest, in whatever order they come."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from indexer.store.page import Raw
+from indexer.store.store import PageStore
+from searchbot.archives.records import Skipped, SourceRecord, Unparsed
+from searchbot.archives.warc import Capture, read_archive
+
+_ROUNDING = 0.001  # seconds: an export's times are not the store's to the last bit
+_OLDER = Skipped("an older capture")
+
+
+class Captures:
+    def __init__(self, store: PageStore, no_dedup: bool) -> None:
+        self._store, self._no_dedup = store, no_dedup
+        self._paths: list[Path] = []
+        self._best: dict[str, tuple[bool, float]] = {}  # by URL, the rank of the capture that was last passed on
+        self._revisits: dict[str, Capture] = {}  # by URL, the newest
+
+    def read(self, path: Path) -> Iterator[SourceRecord]:
+        """All but the revisits, whose originals may be in a file that comes later."""
+        self._paths.append(path)
+        for found in read_archive(path, self._no_dedup):
+            if not isinstance(found, Capture):
+                yield found
+            elif found.kind != "revisit":
+                yield self._if_newest(found.kind, found.record)
+            elif other := self._revisits.get(url := found.record.entry.page.url):
+                self._revisits[url] = max(found, other, key=lambda each: _raw(each.record).fetched)
+                yield _OLDER
+            else:
+                self._revisits[url] = found
+
+    def revisited(self) -> Iterator[SourceRecord]:
+        """Each revisit with its original's body: from a second reading of the files, or else from the store."""
+        wanted = defaultdict(list)
+        for url, revisit in self._revisits.items():
+            for key in revisit.keys:
+                wanted[key].append(url)
+        for found in (found for path in self._paths if wanted for found in read_archive(path, self._no_dedup)):
+            if isinstance(found, Capture) and found.kind in ("response", "resource"):
+                for url in (url for key in found.keys for url in wanted.pop(key, ()) if url in self._revisits):
+                    yield self._with_body(self._revisits.pop(url), _raw(found.record), found.record.fault)
+                if not self._revisits:
+                    return
+        for revisit in self._revisits.values():
+            stored = self._store.raw(revisit.refers_to or "")
+            # The stored body is the original if it was there at some time between the original and the revisit.
+            since, until = revisit.refers_to_time or 0, _raw(revisit.record).fetched
+            if stored and revisit.refers_to not in self._best and since - _ROUNDING <= stored.fetched <= until:
+                yield self._with_body(revisit, stored)
+            else:
+                yield Skipped("a revisit of a capture that is not here")
+
+    def _with_body(self, revisit: Capture, original: Raw, fault: str = "") -> SourceRecord:
+        """The revisit's own headers, where it has them, are the newer."""
+        own = _raw(revisit.record)
+        newer = tuple(
+            (name, value) for name, value in own.headers if value and not value.startswith("application/http")
+        )
+        names = {name.lower() for name, _ in newer}
+        headers = tuple(pair for pair in original.headers if pair[0].lower() not in names) + newer
+        entry = replace(revisit.record.entry, raw=Raw(original.body, headers, own.fetched))
+        return self._if_newest("revisit", Unparsed(revisit.record.location, entry, fault))
+
+    def _if_newest(self, kind: str, record: Unparsed) -> SourceRecord:
+        """A conversion is made after its response and has less, so any response in the same import outranks it."""
+        url, rank = record.entry.page.url, (kind != "conversion", _raw(record).fetched)
+        if url in self._best and rank < self._best[url]:
+            return Skipped("a conversion of a page that is here") if rank[0] < self._best[url][0] else _OLDER
+        if url not in self._best and rank[1] < self._store.fetched(url) - _ROUNDING:
+            return _OLDER
+        self._best[url] = rank
+        return record
+
+
+def _raw(record: Unparsed) -> Raw:
+    assert record.entry.raw
+    return record.entry.raw

@@ -1,0 +1,101 @@
+"""Parsing records as the crawl would, in its child processes, while the caller stores those that are done."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+
+from indexer.store.page import PageRecord
+from searchbot.archives.records import (
+    OTHER_TYPE,
+    ArchiveRecord,
+    BadRecord,
+    Skipped,
+    SourceRecord,
+    Unparsed,
+    with_overrides,
+)
+from searchbot.config.content import Extraction
+from searchbot.content.errors import UnreadableError, UnsupportedTypeError, log_bug
+from searchbot.content.parser import ParseResult, name_only_page, parse_page
+from searchbot.crawling.parser_pool import ParserPool
+
+# How far reading may run ahead of a slow file, or of a commit.
+_AHEAD = 1000
+_AHEAD_BYTES = 64 << 20
+
+
+def parsed(
+    records: Iterable[SourceRecord], config: Extraction, timeout: float
+) -> Iterator[tuple[SourceRecord, list[ArchiveRecord]]]:
+    """Each record, in order, with what it comes to."""
+    waiting: deque[tuple[SourceRecord, Future[ParseResult] | None, int]] = deque()
+    size = 0
+    with _background_pool() as (loop, pool):
+        for record in records:
+            future, length = None, len(record.page.text) if isinstance(record, PageRecord) else 0
+            if isinstance(record, Unparsed) and (raw := record.entry.raw) and not record.fault:
+                call = pool.call(timeout, parse_page, record.entry.page.url, raw, config)
+                future, length = asyncio.run_coroutine_threadsafe(call, loop), len(raw.body)
+            waiting.append((record, future, length))
+            size += length
+            while waiting:
+                first, future, length = waiting[0]
+                full = len(waiting) > _AHEAD or (size > _AHEAD_BYTES and len(waiting) > pool.size)
+                if future and not future.done() and not full:
+                    break
+                waiting.popleft()
+                size -= length
+                yield first, outcome_of(first, future, config)
+        for record, future, _ in waiting:
+            yield record, outcome_of(record, future, config)
+
+
+@contextmanager
+def _background_pool() -> Iterator[tuple[asyncio.AbstractEventLoop, ParserPool]]:
+    """The pool's loop has a thread of its own, so that the children are fed while this one stores."""
+    loop, pool = asyncio.new_event_loop(), ParserPool()
+
+    async def close() -> None:
+        calls = asyncio.all_tasks() - {asyncio.current_task()}
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+        await pool.close()
+
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    try:
+        yield loop, pool
+    finally:
+        asyncio.run_coroutine_threadsafe(close(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+def outcome_of(record: SourceRecord, future: Future[ParseResult] | None, config: Extraction) -> list[ArchiveRecord]:
+    if not isinstance(record, Unparsed):
+        return [record]
+    entry, url, raw = record.entry, record.entry.page.url, record.entry.raw
+    assert raw
+    try:
+        if future is None:
+            raise UnreadableError(record.fault)
+        result = future.result()
+    except UnsupportedTypeError:
+        return [OTHER_TYPE]
+    except UnreadableError as error:
+        if error.traceback:
+            log_bug(url, error.traceback)
+        fault = BadRecord(record.location, str(error))
+        named = name_only_page(url, raw, fault.reason, config)
+        return (
+            [fault, replace(entry, page=replace(named, category=entry.page.category), raw=None)] if named else [fault]
+        )
+    if result.noindex:
+        return [Skipped("marked noindex")]
+    return [replace(entry, page=with_overrides(replace(result.page, category=entry.page.category), raw))]

@@ -1,0 +1,131 @@
+"""What kind of file a response is, and what it is called."""
+
+import re
+from contextlib import suppress
+from email.errors import HeaderParseError
+from email.header import decode_header, make_header
+from urllib.parse import unquote_to_bytes
+
+from indexer.store.page import Raw
+from searchbot.content.characters import one_line
+
+ZIP = b"PK\x03\x04"
+OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # the container of doc, xls and ppt, and of encrypted docx, xlsx and pptx
+OFFICE = "office"  # the file type of a container that does not show which document it holds
+SNIFFED = 1024  # bytes that are enough to tell whether a file is worth reading
+MAX_NAME = 200
+
+_OOXML, _ODF = "application/vnd.openxmlformats-officedocument.", "application/vnd.oasis.opendocument."
+# Each file type's suffixes and media types.
+_TYPES = {
+    "html": ("html htm xhtml shtml", "text/html application/xhtml+xml"),
+    "txt": ("txt md", "text/plain text/markdown"),
+    "pdf": ("pdf", "application/pdf application/x-pdf"),
+    "docx": ("docx docm dotx", _OOXML + "wordprocessingml.document"),
+    "xlsx": ("xlsx xlsm xlsb xltx", _OOXML + "spreadsheetml.sheet"),
+    "pptx": ("pptx pptm ppsx potx", _OOXML + "presentationml.presentation"),
+    "doc": ("doc", "application/msword"),
+    "xls": ("xls", "application/vnd.ms-excel"),
+    "ppt": ("ppt pps", "application/vnd.ms-powerpoint"),
+    "odt": ("odt", _ODF + "text"),
+    "ods": ("ods", _ODF + "spreadsheet"),
+    "odp": ("odp", _ODF + "presentation"),
+    "epub": ("epub", "application/epub+zip"),
+    "rtf": ("rtf", "application/rtf text/rtf"),
+}
+_BY_SUFFIX = {suffix: filetype for filetype, (suffixes, _) in _TYPES.items() for suffix in suffixes.split()}
+_BY_MEDIA = {media: filetype for filetype, (_, types) in _TYPES.items() for media in types.split()}
+_UNTYPED = re.compile(r"|\*/\*|.*(?:octet-stream|unknown|download)")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|title|meta|div|h1|p|a|!--)[\s>]", re.I)
+# The name of a ZIP's first member, where the ZIP is a document.
+_PACKAGE = re.compile(
+    rb"mimetype|\[Content_Types]|_rels/|docProps/|customXml/|word/|xl/|ppt/|OEBPS/|META-INF/(?:manifest\.x|container)"
+    rb"|Configurations2/|Thumbnails/|manifest\.rdf|(?:content|meta|settings|styles)\.xml"
+)
+_MEMBER = re.compile(
+    rb"PK\x03\x04.{26}(?:(?P<docx>word/)|(?P<xlsx>xl/)|(?P<pptx>ppt/)|mimetypeapplication/(?:(?P<epub>epub)"
+    rb"|vnd\.oasis\.opendocument\.(?:(?P<odt>text)|(?P<ods>spreadsheet)|(?P<odp>presentation))))",
+    re.DOTALL,
+)
+_EXTENDED_NAME = re.compile(r"""\bfilename\*\s*=\s*"?[\w-]*'[\w-]*'([^;"]+)""", re.I)  # RFC 8187
+_NAME = re.compile(r'\bfilename\s*=\s*(?:"((?:\\"|[^"])*)"|([^;]*))', re.I)
+
+
+def filetype_of(content_type: str, body: bytes, name: str = "") -> str | None:
+    """By the bytes, then the label, then the name; None for a type that is not indexed.
+
+    It runs no library and needs only the first bytes, so among office files it is a guess, which reading corrects.
+    """
+    media = content_type.partition(";")[0].partition(",")[0].strip().lower()
+    labelled, named = _BY_MEDIA.get(media), filetype_by_name(name)
+    if body.startswith((b"%PDF-", b"{\\rtf")):
+        return "pdf" if body.startswith(b"%") else "rtf"
+    if body.startswith((ZIP, OLE)):
+        claimed = next((each for each in (named, labelled) if each not in (None, "html", "txt", "pdf", "rtf")), None)
+        if body.startswith(OLE):
+            return claimed or OFFICE
+        if not claimed and not _PACKAGE.match(body, 30):
+            return None
+        return member.lastgroup if (member := _MEMBER.search(body)) else claimed or OFFICE
+    if labelled in ("html", "txt"):
+        return labelled
+    if name.lower().endswith(".csv") or not (labelled or _UNTYPED.fullmatch(media)):  # IIS may label CSV as Excel
+        return None
+    if labelled != "pdf" and _MARKUP.match(body):  # many sites export HTML under the name of a doc or an xls
+        return "html"
+    return labelled or (None if named == "html" else named)
+
+
+def filetype_by_name(name: str) -> str | None:
+    _, dot, suffix = name.rpartition(".")
+    return _BY_SUFFIX.get(suffix.lower()) if dot else None
+
+
+def media_type_of(filetype: str) -> str:
+    return _TYPES[filetype][1].split()[0]
+
+
+def content_type_of(raw: Raw) -> str:
+    return next(reversed(raw.header("content-type")), "")
+
+
+def response_filetype(url: str, raw: Raw) -> str | None:
+    return filetype_of(content_type_of(raw), raw.body, name_of(url, raw))
+
+
+def name_of(url: str, raw: Raw) -> str:
+    """The name under which the server offers the file, else a file's name in the query, else the end of the path."""
+    if name := attachment_name(raw):
+        return name
+    path, _, query = url.partition("?")
+    values = (value for pair in query.split("&") if filetype_by_name(value := pair.partition("=")[2]))
+    last = path.rstrip("/").rpartition("/")[2]
+    return _base_name(_decoded(unquote_to_bytes(last if filetype_by_name(last) else next(values, last))))
+
+
+def attachment_name(raw: Raw) -> str:
+    """From Content-Disposition, in all the forms that servers send and browsers read."""
+    value = next(reversed(raw.header("content-disposition")), "")[:2000]
+    if not value or not (found := _EXTENDED_NAME.search(value) or _NAME.search(value)):
+        return ""
+    name = "".join(found.groups("")).replace('\\"', '"')
+    if name.startswith("=?"):  # RFC 2047
+        with suppress(HeaderParseError, LookupError, ValueError):
+            return _base_name(str(make_header(decode_header(name))))
+    if found.re is _NAME and "%" in name:  # Java's URLEncoder
+        name = name.replace("+", " ")
+    # A header that was not UTF-8 has been read as Latin-1.
+    data = name.encode("latin-1" if max(name, default="") <= "\xff" else "utf-8", "replace")
+    return _base_name(_decoded(unquote_to_bytes(data)))
+
+
+def _decoded(name: bytes) -> str:
+    """UTF-8, else GBK if two high bytes stand together, as accented letters seldom do, else Latin-1."""
+    for encoding in ("utf-8", "gb18030") if re.search(rb"[\x80-\xff]{2}", name) else ():
+        with suppress(UnicodeDecodeError):
+            return name.decode(encoding)
+    return name.decode("latin-1")
+
+
+def _base_name(path: str) -> str:
+    return one_line(path.replace("\\", "/").rpartition("/")[2])[-MAX_NAME:]

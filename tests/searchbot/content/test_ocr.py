@@ -1,0 +1,34 @@
+import signal
+
+from searchbot.content import ocr
+from searchbot.content.errors import PAST_OCR_BUDGET
+from searchbot.crawling import parser_pool
+from tests.crawls import Folder
+from tests.documents import pdf, read, scan
+
+WITHOUT_OCR = "import sys; sys.modules['rapidocr'] = None; " + parser_pool._PROGRAM
+
+
+def test_status_counts_scans_and_reprocess_reads_them_once_it_can(tmp_path, monkeypatch):
+    (site := tmp_path / "site").mkdir()
+    (site / "notice.pdf").write_bytes(scan("Water is off on Monday"))
+    (site / "short.pdf").write_bytes(pdf("Few words", ""))
+    folder, installed = Folder(tmp_path), parser_pool._PROGRAM
+    monkeypatch.setattr(parser_pool, "_PROGRAM", WITHOUT_OCR)
+    folder.run("import", site, "--base-url", "https://example.com/")
+    assert (folder.status()["unread_scans"], folder.exported()["/notice.pdf"]["title"]) == (1, "notice.pdf")
+    assert "[ocr] extra" in folder.run("status").out
+    for program in installed, WITHOUT_OCR:  # and what has been read is not lost with the extra
+        monkeypatch.setattr(parser_pool, "_PROGRAM", program)
+        folder.run("reprocess")
+        assert folder.exported()["/notice.pdf"]["text"] == "Water is off on Monday"
+        assert folder.status()["unread_scans"] == 0
+
+
+def test_reading_stops_at_the_budget_or_before_the_time_limit(monkeypatch):
+    monkeypatch.setattr(ocr, "_recognise", lambda page: "Words")
+    body = scan("One", "Two", "Three")
+    pages = [read(body, ocr_pages=budget) for budget in (0, 2, 3)]
+    assert [(len(page.sections), page.unread) for page in pages] == [(0, ""), (2, PAST_OCR_BUDGET), (3, "")]
+    monkeypatch.setattr(signal, "getitimer", lambda timer: (1e-9, 0))
+    assert (read(body).text, read(body).unread) == ("Words", PAST_OCR_BUDGET)

@@ -1,0 +1,127 @@
+import contextlib
+import io
+import struct
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from searchbot.content import files, office
+from searchbot.content.errors import UnreadableError, UnsupportedTypeError
+from tests.documents import read, sample
+
+TEXTS, SHEETS, SLIDES = ["docx", "doc", "odt", "rtf"], ["xlsx", "xls", "ods"], ["pptx", "ppt", "odp"]
+TABLE = "城市\t上限\n西安\t450"
+
+
+def download(body, name=""):
+    return read(body, "application/octet-stream", url=f"https://example.com/{name or 'down.jsp?id=1'}")
+
+
+def sections(page):
+    ends = [section.start for section in page.sections[1:]] + [None]
+    return {each.title: page.text[each.start : end].strip() for each, end in zip(page.sections, ends, strict=True)}
+
+
+def edited(name, member, old, new):
+    out = io.BytesIO()
+    with ZipFile(io.BytesIO(sample(name))) as source, ZipFile(out, "w", ZIP_DEFLATED) as package:
+        assert old in source.read(member)
+        for each in source.namelist():
+            package.writestr(each, source.read(each).replace(old, new, each == member))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("filetype", [*TEXTS, *SHEETS, *SLIDES, "epub"])
+def test_a_file_is_known_by_its_bytes_and_gives_its_title_date_and_table(filetype):
+    page = download(sample(f"policy.{filetype}"))
+    date = None if filetype == "epub" else "2024-03-05"  # LibreOffice gives a book none
+    assert (page.filetype, page.title, page.date) == (filetype, "差旅管理办法", date)
+    assert TABLE in page.text
+    assert read(sample(f"policy.{filetype}"), "text/html", url="https://example.com/a.xls").filetype == filetype
+
+
+@pytest.mark.parametrize("filetype", TEXTS)
+def test_headings_are_sections(filetype):
+    page = download(sample(f"policy.{filetype}"))
+    assert [section[1:] for section in page.sections] == [("预订行程", "", 1), ("每日补贴", "", 2)]
+    assert sections(page)["预订行程"] == "预订行程\n员工通过行政部预订火车票。\n保留车票"
+    assert all(words in page.text for words in ("the café", "文本框提示", "轮渡同样适用"))
+
+
+@pytest.mark.parametrize("filetype", SHEETS)
+def test_sheets_are_sections(filetype):
+    expected = {"标准": f"{TABLE}\t2025-01-31", "联系人": "员工通过行政部预订火车票。\t13800138000"}
+    assert sections(download(sample(f"policy.{filetype}"))) == expected
+
+
+@pytest.mark.parametrize("filetype", SLIDES)
+def test_slides_are_sections_with_their_notes(filetype):
+    slides = sections(download(sample(f"policy.{filetype}")))
+    assert slides["预订行程"] == "预订行程\n员工通过行政部预订火车票。\n记得提到卧铺"
+    assert list(slides)[1:] == ["每日补贴", "Receipts from the café are kept."][: 1 if filetype == "odp" else 2]
+
+
+def test_what_the_author_hid_or_deleted_is_left_out():
+    hidden = edited("policy.xlsx", "xl/workbook.xml", b'state="visible"', b'state="hidden"')
+    assert list(sections(download(hidden))) == ["联系人"]
+    deleted = b'<w:del w:id="9" w:author="A"><w:r><w:delText>secret</w:delText></w:r></w:del></w:p>'
+    assert "secret" not in download(edited("policy.docx", "word/document.xml", b"</w:p>", deleted)).searched_text
+
+
+def test_damaged_properties_do_not_spoil_the_text():
+    assert download(edited("policy.xlsx", "docProps/core.xml", b"<dc:title>", b"<"), "rates.xlsx").title == "rates.xlsx"
+
+
+@pytest.mark.parametrize("filetype", ["doc", "xls", "odt", "xlsx"])
+def test_an_encrypted_file_says_so(filetype):
+    with pytest.raises(UnreadableError, match="the file is encrypted"):
+        download(sample(f"locked.{filetype}"))
+
+
+@pytest.mark.parametrize("filetype", ["docx", "doc", "odt", *SHEETS, *SLIDES, "epub"])
+def test_a_file_cut_short_is_damaged(filetype):
+    with pytest.raises(UnreadableError, match="the file is damaged"):
+        download(sample(f"policy.{filetype}")[:2000])
+
+
+@pytest.mark.parametrize("member", ["notes.txt", "[Content_Types].xml"])
+def test_another_zip_is_no_page(member):
+    with ZipFile(out := io.BytesIO(), "w") as package:
+        package.writestr(member, "<a/>")
+    with pytest.raises(UnsupportedTypeError):
+        download(out.getvalue())
+
+
+def test_a_zip_bomb_is_refused_even_if_it_lies_about_its_size(monkeypatch):
+    monkeypatch.setattr(office, "MAX_UNPACKED", 1 << 20)
+    bomb = edited("policy.docx", "word/document.xml", b"<w:body>", b"<w:body>" + b" " * (2 << 20))
+    with pytest.raises(UnreadableError, match="it unpacks to more than 1 MB"):
+        download(bomb)
+    size = ZipFile(io.BytesIO(bomb)).getinfo("word/document.xml").file_size
+    with pytest.raises(UnreadableError, match="damaged"):
+        download(bomb.replace(struct.pack("<I", size), struct.pack("<I", 5000)))
+
+
+def test_each_limit_has_its_reason(monkeypatch):
+    with pytest.raises(UnreadableError, match="more than 2,000,000 elements"):
+        download(edited("policy.docx", "word/document.xml", b"<w:body>", b"<w:body>" + b"<w:p/>" * 2_000_001))
+    far = b'<row r="999999"><c r="XFD999999"><v>1</v></c></row></sheetData>'
+    with pytest.raises(UnreadableError, match="more than 20,000,000 cells"):
+        download(edited("policy.xlsx", "xl/worksheets/sheet1.xml", b"</sheetData>", far))
+    monkeypatch.setattr(files, "MAX_CHARACTERS", 20)
+    for name in "policy.ods", "policy.ppt":
+        with pytest.raises(UnreadableError, match="more than 20 characters"):
+            download(sample(name))
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.sampled_from(["docx", "xlsx", "odt", "rtf", "epub"]), st.integers(8, 2900), st.binary(min_size=1, max_size=4))
+def test_any_damage_gives_a_page_or_a_reason_that_is_no_bug(filetype, at, data):
+    body = sample(f"policy.{filetype}")
+    with contextlib.suppress(UnsupportedTypeError):
+        try:
+            assert download(body[:-at] + data + body[len(data) - at :]).searched_text.encode()
+        except UnreadableError as error:
+            assert not error.traceback
