@@ -26,7 +26,8 @@ def section_title(words: str, level: int = 1) -> str:
     if level == DEFINED_TERM and "(" in title:
         title = _RETURNS.sub("", title)
         opening = title.find("(")
-        if len(title) > _MAX_SIGNATURE and title[opening - 1] != " ":
+        closed = title.count("(", 0, _MAX_SIGNATURE) == title.count(")", 0, _MAX_SIGNATURE)
+        if len(title) > _MAX_SIGNATURE and not closed and title[opening - 1] != " ":
             comma = title.rfind(", ", opening, _MAX_SIGNATURE)
             title = f"{title[:comma].rstrip('[')}, …)" if comma > 0 else f"{title[:opening]}(…)"
     return title if len(title) <= MAX_SECTION_TITLE else title[: MAX_SECTION_TITLE - 1].rstrip() + "…"

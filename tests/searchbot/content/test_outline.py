@@ -64,6 +64,7 @@ def test_titles_are_bounded():
     signature = f"run(args, *, {', '.join(f'option{number}=None' for number in range(30))})"
     assert section_title(signature, DEFINED_TERM) == "run(args, *, option0=None, option1=None, option2=None, …)"
     assert len(section_title(prose(1))) <= MAX_SECTION_TITLE
+    assert section_title(f"of(char) - {prose(1, 10)}", DEFINED_TERM) == f"of(char) - {prose(1, 10)}"
     assert section_title("C#") == "C#"
 
 
