@@ -13,6 +13,7 @@ _WORD = re.compile(rf"(?=([{HAN}]{{2}}))|([^\W_{HAN}]+)")
 _BRAND = re.compile(r"logo|brand|masthead|(?:site|blog)[-_]?(?:title|name)", re.IGNORECASE)
 _TOP = re.compile(r"(?:site|page|main)?[-_]?(?:head(?:er)?|top|banner)", re.IGNORECASE)
 _COPYRIGHT = re.compile(r"©|copyright|版权所有|版權所有|主办", re.IGNORECASE)
+_PAGE_ID = re.compile(r"[a-z0-9:_.-]+")
 _MAX_HEADINGS = 10
 
 
@@ -32,7 +33,8 @@ def title_of(document: Document, metas: dict[str, str], url: str = "") -> str:
     whole = (declared_title(document) or social or one_line(next(iter(own + shown), "")))[:MAX_TITLE]
     site = one_line(metas.get("og:site_name") or metas.get("application-name") or metas.get("sitename", "")).casefold()
     title = _without_site(whole, site, social, shown)
-    is_address = title != whole and whole.endswith("]") and title in unquote(url)  # as in `it:forms [Acme Wiki]`
+    # As in `it:forms [Acme Wiki]`. A wiki's first page has such a name too, though its URL may not show it.
+    is_address = title != whole and whole.endswith("]") and (title in unquote(url) or bool(_PAGE_ID.fullmatch(title)))
     if title.casefold() != site and not is_address and any(_overlap(title, text) for text in own):
         return title
     is_site = title.casefold() == site or (title == whole and _names_site(document, title))

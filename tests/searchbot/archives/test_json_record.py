@@ -4,8 +4,7 @@ import pytest
 
 from indexer.store.page import NoSnippet, Page, PageRecord, Section
 from searchbot.archives.json_record import RecordError, from_object, to_object
-from searchbot.archives.records import from_raw
-from searchbot.config.content import Extraction
+from searchbot.archives.records import with_overrides
 
 URL = "https://example.com/"
 KEPT = "sections", "custom_fields", "nosnippet", "noarchive", "unavailable_after"
@@ -59,4 +58,4 @@ def test_an_outline_that_does_not_fit_is_refused(sections):
 
 def test_fields_that_do_not_fit_are_passed_over_and_the_rest_outlast_parsing():
     entry = imported(text="", html="<p>Tides", fields={"year": 1984, "site": "x", "Deep": {}, "by": ["Ann", None]})
-    assert from_raw("", entry, Extraction()).page.custom_fields == (("year", "1984"), ("by", "Ann"))
+    assert with_overrides(entry.page, entry.raw).custom_fields == (("year", "1984"), ("by", "Ann"))

@@ -84,6 +84,7 @@ def test_the_text_s_script_outranks_the_declared_language(text, declared, langua
 @pytest.mark.parametrize(
     ("markup", "title"),
     [
+        ('<title>start [Acme]</title><h1 class="logo">Acme</h1><h1>Welcome</h1>', "Welcome"),
         ("<title>Acme Corp</title><h1>Refund policy</h1>", "Refund policy"),
         ("<title>海港市人民政府</title><h1>关于调整航线的通知</h1>", "关于调整航线的通知"),
         ('<title>海港市人民政府</title><meta name="ArticleTitle" content="航线通知">', "航线通知"),
