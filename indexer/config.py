@@ -106,12 +106,22 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    model: str = "ibm-granite/granite-embedding-97m-multilingual-r2"  # a Hugging Face name, or a folder
+
+    def __post_init__(self) -> None:
+        if not self.model.strip() or not self.model.isprintable():
+            raise ValueError("model must be a Hugging Face name or a folder")
+
+
+@dataclass(frozen=True)
 class IndexConfig:
     words: Words = field(default_factory=Words)
     ranking: Ranking = field(default_factory=Ranking)
     categories: Mapping[str, Category] = field(default_factory=dict)
     synonyms: Synonyms = field(default_factory=Synonyms)
     pins: tuple[Pin, ...] = ()
+    meaning: Meaning = field(default_factory=Meaning)
 
 
 def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Section:

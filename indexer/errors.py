@@ -29,6 +29,10 @@ class ConfigError(SearchbotError):
     """A mistake in searchbot.toml or in a file that it names."""
 
 
+class ModelError(SearchbotError):
+    """The model for search by meaning cannot be fetched, converted or run."""
+
+
 class BusyError(SearchbotError):
     """Another process holds the lock."""
 

@@ -22,6 +22,8 @@ QUICK = [
     "indexer/indexing/test_inversion.py::test_a_*",
     "indexer/indexing/test_pagerank.py*",
     "indexer/indexing/test_update.py*",
+    "indexer/meaning/test_encoder.py*",
+    "indexer/meaning/test_vectors.py*",
     "indexer/search/test_matching.py*",
     "indexer/search/test_models.py*",
     "indexer/search/test_snippets.py*",
@@ -91,3 +93,19 @@ def collected(pytestconfig):
     if pytestconfig.args_source != pytest.Config.ArgsSource.TESTPATHS or pytestconfig.getoption("lf"):
         pytest.skip("only some files were asked for")
     return [(item.path, is_quick(item)) for item in _collected]
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """The folder of a model in which the words of each line of `tests.models.TOPICS` lie near each other."""
+    from tests.models import topic_model
+
+    return topic_model(tmp_path_factory.mktemp("tiny-model"))
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tiny_model, tmp_path_factory):
+    from indexer.meaning.conversion import convert
+    from indexer.meaning.encoder import Encoder
+
+    return Encoder.open(convert(tiny_model, tmp_path_factory.mktemp("converted")))

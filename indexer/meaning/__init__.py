@@ -1,0 +1,15 @@
+"""What is it about? The sentence encoder and its vectors."""
+
+import os
+from importlib.util import find_spec
+
+from indexer.errors import ModelError
+
+# onnxruntime reports to its maker unless this is set before it loads. So it is set here, ahead of the modules.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def require_extra() -> None:
+    """Call this before importing `conversion` or `encoder`, or scanning vectors. The rest needs no extra."""
+    if not all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "simsimd", "tokenizers"))):
+        raise ModelError("Search by meaning needs an extra. Run `pip install '.[meaning]'` in Searchbot's clone.")

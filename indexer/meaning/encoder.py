@@ -1,0 +1,140 @@
+"""Turning texts into vectors, with a model that `conversion` has written.
+
+A model is one array file. Its `meta` has `identity`, `files` (the SHA-256 of each source file), `text` (a
+`TextSettings`), `dimensions` and `calibration`. Beside the tokenizer's arrays it holds:
+
+    graph       := an ONNX model
+    word_codes  := the word table's rows as int8, if the graph takes embeddings in place of ids
+    word_steps  := what to multiply each row by
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+
+from indexer.arrayfile import Array, ArrayFile
+from indexer.errors import DamagedIndexError, ModelError
+from indexer.meaning.calibration import Calibration
+from indexer.meaning.source import TextSettings
+from indexer.meaning.tokenizer import Tokenizer
+from indexer.meaning.vectors import quantize
+
+_FATAL = 4  # onnxruntime's log level. It raises its errors too.
+
+
+class Network:
+    """From a text's token ids to its unit vector.
+
+    Each text is run alone, on one thread. In a batch, padding and shared quantization would make a vector depend on the
+    other texts, and a processor gains little from batches.
+    """
+
+    def __init__(self, file: ArrayFile, pooling: str) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _FATAL
+        # Without VNNI, x86 saturates on signed 8-bit weights. This makes them unsigned there.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        self._session = onnxruntime.InferenceSession(file["graph"].tobytes(), options, ["CPUExecutionProvider"])
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [self._session.get_outputs()[0].name]
+        self._file, self._pooling = file, pooling
+        file.release()
+
+    def vector(self, ids: list[int], unpooled: int = 0) -> Array:
+        """The first `unpooled` tokens are read, but left out of the pooling."""
+        if self._inputs == ["embeddings"]:
+            feed = {"embeddings": self._embeddings(ids)[None]}
+        else:
+            row = np.array([ids], np.int64)
+            known = {"input_ids": row, "attention_mask": np.ones_like(row), "token_type_ids": np.zeros_like(row)}
+            feed = {name: known[name] for name in self._inputs}
+        (states,) = self._session.run(self._outputs, feed)
+        if states.ndim != 3:
+            raise ValueError(f"its first output has the shape {states.shape}, and must be a vector for each token")
+        pooled = _pool(states[0].astype(np.float32), self._pooling, min(unpooled, len(ids) - 1))
+        unit: Array = pooled / max(np.sqrt(np.square(pooled).sum()), np.float32(1e-12))
+        return unit
+
+    def _embeddings(self, ids: list[int]) -> Array:
+        steps = self._file["word_steps"]
+        codes = self._file.unverified("word_codes").reshape(len(steps), -1)
+        for row in set(ids):
+            self._file.verify("word_codes", row * codes.shape[1], (row + 1) * codes.shape[1])
+        rows: Array = codes[ids] * steps[ids, None]
+        return rows
+
+
+def _pool(states: Array, mode: str, start: int) -> Array:
+    """Up to a positive factor."""
+    if mode == "weightedmean":
+        states = states * np.arange(1, len(states) + 1, dtype=np.float32)[:, None]
+    if mode in ("cls", "lasttoken"):
+        return np.array(states[start if mode == "cls" else -1])
+    return np.array(states[start:].max(axis=0) if mode == "max" else states[start:].sum(axis=0))
+
+
+@contextmanager
+def _as_model_error() -> Iterator[None]:
+    try:
+        yield
+    except DamagedIndexError as error:
+        raise ModelError(f"The model is damaged ({error.args[0]}). Run `searchbot index --meaning`.") from None
+
+
+class Encoder:
+    """Opening one reads only its description; the network is loaded for the first text. Threads may share it."""
+
+    def __init__(self, file: ArrayFile) -> None:
+        self.file = file
+        self.identity: str = file.meta["identity"]
+        self.files: dict[str, str] = file.meta["files"]
+        self.settings = TextSettings(**file.meta["text"])
+        self.tokenizer = Tokenizer(file, self.settings.max_length)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with _as_model_error():
+            return cls(ArrayFile.open(path))
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.file.meta["dimensions"])
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(**self.file.meta["calibration"])
+
+    @_as_model_error()
+    def embed_query(self, text: str) -> Array:
+        """Its codes."""
+        prompt = self.settings.query_prompt
+        ids = self.tokenizer.encode_one(prompt + text)
+        return quantize(self._network.vector(ids, self._unpooled(prompt)))
+
+    @_as_model_error()
+    def embed_passages(self, texts: Sequence[str], threads: int | None = None) -> Array:
+        """A row of codes for each. By default it uses every core that this process may."""
+        if not texts:
+            return np.empty((0, self.dimensions), np.int8)
+        prompt = self.settings.passage_prompt
+        network, unpooled = self._network, self._unpooled(prompt)
+        ids = [self.tokenizer.encode(prompt + text) for text in texts]
+        with ThreadPoolExecutor(threads or len(os.sched_getaffinity(0))) as pool:
+            return quantize(np.stack(list(pool.map(network.vector, ids, [unpooled] * len(ids)))))
+
+    def _unpooled(self, prompt: str) -> int:
+        if self.settings.pool_prompt or not prompt:
+            return 0
+        return len(self.tokenizer.encode_one(prompt)) - 1  # less the closing token
+
+    @cached_property
+    def _network(self) -> Network:
+        return Network(self.file, self.settings.pooling)

@@ -1,0 +1,116 @@
+"""8-bit vectors, and the exact scan of them.
+
+A vector is a row of int8 `codes`. Its length means nothing, so a cosine is the dot product of two rows times their
+`scales`, the reciprocals of their lengths. The dot product is a whole number and nothing is skipped, so a passage's
+cosine is the same in whichever segment or shard it lies. Sign bits with rescoring would choose candidates by segment.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.ragged import spans
+
+_SAMPLED_EVERY = 16
+
+
+def quantize_rows(matrix: Array) -> tuple[Array, Array]:
+    """The rows as int8, and what to multiply each by to get it back."""
+    steps = np.maximum(np.abs(matrix).max(axis=1), 1e-20) / np.float32(127)
+    return np.rint(matrix / steps[:, None]).astype(np.int8), steps
+
+
+def quantize(vectors: Array) -> Array:
+    """The codes of a vector, or of each row.
+
+    A few of a model's dimensions are far larger than the rest, and would leave those only a few steps each. The Hartley
+    transform is a rotation, which keeps every cosine, and it spreads each dimension over all.
+    """
+    spectrum = np.fft.fft(np.atleast_2d(vectors).astype(float))
+    return quantize_rows(spectrum.real - spectrum.imag)[0].reshape(vectors.shape)
+
+
+def scales_of(codes: Array) -> Array:
+    squares = np.einsum("...i,...i->...", codes, codes, dtype=np.int32)
+    scales: Array = (1 / np.sqrt(np.maximum(squares, 1))).astype(np.float32)
+    return scales
+
+
+def cosines(codes: Array, scales: Array, query: Array) -> Array:
+    """Of each row to the query's codes."""
+    import simsimd
+
+    if query.dtype != np.int8 or codes.dtype != np.int8 or codes.shape[1:] != query.shape:
+        raise ValueError(f"Cannot compare {codes.dtype} {codes.shape} with {query.dtype} {query.shape}.")
+    result = np.empty((1, len(codes)), np.float32)
+    if len(codes):
+        simsimd.cdist(np.ascontiguousarray(query)[None], codes, "dot", threads=1, out=result)
+    result *= scales
+    result *= scales_of(query)
+    row: Array = result[0]
+    return row
+
+
+class Neighbors(NamedTuple):
+    docs: Array
+    rows: Array  # of each doc's best passage; the first of equals
+    cosines: Array
+
+
+class Vectors(NamedTuple):
+    """A segment's passages, a row for each. A doc may have none. All three arrays may be memory-mapped."""
+
+    codes: Array  # int8, [rows, dimensions]
+    scales: Array  # float32, from `scales_of`
+    docs: Array  # ascending, with each doc's passages in the page's order
+
+    def nearest(self, query: Array, limit: int | None, allowed: Array | None = None, floor: float = -2.0) -> Neighbors:
+        """The docs whose best cosine is at least `floor`, best first. `allowed` is a mask or a bitset of docs.
+
+        Docs that tie with the last of `limit` are given too, so that the caller can break ties by page id.
+        """
+        found = cosines(self.codes, self.scales, query)
+        if allowed is not None and allowed.dtype != bool:
+            allowed = np.unpackbits(allowed.view(np.uint8), bitorder="little").view(bool)
+
+        def best(rows: Array) -> Neighbors:
+            rows = rows if allowed is None else rows[allowed[self.docs[rows]]]
+            return _best_of_each(self.docs[rows], rows, found[rows])
+
+        if limit is not None:  # Any sample bounds the answer from below, which leaves few rows to group.
+            floor = max(floor, _nth_best(best(np.arange(0, len(found), _SAMPLED_EVERY)).cosines, limit))
+        candidates = best(np.flatnonzero(found >= floor))
+        if limit is not None:
+            floor = _nth_best(candidates.cosines, limit)
+        kept = np.flatnonzero(candidates.cosines >= floor)
+        order = kept[np.argsort(-candidates.cosines[kept], kind="stable")]
+        return Neighbors(*(column[order] for column in candidates))
+
+    def of_docs(self, query: Array, docs: Array) -> Neighbors:
+        """The same figures for the given docs, in their order. One with no vectors has row -1 and cosine NaN."""
+        # Needles of another type would make searchsorted copy the whole array.
+        needles = np.minimum(docs.astype(np.int64), np.iinfo(self.docs.dtype).max).astype(self.docs.dtype)
+        starts = self.docs.searchsorted(needles)
+        lengths = (self.docs.searchsorted(needles, "right") - starts) * (needles == docs)
+        rows = spans(starts, lengths)
+        places = np.repeat(np.arange(len(docs)), lengths)
+        best = _best_of_each(places, rows, cosines(self.codes[rows], self.scales[rows], query))
+        result = Neighbors(docs, np.full(len(docs), -1), np.full(len(docs), np.nan, np.float32))
+        result.rows[best.docs], result.cosines[best.docs] = best.rows, best.cosines
+        return result
+
+
+def _nth_best(values: Array, n: int) -> float:
+    if n < 1:
+        return np.inf
+    return -float(np.partition(-values, n - 1)[n - 1]) if len(values) >= n else -np.inf
+
+
+def _best_of_each(docs: Array, rows: Array, values: Array) -> Neighbors:
+    if not len(docs):
+        return Neighbors(docs.astype(np.int64), rows, values)
+    starts = np.flatnonzero(np.concatenate([[True], docs[1:] != docs[:-1]]))
+    best = np.maximum.reduceat(values, starts)
+    tops = np.flatnonzero(values == np.repeat(best, np.diff(starts, append=len(docs))))
+    return Neighbors(docs[starts].astype(np.int64), rows[tops[tops.searchsorted(starts)]], best)
