@@ -14,7 +14,17 @@ from indexer.errors import (
 )
 
 if TYPE_CHECKING:
-    from indexer.search.results import Facets, Hit, LinkedPage, Notice, Results, StoredPage
+    from indexer.search.results import (
+        Facets,
+        Hit,
+        LinkedPage,
+        Notice,
+        PageSection,
+        Passage,
+        Results,
+        SectionLink,
+        StoredPage,
+    )
     from indexer.search.searcher import Searcher
 
 __all__ = [
@@ -26,10 +36,13 @@ __all__ = [
     "LinkedPage",
     "NoIndexError",
     "Notice",
+    "PageSection",
+    "Passage",
     "QueryError",
     "Results",
     "SearchbotError",
     "Searcher",
+    "SectionLink",
     "StoredPage",
     "UsageError",
 ]

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from indexer.errors import DamagedIndexError, FormatError
 
-FORMAT = 1
+FORMAT = 2
 _MAGIC = b"SEARCHBT"
 _HEAD = struct.Struct("<8sI4x")
 _TAIL = struct.Struct("<II")
@@ -102,8 +102,9 @@ class ArrayFile:
         self._unverified = set(range(len(self._checksums)))
         self.verified = False  # all of it
         self._verify(0, _HEAD.size)
-        if (version := _HEAD.unpack_from(data)[1]) > FORMAT:
-            raise FormatError(name, version)
+        self.format: int = _HEAD.unpack_from(data)[1]
+        if self.format > FORMAT:
+            raise FormatError(name, self.format)
 
     @classmethod
     def open(cls, path: Path, checksum: FileChecksum | None = None) -> Self:

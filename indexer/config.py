@@ -46,6 +46,7 @@ class Ranking:
     exact: float = 0.2
     proximity: float = 0.3
     coverage: float = 0.2
+    passage: float = 0.8
     feedback: float = 0.25
     pagerank: float = 0.05
     prefer: float = 0.5

@@ -19,7 +19,7 @@ from indexer.analysis.boundaries import chinese_lengths, with_spaces
 from indexer.analysis.folding import CLASS_SHIFT, HAN, FoldingTable, fold, text_of
 from indexer.analysis.segmenters import Dictionary, UnknownWordModel, word_starts
 from indexer.analysis.trie import COST_UNIT, LONGEST_WORD, Trie, cost_of
-from indexer.arrayfile import ArrayFile, ArrayWriter
+from indexer.arrayfile import FORMAT, ArrayFile, ArrayWriter
 from indexer.config import Method, Words
 from indexer.errors import ConfigError, DamagedIndexError
 from indexer.kernels import cache_folder
@@ -106,7 +106,7 @@ def recipe_of(config: Words) -> str:
 
 def load_analyzer(config: Words) -> Analyzer:
     recipe = recipe_of(config)
-    path = cache_folder() / f"{recipe}.analysis"
+    path = cache_folder() / f"{recipe}-{FORMAT}.analysis"  # an older release may share the folder
     with contextlib.suppress(DamagedIndexError, OSError):
         cached = ArrayFile.open(path)
         cached.verify_all()

@@ -1,1 +1,1 @@
-"""Which passage answers? Snippets and their highlights."""
+"""Which passage answers? Passage scores, snippets and their highlights."""

@@ -1,26 +1,34 @@
-"""Titles and snippets with the query's matches highlighted."""
+"""What hits show of their pages: titles and snippets with the matches highlighted, and the sections that answer."""
 
 import threading
+from bisect import bisect_right
 from collections.abc import Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from indexer.analysis.analyzer import Analyzer
+from indexer.analysis.passages import passage_spans
 from indexer.arrayfile import Array
 from indexer.highlight.fragmenter import Highlighted, fragment
-from indexer.highlight.passages import (
+from indexer.highlight.matches import Matches
+from indexer.highlight.passage_scorer import NO_SECTION, best_windows
+from indexer.highlight.snippets import (
     HEADER,
     MOST_BYTES,
     SNIPPET_BYTES,
     USUAL_BYTES,
-    Buffers,
-    Matches,
-    find_passage,
+    Scope,
+    find_snippet,
     make_buffers,
+    make_scratch,
 )
-from indexer.index.stored import OTHER_BASE, StoredDoc
+from indexer.index.outline import Label, Outline
+from indexer.index.segment import Segment
+from indexer.index.stored import StoredDoc
 
-_POSITION = (1 << 32) - 1
+_MOST_SECTIONS = 3
+_WHOLE_PAGE = 0.8  # a query with this share of its weight in the title asks for the page
+_ALSO_ANSWERS = 0.8  # of the best section's score
+_WHOLE_TEXT = Scope()
 
 
 class _PerThread(threading.local):
@@ -31,53 +39,100 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
+class Shown(NamedTuple):
+    title: Highlighted
+    snippet: Highlighted
+    sections: Sequence[Label | None]  # the snippet's, or None for the top of the page; and then others that answer
+
+
 class Highlighter:
-    """For some docs of a segment, in order.
+    """For some docs of a segment, in order. `width` is a passage's, in positions."""
 
-    `terms` has the width and weight of each thing to highlight. `body` and `other` have each one's occurrences in
-    that field, as `doc << 32 | position`; `other` may be empty.
-    """
+    def __init__(self, analyzer: Analyzer, segment: Segment, docs: Array, matches: Matches, width: int) -> None:
+        self._analyzer, self._stored, self._compiled = analyzer, segment.stored, segment.compiled
+        self._find_snippet, self._matches = find_snippet.form(self._compiled), matches
+        self._scoring = self._stored.arrays(docs), docs, matches, width
+        self._windows, best = best_windows(*self._scoring, _MOST_SECTIONS, by_section=True, compiled=self._compiled)
+        self._starts, self._scores, self._title_shares = [each.tolist() for each in best]
+        self._scratch = make_scratch(matches)
+        self._passage_starts: list[list[int]] = []
+        self.rows = {doc: row for row, doc in enumerate(docs.tolist())}
 
-    def __init__(
-        self,
-        analyzer: Analyzer,
-        terms: Sequence[tuple[int, float]],
-        body: Sequence[Array],
-        other: Sequence[Array],
-        docs: Array,
-        *,
-        compiled: bool,
-    ) -> None:
-        self._analyzer, self._find_passage = analyzer, find_passage.form(compiled)
-        found = [np.zeros(0, np.int64), *body, *(each + OTHER_BASE for each in other)]
-        joined = np.concatenate(found)
-        order = joined.argsort(kind="stable")
-        joined = joined[order]
-        self._bounds = [*joined.searchsorted(docs << 32).tolist(), len(order)]
-        self._matches = Matches(
-            joined & _POSITION,
-            np.array([0, *range(len(body)), *range(len(other))]).repeat(list(map(len, found)))[order],
-            np.array([width for width, _ in terms], np.int64),
-            np.array([weight + 0.01 for _, weight in terms]),
-            np.empty(len(order)),
-            np.empty(len(terms), np.int64),
-        )
+    def passage_score(self, doc: int) -> float:
+        return self._scores[_MOST_SECTIONS * self.rows[doc]]  # type: ignore[no-any-return]
 
-    def highlight(self, row: int, doc: StoredDoc) -> tuple[Highlighted, Highlighted]:
-        """The title and the snippet of the doc at this index among those given."""
-        try:
-            out = self._passage(row, doc, _local.buffers)
-        except BufferError:
-            out = self._passage(row, doc, make_buffers(MOST_BYTES))
+    def highlight(self, doc: int) -> Shown:
+        row, stored = self.rows[doc], self._stored.doc(doc)
+        scope = _WHOLE_TEXT
+        labels: list[Label | None] = []
+        best = _MOST_SECTIONS * row
+        if self._starts[best] >= 0 and self._title_shares[row] < _WHOLE_PAGE and (outline := self._stored.outline(doc)):
+            scope = self._scope(self._starts[best], stored, outline)
+            for place in range(best, best + _MOST_SECTIONS):
+                if self._starts[place] >= 0 and self._scores[place] >= _ALSO_ANSWERS * self._scores[best]:
+                    labels.append(self._label(self._starts[place], stored, outline))
+        out = self._snippet(row, stored, scope)
         title_edge_count, start, end, at_start, at_end, core_start, core_end = out[:HEADER]
-        edges, text = out[HEADER : HEADER + title_edge_count], doc.content[start:end].decode()
+        edges, text = out[HEADER : HEADER + title_edge_count], stored.content[start:end].decode()
         length = SNIPPET_BYTES * len(text) // max(end - start, 1)
         snippet = fragment(
             text, out[HEADER + title_edge_count :], (core_start, core_end), length, (at_start, at_end), self._analyzer
         )
-        return Highlighted(doc.title, list(zip(edges[::2], edges[1::2], strict=True))), snippet
+        title = Highlighted(stored.title, list(zip(edges[::2], edges[1::2], strict=True)))
+        return Shown(title, snippet, labels if start < stored.ends[2] else ())
 
-    def _passage(self, row: int, doc: StoredDoc, buffers: Buffers) -> list[int]:
-        table, first, end = self._analyzer.folding_table, self._bounds[row], self._bounds[row + 1]
-        size = self._find_passage(table, doc.content, doc.offset_samples, *doc.ends, self._matches, first, end, buffers)
+    def passages(self, doc: int, count: int) -> Sequence[tuple[Label | None, str]]:
+        """The best, each with its section. A doc whose main text has no match gives its opening."""
+        row, stored, outline = self.rows[doc], self._stored.doc(doc), self._stored.outline(doc)
+        if not self._passage_starts:  # more than are wanted, since two windows may lie in one passage
+            best = best_windows(*self._scoring, 2 * count, by_section=False, compiled=self._compiled)[1]
+            self._passage_starts = best.starts.reshape(-1, 2 * count).tolist()
+        sections: dict[int, tuple[str, list[tuple[int, int]]]] = {}
+        found: dict[tuple[Label | None, str], None] = {}
+        for match in self._passage_starts[row]:
+            if match < 0 or len(found) == count:
+                break
+            *_, start, end = scope = self._scope(match, stored, outline)
+            if start not in sections:
+                text = stored.content[start:end].decode()
+                sections[start] = text, list(passage_spans(text, 0, len(text)))
+            (text, spans), out = sections[start], self._snippet(row, stored, scope, in_other=False)
+            middle = len(stored.content[start : out[1]].decode()) + (out[HEADER - 2] + out[HEADER - 1]) // 2
+            first, last = spans[max(bisect_right(spans, (middle, len(text))) - 1, 0)]
+            found[self._label(match, stored, outline), text[first:last]] = None
+        if found:
+            return list(found)
+        text = stored.content[stored.ends[1] + 1 : outline.offset(1) if len(outline) > 1 else stored.ends[2]].decode()
+        return [(None, text[first:last]) for first, last in passage_spans(text, 0, len(text))][:count]
+
+    def _scope(self, match: int, stored: StoredDoc, outline: Outline) -> Scope:
+        section = self._windows.sections.item(match)
+        start = stored.ends[1] + 1 if section == NO_SECTION else outline.offset(section)
+        end = outline.offset(section + 1) if section + 1 < len(outline) else stored.ends[2]
+        return Scope(match, self._windows.ends.item(match), start, end)
+
+    def _label(self, match: int, stored: StoredDoc, outline: Outline) -> Label | None:
+        """A section that opens the main text is as good as the top of the page."""
+        section = self._windows.sections.item(match)
+        return (
+            None if section == NO_SECTION or outline.offset(section) == stored.ends[1] + 1 else outline.label(section)
+        )
+
+    def _snippet(self, row: int, doc: StoredDoc, scope: Scope, in_other: bool = True) -> list[int]:
+        table, buffers = self._analyzer.folding_table, _local.buffers
+        arguments = (
+            table,
+            doc.content,
+            doc.offset_samples,
+            *doc.ends,
+            self._matches,
+            row,
+            scope,
+            in_other,
+            self._scratch,
+        )
+        try:
+            size = self._find_snippet(*arguments, buffers)
+        except BufferError:
+            size = self._find_snippet(*arguments, buffers := make_buffers(MOST_BYTES))
         return buffers.out[:size].tolist()  # type: ignore[no-any-return]

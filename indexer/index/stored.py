@@ -1,29 +1,39 @@
 """The stored text of a segment's docs, for results.
 
-    records        := for each doc: url offset_samples frame
-    ends           := for each doc, three i64: where its url, its samples and its frame end in `records`
+    records        := for each doc: url offset_samples frame outline
+    ends           := for each doc, four i64: where each of those ends in `records`
     offset_samples := (position:u32 offset:u32)*
     frame          := zstd of title NUL headings NUL text NUL other
 
 A sample says at which byte of the frame's content a token starts, so that a snippet need not scan the page from the
-top. Positions in the other text count from OTHER_BASE. The first token of each text is sampled.
+top. Positions in the other text count from OTHER_BASE. The first token of each text is sampled. Format 1 has no
+outlines, and so three ends.
 """
 
 import threading
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import zstandard
 from msgspec import Struct
 
 from indexer.arrayfile import Array, ArrayFile, ArrayWriter, FileChecksum
+from indexer.index.outline import Outline
 from indexer.ragged import offsets
 
 OTHER_BASE = 1 << 30
 SAMPLE_INTERVAL = 32
 
-Record = tuple[bytes, bytes, bytes]
+URL, SAMPLES, FRAME, OUTLINE = range(4)
+Record = tuple[bytes, ...]
+
+
+class StoredArrays(NamedTuple):
+    records: Array
+    ends: Array
+    parts: int  # of each record
 
 
 class _PerThread(threading.local):
@@ -64,30 +74,43 @@ class StoredFieldsWriter:
 
 class StoredFields:
     def __init__(self, file: ArrayFile) -> None:
-        self._file = file
-        self._records = file.unverified("records").data
-        self._ends = file.unverified("ends").data
+        self._file, self._parts = file, OUTLINE + (file.format > 1)
+        self._arrays = StoredArrays(file.unverified("records"), file.unverified("ends"), self._parts)
+        self._records, self._ends = self._arrays.records.data, self._arrays.ends.data
 
     def url(self, doc: int) -> str:
-        return str(self._part(3 * doc), "utf-8")
+        return str(self._part(doc, URL), "utf-8")
 
     def urls(self, docs: Sequence[int]) -> list[str]:
         if not self._file.verified:
             return list(map(self.url, docs))
-        records, ends = self._records, self._ends
-        return [str(records[ends[3 * doc - 1] if doc else 0 : ends[3 * doc]], "utf-8") for doc in docs]
+        records, ends, parts = self._records, self._ends, self._parts
+        return [str(records[ends[parts * doc - 1] if doc else 0 : ends[parts * doc]], "utf-8") for doc in docs]
 
     def record(self, doc: int) -> Record:
-        return bytes(self._part(3 * doc)), bytes(self._part(3 * doc + 1)), bytes(self._part(3 * doc + 2))
+        return tuple([bytes(self._part(doc, part)) for part in (URL, SAMPLES, FRAME, OUTLINE)])
 
     def doc(self, doc: int) -> StoredDoc:
-        content = _local.decompressor.decompress(self._part(3 * doc + 2))
+        content = _local.decompressor.decompress(self._part(doc, FRAME))
         title_end = content.index(0)
         headings_end = content.index(0, title_end + 1)
         ends = title_end, headings_end, content.index(0, headings_end + 1)
-        return StoredDoc(content, ends, np.frombuffer(bytes(self._part(3 * doc + 1)), "<u4"))  # copied, to be aligned
+        return StoredDoc(content, ends, np.frombuffer(bytes(self._part(doc, SAMPLES)), "<u4"))  # copied, to be aligned
 
-    def _part(self, part: int) -> memoryview:
+    def outline(self, doc: int) -> Outline:
+        return Outline(self._part(doc, OUTLINE), _local.decompressor.decompress)
+
+    def arrays(self, docs: Array) -> StoredArrays:
+        """For a kernel that reads these docs' samples and outlines."""
+        for doc in () if self._file.verified else docs.tolist():
+            self._part(doc, SAMPLES)
+            self._part(doc, OUTLINE)
+        return self._arrays
+
+    def _part(self, doc: int, part: int) -> memoryview:
+        if part == self._parts:
+            return self._records[:0]
+        part += self._parts * doc
         start, end = self._ends[part - 1] if part else 0, self._ends[part]
         if not self._file.verified:
             self._file.verify("ends", max(part - 1, 0), part + 1)

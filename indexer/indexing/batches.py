@@ -1,7 +1,7 @@
 """From rows of the store to new segments, each as large as the memory limit allows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,11 +15,13 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.urls import host_of
 from indexer.arrayfile import Array
 from indexer.index.columns import LENGTHS, ColumnTable
+from indexer.index.outline import pack_outline
 from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
 from indexer.indexing.categories import Categorizer
 from indexer.indexing.spills import Spills
 from indexer.indexing.token_stream import Scanned, Texts, TokenStream
+from indexer.store.page import Section
 from indexer.store.reader import PageRow
 
 # Inversion takes 4 bytes for each token, about 250 for each distinct raw term, and 160 MB to sort in.
@@ -29,6 +31,7 @@ MAX_PAGES = 500_000
 
 # Not the host, the extension or `index`: every page of a site would have those words.
 _PATH = re.compile(r"://[^/]*(/[^?#]*?)(?:/index)?(?:\.[A-Za-z]\w{1,4})?(?:[?#]|$)")
+_FIRST_WORD = re.compile(r"[^\W_]{1,20}")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,24 @@ class Batch:
 def _url_words(url: str) -> str:
     path = _PATH.search(url)
     return unquote(path[1]).replace("\0", " ").removesuffix("/index") if path else ""
+
+
+def _section_edges(content: bytes, sections: Sequence[Section]) -> list[int]:
+    """For each section, the bytes of the content at which it starts and its heading ends.
+
+    Both are at edges of lines, so no token is cut. A section with no heading in the text, such as a PDF's page, has an
+    empty one.
+    """
+    title, headings, main, _ = content.split(b"\0")
+    text, edges = main.decode(), list[int]()
+    done, offset = 0, len(title) + len(headings) + 2
+    starts = [text.rfind("\n", 0, section.start) + 1 for section in sections]
+    for section, start, following in zip(sections, starts, [*starts[1:], len(text)], strict=True):
+        line = text[start:following].partition("\n")[0]
+        word = _FIRST_WORD.search(section.title)
+        offset, done = offset + len(text[done:start].encode()), start
+        edges += offset, offset + (len(line.encode()) if word and word[0] in line else 0)
+    return edges
 
 
 def make_batch(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, categorize: Categorizer) -> Batch:
@@ -60,9 +81,9 @@ def make_batch(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, c
         "language": [row.language or "" for row in rows],
         "filetype": [row.filetype or "" for row in rows],
     }
-    return Batch(
-        rows, Texts.of(contents, word_lengths), {"id": ids, "anchor_signature": signatures, "date": dates}, labels
-    )
+    edges = [_section_edges(row.content, row.sections) if row.sections else () for row in rows]
+    numbers = {"id": ids, "anchor_signature": signatures, "date": dates}
+    return Batch(rows, Texts.of(contents, word_lengths, edges), numbers, labels)
 
 
 def fill_segment(
@@ -93,10 +114,16 @@ def _is_full(stream: TokenStream) -> bool:
 def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> ColumnTable:
     samples = scanned.samples[: scanned.sample_ends[-1]].tobytes()
     bounds = pairwise([0, *(4 * scanned.sample_ends).tolist()])
+    outlines = [
+        pack_outline(row.sections, batch.texts.edges[start:end], scanned.edge_positions[start:end])
+        if start < end
+        else b""
+        for row, (start, end) in zip(batch.rows, pairwise(batch.texts.edge_bounds.tolist()), strict=True)
+    ]
     writer.stored.add(
         [
-            (row.url.encode(), samples[start:end], row.fields)
-            for row, (start, end) in zip(batch.rows, bounds, strict=True)
+            (row.url.encode(), samples[start:end], row.fields, outline)
+            for row, (start, end), outline in zip(batch.rows, bounds, outlines, strict=True)
         ]
     )
     return ColumnTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)

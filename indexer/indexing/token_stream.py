@@ -11,6 +11,7 @@ memory does not depend on the size of a page.
 
 import secrets
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -82,11 +83,14 @@ class Texts(NamedTuple):
     bounds: Array
     word_lengths: Array
     word_length_bounds: Array
+    edges: Array  # bytes of each page, in its main text and between tokens, whose positions are wanted
+    edge_bounds: Array
 
     @classmethod
-    def of(cls, contents: Sequence[bytes], word_lengths: Sequence[bytes]) -> "Texts":
+    def of(cls, contents: Sequence[bytes], word_lengths: Sequence[bytes], edges: Sequence[Sequence[int]]) -> "Texts":
         packed, lengths = Strings.of(contents), Strings.of(word_lengths)
-        return cls(packed.data, offsets(packed.lengths), lengths.data, offsets(lengths.lengths))
+        all_edges = np.fromiter(chain.from_iterable(edges), np.int64), offsets(np.fromiter(map(len, edges), np.int64))
+        return cls(packed.data, offsets(packed.lengths), lengths.data, offsets(lengths.lengths), *all_edges)
 
 
 class _Tables(NamedTuple):
@@ -113,9 +117,9 @@ class _FieldState(NamedTuple):
     next_sample: int  # the position from which a token gets the next offset sample
 
 
-# Where a scan resumes: a page, a pass, a byte and a _FieldState; and the position of that page's main text.
+# Where a scan resumes: a page, a pass, a byte, an edge and a _FieldState; and the position of that page's main text.
 _CURSOR = np.dtype(
-    [(name, "i8") for name in ("page", "pass_", "at", "position", "next_word", "next_sample", "text_position")]
+    [(name, "i8") for name in ("page", "pass_", "at", "edge", "position", "next_word", "next_sample", "text_position")]
 )
 
 
@@ -126,6 +130,7 @@ class Scanned(NamedTuple):
     entry_ends: Array
     samples: Array
     sample_ends: Array
+    edge_positions: Array
 
 
 def _add_term(tables: _Tables, tag: int, codes: Array, start: int, end: int) -> int:
@@ -286,13 +291,21 @@ def _scan_pages(tables: _Tables, scanner: _Scanner, texts: Texts, cursors: Array
         word_lengths = texts.word_lengths[texts.word_length_bounds[page] : texts.word_length_bounds[page + 1]]
         for pass_ in range(cursor.pass_, len(_PASSES)):
             field, has_samples = _PASSES[pass_], pass_ in (_MAIN_TEXT, _OTHER_TEXT)
+            at = i64(cursor.at)
             state = _FieldState(cursor.position, cursor.next_word, cursor.next_sample if has_samples else _NEVER)
-            at, state, words = _read_field(tables, scanner, data, word_lengths, cursor.at, field, state, out.samples)
-            out.lengths[page, field] += words
-            if at < len(data) and data[at]:
-                cursor.page, cursor.pass_, cursor.at = page, pass_, at
-                cursor.position, cursor.next_word, cursor.next_sample = state
-                return False
+            while True:
+                to_edge = pass_ == _MAIN_TEXT and cursor.edge < texts.edge_bounds[page + 1]
+                part = data[: texts.edges[cursor.edge] if to_edge else len(data)]
+                at, state, words = _read_field(tables, scanner, part, word_lengths, at, field, state, out.samples)
+                out.lengths[page, field] += words
+                if at < len(part) and part[at]:
+                    cursor.page, cursor.pass_, cursor.at = page, pass_, at
+                    cursor.position, cursor.next_word, cursor.next_sample = state
+                    return False
+                if not to_edge:
+                    break
+                out.edge_positions[cursor.edge] = state.position
+                cursor.edge += 1
             if field == TITLE:
                 cursor.text_position = state.position + GAP if state.position else 0
             cursor.at, cursor.next_word = (0, 0) if field in (TITLE, URL) else (at + 1, state.next_word)
@@ -351,9 +364,8 @@ class TokenStream:
     def add(self, texts: Texts) -> Scanned:
         pages = len(texts.bounds) - 1
         samples = np.empty(2 * (MOST_CODES_PER_BYTE * len(texts.data) // SAMPLE_INTERVAL + 2 * pages), np.uint32)
-        out = Scanned(
-            np.zeros((pages, len(FIELDS)), np.int64), np.empty(pages, np.int64), samples, np.empty(pages, np.int64)
-        )
+        lengths, (entry_ends, sample_ends) = np.zeros((pages, len(FIELDS)), np.int64), np.empty((2, pages), np.int64)
+        out = Scanned(lengths, entry_ends, samples, sample_ends, np.empty_like(texts.edges))
         self._page_ends.append(out.entry_ends)
         self._tables.filled[_SAMPLES] = 0
         cursors = np.zeros(1, _CURSOR)

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from indexer.analysis.urls import page_id, page_ids
 from indexer.errors import UsageError
 from indexer.query.rewrite import without_stop_words
-from indexer.query.tree import NOTHING, Boolean, Node, any_page
+from indexer.query.tree import NOTHING, Boolean, any_page
 from indexer.search.facets import facets_of
 from indexer.search.feedback import rocchio_terms
 from indexer.search.interpretation import Interpretation
 from indexer.search.options import SearchOptions
 from indexer.search.pins import restrictions
-from indexer.search.plan import Plan
+from indexer.search.plan import Plan, narrowed
+from indexer.search.rescorer import Rescorer
 from indexer.search.results import Hit, Results, StoredPage
 from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, TopDocs
 from indexer.search.settings import QuerySettings
@@ -27,8 +28,8 @@ _LONG_QUERY = 5
 _FEEDBACK_PAGES = 10
 
 
-def page_at(searchable: Searchable, url: str) -> StoredPage | None:
-    return min(searchable.pages(page_ids(url)), key=lambda page: page.url != url, default=None)
+def page_at(searchable: Searchable, url: str, *, sections: bool = False) -> StoredPage | None:
+    return min(searchable.pages(page_ids(url), sections), key=lambda page: page.url != url, default=None)
 
 
 class Execution:
@@ -37,6 +38,7 @@ class Execution:
         self._lifts: dict[str, float] = {}  # what was added to each pinned hit's score, by URL
         self._searcher, self._analyzer, self._ranking, self._options = searcher, analyzer, ranking, options
         self._weigher = Weigher(searcher, analyzer, options.model, ranking)
+        self._rescorer = Rescorer(searcher, ranking.passage if options.model == "web" else 0.0)
         self._interpretation = Interpretation(options, searcher, analyzer, synonyms, self._weigher)
 
     def top(self) -> list[ScoredDoc]:
@@ -45,7 +47,11 @@ class Execution:
     def results(self, began: float) -> Results:
         options, (plan, found) = self._options, self._rank(True)
         shown = found.hits[options.offset :]
-        hits = {hit.url: hit for hit in self._searcher.fetch(plan, shown, options.explain)} if shown else {}
+        fetched = self._searcher.fetch(plan, shown, options.explain, options.passages) if shown else ()
+        hits = {hit.url: hit for hit in fetched}
+        for each in shown if options.explain else ():
+            if each.url in hits and (explanation := hits[each.url].explanation) is not None:
+                explanation |= self._rescorer.explanation(each)
         for url, lift in self._lifts.items():
             if url in hits:
                 hits[url] = _as_pinned(hits[url], lift)
@@ -64,7 +70,7 @@ class Execution:
 
     def _rank(self, for_results: bool) -> tuple[Plan, TopDocs]:
         while True:
-            plan = self._plan(for_results or self._options.sort == "date")
+            plan = self._plan(for_results or self._options.sort == "date" or self._rescorer.weight > 0)
             pinned = self._pins.find(self._interpretation.query)
             found = self._search_pinned(plan, for_results, pinned) if pinned else self._search(plan, for_results)
             if found.hits or found.total or not self._interpretation.relax():
@@ -74,11 +80,11 @@ class Execution:
         """Two searches that share no page, so that their totals and facets add up."""
         pages = any_page(ids)
         optional = [replace(clause, required=False) for clause in plan.clauses]
-        only = _narrowed(replace(plan, tree=restrictions(plan.tree), clauses=optional, min_score=None), pages)
+        only = narrowed(replace(plan, tree=restrictions(plan.tree), clauses=optional, min_score=None), pages)
         pinned = self._searcher.search(only, len(ids), count)
         if not pinned.hits:
             return self._search(plan, count)
-        others = self._search(_narrowed(plan, Boolean("none", (pages,))), count)
+        others = self._search(narrowed(plan, Boolean("none", (pages,))), count)
         pinned.hits.sort(key=lambda hit: ids.index(hit.id))
         following = others.hits[0].score if others.hits else 0.0
         for hit in reversed(pinned.hits):  # a program that sorts by score must get the same order
@@ -92,10 +98,10 @@ class Execution:
         k = self._options.offset + self._options.limit
         # Or else the newest page with any one word would lead. A typed OR asks for just that.
         if plan.sort == "date" and plan.words and not self._interpretation.is_boolean:
-            found = self._searcher.search(_narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
+            found = self._searcher.search(narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
             if found.hits or found.total:
                 return found
-        return self._searcher.search(plan, k, count)
+        return self._rescorer.search(plan, k, count)
 
     def _plan(self, for_results: bool) -> Plan:
         options, searcher, statistics = self._options, self._searcher, self._weigher.statistics
@@ -138,7 +144,3 @@ class Execution:
 def _as_pinned(hit: Hit, lift: float) -> Hit:
     explanation = None if hit.explanation is None else hit.explanation | {"pinned": lift}
     return dataclasses.replace(hit, pinned=True, explanation=explanation)
-
-
-def _narrowed(plan: Plan, *required: Node) -> Plan:
-    return replace(plan, tree=Boolean("and", (plan.tree, *required)), clauses_decide_match=False)

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from indexer.errors import UsageError
-from indexer.query.limits import MOST_LIKED
+from indexer.query.limits import MOST_LIKED, MOST_PASSAGES
 from indexer.query.rewrite import Match
 from indexer.query.tree import Filter
 
@@ -48,6 +48,7 @@ class SearchOptions(Struct, frozen=True, gc=False):
     after: str = ""  # with `before`: YYYY-MM-DD, both days included
     before: str = ""
     sort: Sort = "relevance"
+    passages: int = 0  # of each hit
 
     def filters(self) -> tuple[Filter, ...]:
         if not (self.site or self.category or self.lang or self.filetype or self.after or self.before):
@@ -70,6 +71,8 @@ class SearchOptions(Struct, frozen=True, gc=False):
             _check_day("before", self.before)
         if self.limit < 0 or self.offset < 0:
             raise UsageError("The number of hits and the offset cannot be negative.")
+        if not 0 <= self.passages <= MOST_PASSAGES:
+            raise UsageError(f"The number of passages must be from 0 to {MOST_PASSAGES}.")
         if self.min_score is not None and math.isnan(self.min_score):
             raise UsageError("The least score must be a number.")
         if len(self.like) > MOST_LIKED:

@@ -3,9 +3,10 @@
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from indexer.index.terms import BODY, FIELDS, HEADINGS, TITLE
-from indexer.query.tree import Leaf, Node
+from indexer.query.tree import Boolean, Leaf, Node
 from indexer.search.options import Model, Sort
 
 Field = Annotated[int, Meta(ge=0, lt=len(FIELDS))]
@@ -70,9 +71,14 @@ class Plan(Struct, gc=False):
     min_score: float | None = None
     words: list[tuple[str, Leaf]] = []  # each query word as typed, for total_full and Hit.missing
     highlights: list[Highlight] = []
+    passage_width: int = 0  # in positions
     sort: Sort = "relevance"
 
     @property
     def base_score(self) -> float:
         """With no clauses there is no score to lift, so a preferred page is lifted as if it had scored 1."""
         return 0.0 if self.clauses else 1.0
+
+
+def narrowed(plan: Plan, *required: Node) -> Plan:
+    return replace(plan, tree=Boolean("and", (plan.tree, *required)), clauses_decide_match=False)

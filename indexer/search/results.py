@@ -5,6 +5,21 @@ from typing import Any, NamedTuple
 
 from indexer.highlight.fragmenter import Span
 
+_WHEN_ASKED = "explanation", "passages"
+
+
+@dataclass(frozen=True)
+class SectionLink:
+    title: str
+    url: str  # the page's, with the fragment that lands on the section
+
+
+@dataclass(frozen=True)
+class Passage:
+    title: str  # of its section, or of the page if it is at the top
+    url: str
+    text: str
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -21,6 +36,15 @@ class Hit:
     explanation: dict[str, float] | None = None  # parts that add up to the score
     pinned: bool = False
     filetype: str | None = None
+    section: SectionLink | None = None  # where the snippet is; None for the top of the page
+    more_sections: list[SectionLink] = field(default_factory=list)  # up to two others that answer
+    passages: list[Passage] | None = None  # if they were asked for
+
+    def as_json(self) -> dict[str, Any]:
+        fields = vars(self) | {"section": self.section and dict(vars(self.section))}
+        fields["more_sections"] = list(map(asdict, self.more_sections))
+        fields["passages"] = self.passages and list(map(asdict, self.passages))
+        return {name: value for name, value in fields.items() if value is not None or name not in _WHEN_ASKED}
 
 
 @dataclass(frozen=True)
@@ -61,11 +85,18 @@ class Results:
     notices: list[Notice] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        hits = [
-            {name: value for name, value in vars(hit).items() if name != "explanation" or value is not None}
-            for hit in self.hits
-        ]
+        hits = [hit.as_json() for hit in self.hits]
         return vars(self) | {"facets": asdict(self.facets), "hits": hits, "notices": list(map(asdict, self.notices))}
+
+
+@dataclass(frozen=True)
+class PageSection:
+    """It runs to the start of the next. Those after it with a greater `level` are its subsections."""
+
+    title: str
+    url: str
+    start: int  # in the page's text, in characters
+    level: int  # 1 to 6, as in HTML, or 7 for a defined term
 
 
 @dataclass(frozen=True)
@@ -75,6 +106,7 @@ class StoredPage:
     text: str
     category: str | None
     date: str | None
+    sections: list[PageSection] = field(default_factory=list)
 
 
 class LinkedPage(NamedTuple):

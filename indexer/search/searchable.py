@@ -45,10 +45,13 @@ class Searchable(Protocol):
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
         """The `k` best hits; with `count`, the totals and facets too."""
 
-    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
+    def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
+        """The id and the best passage's score of those of the hits that are here."""
+
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         """Those of the hits that are here, with their titles and snippets, in any order."""
 
-    def pages(self, ids: Sequence[int]) -> list[StoredPage]:
+    def pages(self, ids: Sequence[int], sections: bool = False) -> list[StoredPage]:
         """Those of the pages that are here, in any order."""
 
     def most_linked(self, limit: int) -> list[LinkedPage]: ...
@@ -87,11 +90,14 @@ class MultiSearcher:
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
         return merged(self.ask(lambda each: each.search(plan, k, count)), k)
 
-    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
-        return [hit for found in self.ask(lambda each: each.fetch(plan, hits, explain)) for hit in found]
+    def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
+        return [score for found in self.ask(lambda each: each.passage_scores(plan, hits)) for score in found]
 
-    def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        return [page for found in self.ask(lambda each: each.pages(ids)) for page in found]
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
+        return [hit for found in self.ask(lambda each: each.fetch(plan, hits, explain, passages)) for hit in found]
+
+    def pages(self, ids: Sequence[int], sections: bool = False) -> list[StoredPage]:
+        return [page for found in self.ask(lambda each: each.pages(ids, sections)) for page in found]
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
         pages = [page for found in self.ask(lambda each: each.most_linked(limit)) for page in found]

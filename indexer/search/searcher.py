@@ -81,14 +81,16 @@ class BaseSearcher(ABC):
         filetype: str = "",
         after: str = "",
         before: str = "",
+        passages: int = 0,
     ) -> Results:
         """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax.
 
-        `site`, `category`, `lang` and `filetype` narrow the hits to one entry of the facets.
+        `site`, `category`, `lang` and `filetype` narrow the hits to one entry of the facets. `passages` adds so many
+        of each hit's best passages.
         """
         narrowing = site, category, lang, filetype, after, before
         rest = _tuple(prefer), _tuple(like), min_score, explain, "literal" if literal else syntax, *narrowing, sort
-        return self.results(SearchOptions(query, limit, offset, model, match, *rest))
+        return self.results(SearchOptions(query, limit, offset, model, match, *rest, passages))
 
     def top(
         self,
@@ -118,7 +120,7 @@ class BaseSearcher(ABC):
         ]
 
     def page(self, url: str) -> StoredPage | None:
-        return page_at(self._acquire()[0], url)
+        return page_at(self._acquire()[0], url, sections=True)
 
     def most_linked(self, limit: int = 10) -> list[LinkedPage]:
         """The pages of highest PageRank."""

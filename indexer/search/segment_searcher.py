@@ -1,6 +1,7 @@
 """One segment answering one query."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -8,8 +9,11 @@ import numpy as np
 from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array
 from indexer.highlight.highlighter import Highlighter
+from indexer.highlight.matches import Matches
 from indexer.index import bitset
+from indexer.index.outline import Label, Outline
 from indexer.index.postings import DocSet
+from indexer.index.stored import StoredDoc
 from indexer.index.terms import BODY, OTHER, TERM, key
 from indexer.printable import printable, without_direction_overrides
 from indexer.query.tree import Phrase, Prefix, Term
@@ -19,7 +23,7 @@ from indexer.search.matching import matching
 from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.postings_cache import PostingsCache
 from indexer.search.pruned import PrunedScorer
-from indexer.search.results import Hit, LinkedPage, StoredPage
+from indexer.search.results import Hit, LinkedPage, PageSection, Passage, SectionLink, StoredPage
 from indexer.search.searchable import ScoredDoc, TopDocs
 from indexer.search.segment_cache import SegmentCache
 
@@ -30,12 +34,32 @@ def _among_greatest(values: Array, k: int) -> Array:
     return mask
 
 
+def _link(url: str, label: Label) -> SectionLink:
+    """A page that is itself a `#/route` has no room for another fragment."""
+    return SectionLink(printable(label.title), f"{url}#{label.fragment}" if label.fragment and "#" not in url else url)
+
+
+def _passage(url: str, title: str, label: Label | None, text: str) -> Passage:
+    link = _link(url, label or Label(title, "", 1))
+    return Passage(link.title, link.url, without_direction_overrides(text))
+
+
+def _sections(url: str, doc: StoredDoc, outline: Outline) -> list[PageSection]:
+    sections, start, done = [], 0, doc.ends[1] + 1
+    for section in range(len(outline)):
+        label, offset = outline.label(section), outline.offset(section)
+        link, start, done = _link(url, label), start + len(doc.content[done:offset].decode()), offset
+        sections.append(PageSection(link.title, link.url, start, label.level))
+    return sections
+
+
 class SegmentSearcher:
     """A Searchable. It keeps the postings that it has decoded, so make one for each query."""
 
     def __init__(self, cache: SegmentCache, analyzer: Analyzer) -> None:
         self._cache, self._analyzer, self._segment = cache, analyzer, cache.segment
         self._postings = PostingsCache(cache)
+        self._last_highlighter: tuple[Plan, Highlighter] | None = None
 
     def statistics(self) -> CollectionStatistics:
         live = self._cache.segment_reader.live
@@ -74,9 +98,15 @@ class SegmentSearcher:
                 hit.date = int(self._segment.columns["date"][hit.doc])
         return self._counted(plan, hits, matches) if count else TopDocs(hits)
 
-    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool) -> list[Hit]:
+    def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
+        if not (hits := self._own(hits)):
+            return []
+        highlighter = self._highlighter(plan, np.array([hit.doc for hit in hits]))
+        return [(hit.id, highlighter.passage_score(hit.doc)) for hit in hits]
+
+    def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         segment, postings, fields = self._segment, self._postings, plan.field_ids
-        if not (hits := sorted([hit for hit in hits if hit.segment == segment.name], key=lambda hit: hit.doc)):
+        if not (hits := self._own(hits)):
             return []
         docs = np.array([hit.doc for hit in hits])
         has = [(typed, bitset.contains(postings.bitset(leaf, fields), docs.data)) for typed, leaf in plan.words]
@@ -85,7 +115,7 @@ class SegmentSearcher:
         filetypes, codes = segment.columns.labels["filetype"], segment.columns["filetype"][docs].tolist()
         fetched = []
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
-            title, snippet = highlighter.highlight(row, segment.stored.doc(hit.doc))
+            title, snippet, labels = highlighter.highlight(hit.doc)
             fetched.append(
                 Hit(
                     url=hit.url,
@@ -102,22 +132,24 @@ class SegmentSearcher:
                     if explain
                     else None,
                     filetype=filetypes[codes[row]] or None,
+                    section=_link(hit.url, labels[0]) if labels and labels[0] else None,
+                    more_sections=[_link(hit.url, label) for label in labels[1:] if label],
+                    passages=[_passage(hit.url, title.text, *each) for each in highlighter.passages(hit.doc, passages)]
+                    if passages
+                    else None,
                 )
             )
         return fetched
 
-    def pages(self, ids: Sequence[int]) -> list[StoredPage]:
-        docs, stored = (
-            np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.segment_reader.live),
-            self._segment.stored,
-        )
-        found = zip(
-            stored.urls(docs.tolist()), map(stored.doc, docs.tolist()), self._categories_and_dates(docs), strict=True
-        )
-        return [
-            StoredPage(url, printable(doc.title), without_direction_overrides(doc.text), *rest)
-            for url, doc, rest in found
-        ]
+    def pages(self, ids: Sequence[int], sections: bool = False) -> list[StoredPage]:
+        stored, pages = self._segment.stored, []
+        docs = np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.segment_reader.live)
+        for doc, (category, date) in zip(docs.tolist(), self._categories_and_dates(docs), strict=True):
+            url, page = stored.url(doc), stored.doc(doc)
+            title, text = printable(page.title), without_direction_overrides(page.text)
+            outline = _sections(url, page, stored.outline(doc)) if sections else []
+            pages.append(StoredPage(url, title, text, category, date, outline))
+        return pages
 
     def most_linked(self, limit: int) -> list[LinkedPage]:
         docs, stored = np.flatnonzero(self._cache.segment_reader.live), self._segment.stored
@@ -142,6 +174,9 @@ class SegmentSearcher:
         vector_lengths = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
         self._cache.vector_lengths = statistics.version, vector_lengths
 
+    def _own(self, hits: Sequence[ScoredDoc]) -> list[ScoredDoc]:
+        return sorted([hit for hit in hits if hit.segment == self._segment.name], key=attrgetter("doc"))
+
     def _best(self, docs: Array, scores: Array, k: int, dates: Array | None = None) -> list[tuple[float, int, int]]:
         """(score, ~id, doc), as the pruning kernel gives them: of equal scores, the lower id is the greater."""
         kept = _among_greatest(scores if dates is None else dates[docs], k)
@@ -157,6 +192,9 @@ class SegmentSearcher:
         return TopDocs(hits, *self._cache.facets.count(matches, full, self._segment.compiled))
 
     def _highlighter(self, plan: Plan, docs: Array) -> Highlighter:
+        """The one that scored the passages also serves to fetch the hits."""
+        if (last := self._last_highlighter) and last[0] is plan and last[1].rows.keys() >= set(docs.tolist()):
+            return last[1]
         wanted, fields = DocSet.of(docs, self._segment.size), plan.field_ids
         body, other = (
             [
@@ -166,8 +204,9 @@ class SegmentSearcher:
             ]
             for field in (BODY, OTHER)
         )
-        terms = [(each.width, each.weight) for each in plan.highlights]
-        return Highlighter(self._analyzer, terms, body, other, docs, compiled=self._segment.compiled)
+        matches = Matches.of([(each.width, each.weight) for each in plan.highlights], body, other, docs)
+        self._last_highlighter = plan, Highlighter(self._analyzer, self._segment, docs, matches, plan.passage_width)
+        return self._last_highlighter[1]
 
     def _categories_and_dates(self, docs: Array) -> list[tuple[str | None, str | None]]:
         columns = self._segment.columns

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from indexer.analysis.passages import CHINESE_CHARACTERS, LATIN_CHARACTERS
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.tokens import LONGEST_TOKEN
 from indexer.config import Ranking
@@ -22,6 +23,7 @@ from indexer.search.similarity import K1, B, bm25_idf, classic_idf
 # A Chinese word's characters count for 1 each, as the score must not hang on how the page was segmented.
 _BIGRAM_WEIGHT, _CJK_WORD_WEIGHT = 0.5, 0.25
 _SHORT_QUERY = 4  # words
+_PASSAGE_WORDS = LATIN_CHARACTERS // 6
 _ARTICLES = ("a", "an", "the")
 _STOP_WORD_PROXIMITY = 4.0  # every page has the words of `is not`, so their order is all that tells
 _FARTHEST_PAIR = 4  # positions
@@ -177,7 +179,7 @@ class Weigher:
         return known
 
     def plan(self, query: Query, feedback: Sequence[QueryTerm] = (), *, for_results: bool = False) -> Plan:
-        """`for_results` adds what totals and snippets need."""
+        """`for_results` adds what totals and passages need."""
         terms = self._terms(query)
         terms += feedback
         leaves = [leaf for term in terms for leaf in term.idf_of or (term.leaf,)]
@@ -267,3 +269,6 @@ class Weigher:
             weight = sum(self._idf(word.leaf) for word in quoted)
             highlights.append(Highlight(phrase_of(quoted), sum(len(word.terms) for word in quoted), weight))
         plan.highlights = list(dict.fromkeys(highlights))
+        plan.passage_width = (
+            CHINESE_CHARACTERS if 2 * sum([word.cjk for word in words]) > len(words) else _PASSAGE_WORDS
+        )

@@ -10,6 +10,7 @@ import click
 from indexer import Hit, QueryError, Results
 from indexer.printable import printable
 
+_SEPARATOR = "›"
 _AROUND = 36  # characters of a query shown on each side of a fault
 
 
@@ -29,13 +30,23 @@ def _marked(text: str, highlights: Sequence[tuple[int, int]], *, bold: bool = Fa
 def _lines(rank: int, hit: Hit) -> list[str]:
     filetype = hit.filetype and hit.filetype != "html" and hit.filetype.upper()
     facts = printable("".join(f"  {fact}" for fact in (filetype, hit.date, hit.category) if fact))
-    lines = [_styled(printable(hit.url), fg="green") + _styled(facts, dim=True), _marked(hit.snippet, hit.highlights)]
+    link = _styled(printable((hit.section or hit).url), fg="green")
+    lines = [link + _styled(facts, dim=True), _marked(hit.snippet, hit.highlights)]
+    for passage in hit.passages or ():
+        lines.append(
+            _styled(f"{_SEPARATOR} {printable(passage.title)}", bold=True)
+            + "  "
+            + _styled(printable(passage.url), fg="green")
+        )
+        lines += [f"  {printable(line)}" for line in passage.text.split("\n")]
     if hit.missing and not hit.pinned:
         lines.append(_styled(printable(f"Missing: {', '.join(hit.missing)}"), dim=True))
     if hit.explanation is not None:
         lines += [f"{part:10.4f}  {printable(name)}" for name, part in hit.explanation.items()]
         lines.append(f"{hit.score:10.4f}  score")
     title = _marked(hit.title or hit.url, hit.title_highlights, bold=True)
+    if hit.section:
+        title += _styled(f" {_SEPARATOR} {printable(hit.section.title)}", bold=True)
     pin = _styled("[Pinned] ", fg="yellow") if hit.pinned else ""
     return [f"{rank:2}. {pin}{title}", *(f"    {line}" for line in lines if line), ""]
 

@@ -11,6 +11,7 @@ import click
 from msgspec import structs
 
 from indexer.errors import QueryError, UsageError
+from indexer.query.limits import MOST_PASSAGES
 from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, SearchOptions, Syntax
 from indexer.search.searcher import BaseSearcher
 from searchbot.cli.listing import listing, pointing
@@ -35,6 +36,9 @@ from searchbot.peers.opening import open_searcher
 @click.option("--prefer", multiple=True, metavar="CATEGORY", help="Lift this category. Repeatable.")
 @click.option(
     "--like", multiple=True, metavar="URL", help="Move toward this page; alone, find similar ones. Repeatable."
+)
+@click.option(
+    "--passages", type=click.IntRange(0, MOST_PASSAGES), default=0, metavar="N", help="Show each hit's N best passages."
 )
 @click.option("--explain", is_flag=True, help="Show each score's parts.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result object.")

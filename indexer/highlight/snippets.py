@@ -1,7 +1,7 @@
-"""Finding the passage of a doc that best covers the query, and the matches in it.
+"""Finding the two lines of a doc that best cover the query, and the matches in them.
 
 The index knows the matches' positions, and the stored offset samples say roughly where those are in the text. So only
-the few hundred bytes around the passage are tokenized again.
+the few hundred bytes around them are tokenized again.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from indexer.analysis.folding import MOST_CODES_PER_BYTE, Folded, FoldingTable, fold_into, to_code_points
 from indexer.analysis.tokens import CHARACTER, ScanState, Tokens, room_for, scan_into
 from indexer.arrayfile import Array
+from indexer.highlight.matches import Matches, bisect
 from indexer.index.stored import OTHER_BASE
 from indexer.kernels import Kernel, fixed_types, i64
 
@@ -19,19 +20,27 @@ HEADER = 7
 _WINDOW_BYTES = 180
 _OTHER_SHARE = 0.8  # the other text is shown only when it has clearly more of the query
 _USUAL_BYTES_PER_POSITION = 5.0
+_NOTHING = 0, 0, 0, 0, 0
 _OPENING_BYTES = 2000  # where a page usually says what it is about
 USUAL_BYTES, MOST_BYTES = 1 << 12, 1 << 18  # of a passage or title. Matches beyond MOST_BYTES are not highlighted.
 
 
-class Matches(NamedTuple):
-    """Doc by doc, in order of position. Positions in the other text count from OTHER_BASE."""
+class Scope(NamedTuple):
+    """The window that a snippet is taken from. With no matches, it stands for the whole text."""
 
-    positions: Array
-    highlights: Array  # for each match, its index among the plan's highlights
-    widths: Array  # of each highlight, in positions
-    weights: Array
-    offsets: Array  # scratch, one for each match
-    last_window: Array  # scratch, one for each highlight
+    first_match: int = 0
+    end_match: int = 0
+    start: int = 0  # of its section, in bytes
+    end: int = 0
+
+
+class Scratch(NamedTuple):
+    offsets: Array  # one for each match
+    last_window: Array  # one for each highlight
+
+
+def make_scratch(matches: Matches) -> Scratch:
+    return Scratch(np.empty(len(matches.positions)), np.empty(len(matches.weights), np.int64))
 
 
 class Buffers(NamedTuple):
@@ -49,40 +58,31 @@ def make_buffers(size: int) -> Buffers:
     return Buffers(folded, room_for(codes), np.zeros(0, np.uint8), spans, out)
 
 
-def _bisect(values: Array, low: int, high: int, step: int, target: int) -> int:
-    """The first of `low`, `low + step` and so on whose value is at least `target`, or the first not below `high`."""
-    count = (high - low + step - 1) // step
-    while count:
-        half = count // 2
-        if values[low + half * step] < target:
-            low, count = low + (half + 1) * step, count - half - 1
-        else:
-            count = half
-    return low
-
-
-def _estimate_offsets(samples: Array, matches: Matches, first: int, end: int) -> None:
-    at, bytes_per_position = 0, _USUAL_BYTES_PER_POSITION
+def _estimate_offsets(samples: Array, matches: Matches, first: int, end: int, offsets: Array) -> None:
+    at, bytes_per_position = (
+        _sample_at(samples, matches.positions[first]) if first < end else 0,
+        _USUAL_BYTES_PER_POSITION,
+    )
     for match in range(first, end):
         while at + 2 < len(samples) and samples[at + 2] <= matches.positions[match]:
             at += 2
         position, offset = i64(samples[at]), i64(samples[at + 1])
         if at + 2 < len(samples) and samples[at + 2] != OTHER_BASE:
             bytes_per_position = (i64(samples[at + 3]) - offset) / (i64(samples[at + 2]) - position)
-        matches.offsets[match] = offset + bytes_per_position * (matches.positions[match] - position)
+        offsets[match] = offset + bytes_per_position * (matches.positions[match] - position)
 
 
-def _best_window(samples: Array, matches: Matches, first: int, end: int) -> tuple[float, int, int]:
+def _best_window(samples: Array, matches: Matches, first: int, end: int, scratch: Scratch) -> tuple[float, int, int]:
     """The score, first position and last position of the window that has most of the query, close and early."""
-    _estimate_offsets(samples, matches, first, end)
-    offsets, best, best_first, best_last = matches.offsets, 0.0, 0, 0
-    for term in range(len(matches.last_window)):
-        matches.last_window[term] = -1
+    _estimate_offsets(samples, matches, first, end, scratch.offsets)
+    offsets, best, best_first, best_last = scratch.offsets, 0.0, 0, 0
+    for term in range(len(scratch.last_window)):
+        scratch.last_window[term] = -1
     for start in range(first, end):
         covered, last, at = 0.0, start, start
         while at < end and offsets[at] - offsets[start] <= _WINDOW_BYTES:
-            if matches.last_window[matches.highlights[at]] != start:
-                matches.last_window[matches.highlights[at]] = start
+            if scratch.last_window[matches.highlights[at]] != start:
+                scratch.last_window[matches.highlights[at]] = start
                 covered += matches.weights[matches.highlights[at]]
                 last = at
             at += 1
@@ -125,8 +125,10 @@ def _append_spans(
 ) -> int:
     """Append the start and end of each match in the tokenized text, whose first position is `base`. Overlaps merge."""
     out, before = buffers.out, size
-    for match in range(first, _bisect(matches.positions, first, end, 1, base + position_count)):
+    for match in range(first, bisect(matches.positions, first, end, 1, base + position_count)):
         start, stop = _span(matches, match, base, position_count, buffers.spans)
+        if start == stop:  # before the origin, in the section above
+            continue
         if size > before and start <= out[size - 1]:
             out[size - 1] = max(stop, out[size - 1])
         else:
@@ -136,16 +138,16 @@ def _append_spans(
 
 def _sample_at(samples: Array, position: int) -> int:
     """The index of the last sample at or before a position."""
-    return _bisect(samples, 0, len(samples), 2, position + 1) - 2
+    return bisect(samples, 0, len(samples), 2, position + 1) - 2
 
 
 def _around(samples: Array, field_start: int, field_end: int, first: int, last: int) -> tuple[int, int]:
     """The start and end of enough text around the positions from `first` to `last`."""
     size = len(samples)
     earliest = i64(samples[_sample_at(samples, first) + 1]) - SNIPPET_BYTES // 2
-    before = _bisect(samples, 1, size, 2, earliest + 1) - 2
-    after = _bisect(samples, 1, size, 2, i64(samples[_sample_at(samples, last) + 1]) + 2 * SNIPPET_BYTES)
-    start = i64(samples[before]) if before > _bisect(samples, 1, size, 2, field_start) else field_start
+    before = bisect(samples, 1, size, 2, earliest + 1) - 2
+    after = bisect(samples, 1, size, 2, i64(samples[_sample_at(samples, last) + 1]) + 2 * SNIPPET_BYTES)
+    start = i64(samples[before]) if before > bisect(samples, 1, size, 2, field_start) else field_start
     return start, min(i64(samples[after]), field_end) if after < size else field_end
 
 
@@ -155,22 +157,22 @@ def _to_tokenize(samples: Array, matches: Matches, first: int, end: int, start: 
     Returns its first position, its start and end, and the range of those matches.
     """
     size = len(samples)
-    opening, closing = _bisect(samples, 1, size, 2, start) - 1, _bisect(samples, 1, size, 2, stop) - 1
-    first = _bisect(matches.positions, first, end, 1, i64(samples[opening]))
-    end = _bisect(matches.positions, first, end, 1, i64(samples[closing])) if closing < size else end
+    opening, closing = max(bisect(samples, 1, size, 2, start + 1) - 3, 0), bisect(samples, 1, size, 2, stop) - 1
+    first = bisect(matches.positions, first, end, 1, i64(samples[opening]))
+    end = bisect(matches.positions, first, end, 1, i64(samples[closing])) if closing < size else end
     reach = 0
     for match in range(first, end):
         reach = max(reach, matches.positions[match] + matches.widths[matches.highlights[match]])
     if first == end:
-        return 0, 0, 0, 0, 0
-    before, after = _sample_at(samples, matches.positions[first]), _bisect(samples, 0, size, 2, reach)
-    stop = min(i64(samples[after + 1]), stop) if after < size else stop
-    return i64(samples[before]), i64(samples[before + 1]), stop, first, end
+        return _NOTHING
+    before, after = _sample_at(samples, matches.positions[first]), bisect(samples, 0, size, 2, reach)
+    start, stop = i64(samples[before + 1]), min(i64(samples[after + 1]), stop) if after < size else stop
+    return (i64(samples[before]), start, stop, first, end) if start < stop <= start + MOST_BYTES else _NOTHING
 
 
 @fixed_types
 @Kernel
-def find_passage(
+def find_snippet(
     table: FoldingTable,
     content: bytes,
     samples: Array,
@@ -178,40 +180,44 @@ def find_passage(
     headings_end: int,
     text_end: int,
     matches: Matches,
-    first: int,
-    end: int,
+    row: int,
+    scope: Scope,
+    may_be_other: bool,
+    scratch: Scratch,
     buffers: Buffers,
 ) -> int:
-    """For a doc whose matches are those from `first` to `end`. Returns how much of `buffers.out` it has written:
+    """For the doc at this index among those of the matches. Returns how much of `buffers.out` it has written:
 
     out    := header (start end)* (start end)*           the title's highlights, then the passage's, in code points
     header := title_edge_count start end at_start at_end core_start core_end
 
-    `start` and `end` are the passage's bytes in the content; `at_start` and `at_end` say whether its field starts and
-    ends there too. The core, in code points, is the part that a snippet must keep.
+    `start` and `end` are the passage's bytes in the content; `at_start` and `at_end` say whether its field or section
+    starts and ends there too. The core, in code points, is the part that a snippet must keep.
     """
-    out, size = buffers.out, HEADER
-    in_text = _bisect(matches.positions, first, end, 1, i64(samples[0]) if len(samples) else OTHER_BASE)
-    in_other = _bisect(matches.positions, in_text, end, 1, OTHER_BASE)
-    text_window, other_window = (
-        _best_window(samples, matches, in_text, in_other),
-        _best_window(samples, matches, in_other, end),
-    )
+    out, size, first, end = buffers.out, HEADER, matches.bounds[row], matches.bounds[row + 1]
+    in_text = bisect(matches.positions, first, end, 1, i64(samples[0]) if len(samples) else OTHER_BASE)
+    in_other = bisect(matches.positions, in_text, end, 1, OTHER_BASE)
+    window_start, window_end, field_start, field_end = scope
+    if not window_end:
+        window_start, window_end, field_start, field_end = in_text, in_other, headings_end + 1, text_end
+    text_window = _best_window(samples, matches, window_start, window_end, scratch)
+    other_window = _best_window(samples, matches, in_other, end if may_be_other else in_other, scratch)
     other = _OTHER_SHARE * other_window[0] > text_window[0] or text_end == headings_end + 1
-    field_start, field_end = (text_end + 1, len(content)) if other else (headings_end + 1, text_end)
+    if other:
+        field_start, field_end = text_end + 1, len(content)
     score, first_position, last_position = other_window if other else text_window
     start, stop = field_start, min(field_start + 2 * SNIPPET_BYTES, field_end)
     if score:
         start, stop = _around(samples, field_start, field_end, first_position, last_position)
     stop = _character_start(content, min(stop, start + MOST_BYTES), field_end)
     title_stop = _character_start(content, min(title_end, MOST_BYTES), title_end)
-    if MOST_CODES_PER_BYTE * max(stop - start, title_stop) >= len(buffers.folded.codes):
-        raise BufferError
     out[1], out[2], out[3], out[4], out[5], out[6] = start, stop, start == field_start, stop == field_end, 0, 0
 
     # The title and then the passage, in one loop so that the tokenizer is compiled in once.
     title = 0, 0, title_stop, first, in_text
-    passage = _to_tokenize(samples, matches, in_text, end, start, stop) if score else (0, 0, 0, 0, 0)
+    passage = _to_tokenize(samples, matches, in_other if other else in_text, end, start, stop) if score else _NOTHING
+    if MOST_CODES_PER_BYTE * max(passage[2] - passage[1], title_stop) >= len(buffers.folded.codes):
+        raise BufferError
     base = position_count = 0
     for origin, run in ((0, title), (start, passage)):
         base, run_start, run_end, first_match, end_match = run
@@ -220,9 +226,9 @@ def find_passage(
             _tokenize(table, content, origin, run_start, run_end, buffers) if first_match < end_match else 0
         )
         size = _append_spans(matches, first_match, end_match, base, position_count, buffers, size)
-    core_first = _bisect(matches.positions, in_text, end, 1, first_position)
+    core_first = bisect(matches.positions, in_text, end, 1, first_position)
     for match in range(
-        core_first, _bisect(matches.positions, core_first, end, 1, min(last_position + 1, base + position_count))
+        core_first, bisect(matches.positions, core_first, end, 1, min(last_position + 1, base + position_count))
     ):
         start, stop = _span(matches, match, base, position_count, buffers.spans)
         out[5], out[6] = start if match == core_first else out[5], max(stop, out[6])

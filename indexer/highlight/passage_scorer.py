@@ -1,0 +1,193 @@
+"""Scoring a doc's passages: windows of positions that lie within one section.
+
+    score := the sum over terms of idf * (saturate(freq in the window) + heading score + section score)
+
+The first part is BM25's with no length norm. It saturates early, since a passage that answers has most of the words,
+and need not repeat them. A term of the page's title or the section's heading counts in full for each of the section's
+windows, so where those say it all, the first window wins.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import Array
+from indexer.highlight.matches import Matches, bisect
+from indexer.index.outline import HEADING_END, POSITION, read_u32, section_number
+from indexer.index.stored import OTHER_BASE, OUTLINE, SAMPLES, StoredArrays
+from indexer.kernels import Kernel, fixed_types, i64
+
+NO_SECTION = -1  # the text before the first heading, or of a doc with no outline
+_K1 = 0.4
+_SATURATED = 1e12  # a frequency
+_HEADING_WEIGHT, _HEADING_LENGTH = 0.3, 6  # in a heading of so many positions, a term has half of that weight
+_SECTION_WEIGHT, _SECTION_B = 0.3, 0.2
+_TIE = 1e-9
+
+
+class Windows(NamedTuple):
+    """For each match, the window that starts with it."""
+
+    scores: Array
+    ends: Array  # the first match beyond it
+    sections: Array
+
+
+class BestWindows(NamedTuple):
+    """The same number for each doc, the best first."""
+
+    starts: Array  # each is a match, or -1
+    scores: Array
+    title_shares: Array  # for each doc: of the weight of the terms that it has, the part that its title has
+
+
+class _Freqs(NamedTuple):
+    """Of each term."""
+
+    title: Array
+    section: Array
+    window: Array
+
+
+def _saturate(freq: float) -> float:
+    return freq * (_K1 + 1) / (freq + _K1)
+
+
+def _change(matches: Matches, freqs: Array, match: int, amount: int) -> float:
+    """Change a term's frequency, and return by how much that changes the score."""
+    term = matches.highlights[match]
+    freqs[term] += amount
+    return float(matches.weights[term] * (_saturate(freqs[term]) - _saturate(freqs[term] - amount)))
+
+
+def _section_score(
+    matches: Matches, first: int, end: int, heading: tuple[int, int], width: int, freqs: _Freqs
+) -> float:
+    """What all of a section's windows score before their own matches count. It sets their frequencies to begin with."""
+    score, (start, heading_end) = 0.0, heading
+    for term in range(len(matches.weights)):
+        freqs.section[term] = freqs.window[term] = 0.0
+    for match in range(first, end):
+        term = matches.highlights[match]
+        freqs.section[term] += 1
+        if matches.positions[match] < heading_end:
+            freqs.window[term] = _SATURATED
+    heading_score = _HEADING_WEIGHT * _HEADING_LENGTH / (_HEADING_LENGTH + heading_end - start)
+    norm = 1 + _SECTION_B * (matches.positions[end - 1] - start) / width
+    for term in range(len(matches.weights)):
+        parts = _SECTION_WEIGHT * freqs.section[term] / (freqs.section[term] + norm)
+        parts += heading_score if freqs.window[term] else 0.0
+        freqs.window[term] += freqs.title[term]
+        score += matches.weights[term] * (parts + _saturate(freqs.window[term]))
+    return score
+
+
+def _slide(matches: Matches, first: int, end: int, width: int, score: float, freqs: Array, windows: Windows) -> None:
+    beyond = first
+    for match in range(first, end):
+        while beyond < end and matches.positions[beyond] < matches.positions[match] + width:
+            score += _change(matches, freqs, beyond, 1)
+            beyond += 1
+        windows.scores[match], windows.ends[match] = score, beyond
+        score += _change(matches, freqs, match, -1)
+
+
+def _section_at(records: Array, outline: int, low: int, high: int, position: int) -> int:
+    """The last section from `low` and before `high` that starts at or before a position."""
+    while high - low > 1:
+        middle = (low + high) // 2
+        if section_number(records, outline, middle, POSITION) <= position:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+def _score_windows(
+    stored: StoredArrays, doc: int, matches: Matches, first: int, end: int, width: int, freqs: _Freqs, windows: Windows
+) -> None:
+    records, outline = stored.records, stored.ends[stored.parts * doc + OUTLINE - 1]
+    has_outline = stored.parts > OUTLINE and stored.ends[stored.parts * doc + OUTLINE] > outline
+    count, section = read_u32(records, outline) if has_outline else 0, NO_SECTION
+    while first < end:
+        section = _section_at(records, outline, section, count, matches.positions[first])
+        stop, start, heading_end = end, i64(0), i64(0)
+        if section + 1 < count:
+            stop = bisect(matches.positions, first, end, 1, section_number(records, outline, section + 1, POSITION))
+        if section != NO_SECTION:
+            start = section_number(records, outline, section, POSITION)
+            heading_end = section_number(records, outline, section, HEADING_END)
+        score = _section_score(matches, first, stop, (start, heading_end), width, freqs)
+        _slide(matches, first, stop, width, score, freqs.window, windows)
+        for match in range(first, stop):
+            windows.sections[match] = section
+        first = stop
+
+
+def _title_share(matches: Matches, first: int, end: int, title_freqs: Array) -> float:
+    """Given the matches in the main text. It spoils the title's frequencies."""
+    in_title = elsewhere = 0.0
+    for term in range(len(title_freqs)):
+        in_title += matches.weights[term] if title_freqs[term] else 0.0
+    for match in range(first, end if in_title else first):
+        if not title_freqs[matches.highlights[match]]:
+            title_freqs[matches.highlights[match]] = 1.0
+            elsewhere += matches.weights[matches.highlights[match]]
+    return in_title / (in_title + elsewhere) if in_title else 0.0
+
+
+def _take_best(windows: Windows, first: int, end: int, by_section: bool) -> tuple[int, float]:
+    """The start and score of the best window left. Those that overlap it go too, and perhaps all of its section."""
+    best, best_score = -1, 0.0
+    for match in range(first, end):
+        if windows.scores[match] > best_score + _TIE:
+            best, best_score = match, windows.scores[match]
+    for match in range(first, end if best >= 0 else first):
+        overlaps = windows.ends[match] > best and match < windows.ends[best]
+        if overlaps or (by_section and windows.sections[match] == windows.sections[best]):
+            windows.scores[match] = 0.0
+    return best, best_score
+
+
+@fixed_types
+@Kernel
+def score_passages(
+    stored: StoredArrays,
+    docs: Array,
+    matches: Matches,
+    width: int,
+    by_section: bool,
+    freqs: _Freqs,
+    windows: Windows,
+    best: BestWindows,
+) -> None:
+    """With `by_section`, a doc's best windows are all of different sections."""
+    wanted = len(best.starts) // len(docs)
+    for row in range(len(docs)):
+        first, end = matches.bounds[row], matches.bounds[row + 1]
+        samples, samples_end = stored.ends[stored.parts * docs[row]], stored.ends[stored.parts * docs[row] + SAMPLES]
+        text_position = read_u32(stored.records, samples) if samples < samples_end else OTHER_BASE
+        in_text = bisect(matches.positions, first, end, 1, text_position)
+        in_other = bisect(matches.positions, in_text, end, 1, OTHER_BASE)
+        for term in range(len(freqs.title)):
+            freqs.title[term] = 0.0
+        for match in range(first, in_text):
+            freqs.title[matches.highlights[match]] = _SATURATED
+        _score_windows(stored, docs[row], matches, in_text, in_other, width, freqs, windows)
+        for place in range(row * wanted, (row + 1) * wanted):
+            best.starts[place], best.scores[place] = _take_best(windows, in_text, in_other, by_section)
+        if in_text == in_other:  # the title is then the only passage
+            for term in range(len(freqs.title)):
+                best.scores[row * wanted] += matches.weights[term] * _saturate(freqs.title[term])
+        best.title_shares[row] = _title_share(matches, in_text, in_other, freqs.title)
+
+
+def best_windows(
+    stored: StoredArrays, docs: Array, matches: Matches, width: int, wanted: int, *, by_section: bool, compiled: bool
+) -> tuple[Windows, BestWindows]:
+    size, count, terms = len(matches.positions), wanted * len(docs), len(matches.weights)
+    windows = Windows(np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64))
+    best = BestWindows(np.empty(count, np.int64), np.empty(count), np.empty(len(docs)))
+    freqs = _Freqs(np.empty(terms), np.empty(terms), np.empty(terms))
+    score_passages.form(compiled)(stored, docs, matches, width, by_section, freqs, windows, best)
+    return windows, best
