@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from indexer.store.page import NoSnippet, Page, Raw
 from searchbot.config.content import Site
 from searchbot.content.dates import parse_time
-from searchbot.content.links import ROBOT_NAME
 from searchbot.content.markup import Document
+
+ROBOT_NAME = "searchbot"
 
 _MAX_LENGTH = 2000
 # Commas, semicolons and spaces all divide directives. A date holds those too, so it runs to the next directive.

@@ -11,6 +11,7 @@ from searchbot.content.characters import HAN, one_line, preformatted
 from searchbot.content.errors import UnreadableError
 from searchbot.content.filetypes import attachment_name, filetype_by_name, name_of
 from searchbot.content.language import language_of
+from searchbot.content.markdown import markdown_sections
 from searchbot.content.metadata import MAX_TITLE, summary_of
 from searchbot.content.outline import MAX_SECTION_TITLE, MAX_SECTIONS
 from searchbot.content.phrases import drop_phrases
@@ -97,7 +98,7 @@ def page_of(url: str, raw: Raw, filetype: str, contents: Contents, config: Extra
         date=contents.date,
         language=language_of(text or title, "".join(raw.header("content-language")[:1])),
         filetype=filetype,
-        sections=sections,
+        sections=markdown_sections(text) if filetype == "txt" else sections,
         unread=contents.unread,
     )
 

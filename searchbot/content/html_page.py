@@ -3,8 +3,7 @@
 from indexer.store.page import NoSnippet, Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content.characters import one_line
-from searchbot.content.dates import last_modified, publication_date
-from searchbot.content.directives import directives_of
+from searchbot.content.dates import publication_date
 from searchbot.content.language import language_of
 from searchbot.content.lineblocks import divide
 from searchbot.content.markup import Document
@@ -35,18 +34,17 @@ def parse_html(url: str, document: Document, raw: Raw, config: Extraction) -> Pa
     description = drop_phrases(metas.get("description") or metas.get("og:description", ""), config)
     root = next((element.attributes for element in document.declarations if element.tag == "html"), {})
     declared = root.get("lang") or root.get("xml:lang") or metas.get("content-language") or metas.get("og:locale")
-    page = Page(
+    return Page(
         url,
         title=one_line(drop_phrases(title, config)),
         headings=drop_phrases(headings, config),
         text=text,
         other=drop_phrases(other, config),
         summary=summary_of(opening, description),
-        date=selection.date or publication_date(document, metas, classes.bylines, url) or last_modified(raw),
+        date=selection.date or publication_date(document, metas, classes.bylines, url),
         language=language_of(f"{title} {text}", declared or "".join(raw.header("content-language")[:1])),
         sections=sections,
         custom_fields=selection.custom_fields,
         unmatched_selectors=selection.unmatched,
         nosnippet=NoSnippet.OTHER if document.nosnippet_phrases or unquoted.intersection(rest) else NoSnippet.NONE,
     )
-    return directives_of(document, raw, config.site_of(url)[1]).applied_to(page)

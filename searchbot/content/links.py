@@ -1,4 +1,4 @@
-"""Where a page points, and what it tells robots."""
+"""Where a page points."""
 
 import re
 from collections.abc import Iterable
@@ -8,14 +8,11 @@ from indexer.store.page import Link, Raw
 from searchbot.content.markup import Document, Element
 
 MAX_ANCHOR_TEXT = 200
-ROBOT_NAME = "searchbot"
 
 _NOFOLLOW = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
 _SOON = re.compile(r"\s*0*(?:10|\d?)(?!\d)")  # seconds
 _LINK_HEADER = re.compile(r"""<([^<>]*)>[^,<]*\brel="?canonical\b""", re.IGNORECASE)
-# Directives that take a value. Anything else before a colon is the name of a robot.
-_VALUED = frozenset(["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"])
 
 
 def base_of(document: Document, url: str, encoding: str) -> str:
@@ -63,21 +60,6 @@ def refresh_target(document: Document, raw: Raw, base: str, encoding: str) -> tu
         if found and (reference := "".join(found.groups("")).strip()):
             return canonical(reference, base, encoding), not noscript and bool(_SOON.match(value))
     return None, False
-
-
-def robot_directives(document: Document, raw: Raw) -> set[str]:
-    """The words of meta robots and X-Robots-Tag that are meant for all robots, or for this one."""
-    directives: set[str] = set()
-    metas = [meta.attributes.get("content", "") for meta in _metas(document, "name", ["robots", ROBOT_NAME])]
-    for value in (*metas, *raw.header("x-robots-tag")):
-        robot = ROBOT_NAME
-        for part in value.lower().split(","):
-            name, colon, rest = (piece.strip() for piece in part.partition(":"))
-            if colon and name not in _VALUED and " " not in name:
-                robot, part = name, rest
-            if robot in (ROBOT_NAME, "*") and ":" not in part:
-                directives.update(part.replace(";", " ").split())
-    return directives | {"noindex", "nofollow"} if "none" in directives else directives
 
 
 def _metas(document: Document, key: str, names: list[str]) -> Iterable[Element]:

@@ -9,6 +9,8 @@ from indexer.store.page import Page, Raw
 from searchbot.config.content import Extraction
 from searchbot.content import links
 from searchbot.content.characters import one_line, preformatted, unwrapped
+from searchbot.content.dates import last_modified
+from searchbot.content.directives import directives_of
 from searchbot.content.errors import ENCRYPTED, ENCRYPTED_PDF, UnsupportedTypeError, as_unreadable_error
 from searchbot.content.files import Contents, Part, page_of
 from searchbot.content.filetypes import content_type_of, response_filetype
@@ -37,18 +39,18 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     encoding, html = html_to_unicode(content_type, raw.body, url=url) if filetype == "html" else ("utf-8", "")
     document = parse(html)
     base = links.base_of(document, url, encoding)
-    directives = links.robot_directives(document, raw)
+    directives = directives_of(document, raw, config.site_of(url)[1])
     page = parse_html(url, document, raw, config) if filetype == "html" else _parse_file(url, raw, filetype, config)
-    nofollow = "nofollow" in directives
     page = replace(
-        page,
-        links=links.links_of(document, base, encoding, not nofollow),
+        directives.applied_to(page),
+        date=page.date or last_modified(raw),
+        links=links.links_of(document, base, encoding, not directives.nofollow),
         canonical=links.declared_canonical(document, raw, url, base, encoding),
     )
     refresh, soon = links.refresh_target(document, raw, base, encoding)
     refresh = None if refresh == url else refresh
     moved = bool(refresh) and soon and len(page.text) < _STUB
-    return ParseResult(page, "noindex" in directives, nofollow, refresh, moved)
+    return ParseResult(page, directives.noindex, directives.nofollow, refresh, moved)
 
 
 def name_only_page(url: str, raw: Raw, reason: str, config: Extraction) -> Page | None:

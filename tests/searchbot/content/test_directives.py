@@ -4,7 +4,10 @@ from indexer.store.page import NoSnippet, Raw
 from searchbot.config.content import Site
 from searchbot.content.directives import Directives, directives_of
 from searchbot.content.markup import parse
-from tests.documents import prose, read
+from tests.crawls import Folder
+from tests.documents import prose, read, reading
+from tests.loopback import Site as Server
+from tests.loopback import page
 
 NOON = 1277467200  # of 25 June 2010, in UTC
 
@@ -40,3 +43,23 @@ def test_what_is_marked_data_nosnippet_is_searched_but_is_in_nothing_that_is_sho
     page = read(f"<main><div>Price: <{tag} data-nosnippet>nine <b>crowns</b></{tag}></div><p>{prose(1)}</p></main>")
     assert (page.other, page.nosnippet) == ("nine crowns", NoSnippet.OTHER)
     assert "crowns" not in page.text + page.summary
+
+
+def test_a_file_has_its_directives_its_date_and_its_headings():
+    headers = [("X-Robots-Tag", "noindex max-snippet:0"), ("Last-Modified", "Tue, 05 Mar 2024 10:00:00 GMT")]
+    result = reading("# Tides\n\n## Use", "text/markdown", headers=[*headers, ("Date", "8 Mar 2024 10:00:00 GMT")])
+    assert (result.noindex, result.page.nosnippet, result.page.date) == (True, NoSnippet.ALL, "2024-03-05")
+    assert [section.title for section in result.page.sections] == ["Tides", "Use"]
+
+
+def test_ignore_noindex_brings_a_fresh_wiki_page_back_with_what_it_links_to(tmp_path):
+    fresh = '<meta name="robots" content="noindex,nofollow"><p>Edited <a href="/form">form</a>'
+    folder = Folder(tmp_path)
+    with Server(
+        {"/": page("home", "/wiki/a", "/other"), "/wiki/a": fresh, "/other": fresh, "/form": page("form")}
+    ) as site:
+        folder.crawl(site.url(), "--delay", 0)
+        assert folder.pages() == ["/"]
+        folder.configure('[sites."127.0.0.1/wiki"]', "ignore_noindex = true")
+        folder.crawl()
+    assert folder.pages() == ["/", "/form", "/wiki/a"]
