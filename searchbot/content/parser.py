@@ -15,6 +15,7 @@ from searchbot.content.errors import ENCRYPTED, ENCRYPTED_PDF, UnsupportedTypeEr
 from searchbot.content.files import Contents, Part, page_of
 from searchbot.content.filetypes import content_type_of, response_filetype
 from searchbot.content.html_page import parse_html
+from searchbot.content.markdown import markdown_sections
 from searchbot.content.markup import parse
 
 _STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
@@ -81,7 +82,8 @@ def _parse_file(url: str, raw: Raw, filetype: str, config: Extraction) -> Page:
         from searchbot.content.office import read_office
 
         filetype, contents = read_office(raw.body, filetype)
-    return page_of(url, raw, filetype, contents, config)
+    page = page_of(url, raw, filetype, contents, config)
+    return replace(page, sections=markdown_sections(page.text)) if filetype == "txt" else page
 
 
 def _read_text(raw: Raw) -> Contents:

@@ -7,7 +7,7 @@ from functools import cache
 
 from indexer.analysis.word_list import read_word_list
 from indexer.suggest.english import is_english
-from searchbot.content.characters import HAN, UNSPACED, preformatted, unwrapped
+from searchbot.content.characters import HAN, UNSPACED, preformatted
 
 # A font that draws a radical and its ideograph with one glyph may name the radical. NFKC knows the Kangxi radicals.
 # For the CJK Radicals Supplement, from U+2E80, this is Unicode's Equivalent_Unified_Ideograph.
@@ -24,7 +24,7 @@ _ITEM = re.compile(r"第.{1,6}?[章节節条條]|[（(]?[一二三四五六七�
 # PDFium writes U+FFFE for a hyphen and the line break after it.
 _HYPHENATED = re.compile(r"(?<![^\W\d_])([^\W\d_]{1,40})\ufffe(?=([^\W\d_]{1,40}))")
 _PHRASE = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-_NARROWEST = 12  # characters in a full line
+_NARROWEST, _WIDE = 12, 25  # characters: a line may be full from the first, and is taken to be from the second
 _NEIGHBOURS = 4
 
 
@@ -52,7 +52,7 @@ def _mended_chinese(page: str) -> str:
     """Wide letter spacing reads as spaces. Chinese has none between its words, so none is lost by dropping them."""
     if page.isascii():
         return page
-    return unwrapped("".join(_joined(_SPACE.sub("", page.translate(_IDEOGRAPHS)).split("\n"))))
+    return "".join(_joined(_SPACE.sub("", page.translate(_IDEOGRAPHS)).split("\n")))
 
 
 def _joined(lines: list[str]) -> Iterator[str]:
@@ -63,7 +63,7 @@ def _joined(lines: list[str]) -> Iterator[str]:
             yield line + "\n" * (number + 1 < len(lines))
             continue
         near = widths[max(number - _NEIGHBOURS, 0) : number] + widths[number + 1 : number + 1 + _NEIGHBOURS]
-        full = len(line) >= _NARROWEST and 0.9 <= max(near) / widths[number] <= 1.1
+        full = len(line) >= (_NARROWEST if 0.9 <= max(near) / widths[number] <= 1.1 else _WIDE)
         across = (line[-left:] + after[:right] for left in (1, 2, 3) for right in (1, 2, 3))
         yield line if full or not _long_words().isdisjoint(across) else line + "\n"
 

@@ -44,6 +44,10 @@ def test_offsets_hold_after_unwrapping_and_dropped_phrases():
         ),
         ("关于放假的通知\n道路施工期间请各单位注意安全", None),
         ("一、单位应当按时足额缴存\n二、职工可以按照规定提取", None),
+        (
+            "单位和职工应当按时足额缴\n存并且不得逾期或者少缴纳\n款项\n附则",
+            "单位和职工应当按时足额缴存并且不得逾期或者少缴纳款项\n附则",
+        ),
         ("生 活 垃 圾 分 类", "生活垃圾分类"),
         ("⻄安市⼈⺠政府", "西安市人民政府"),
         ("We fund long-\nterm care", "We fund long-term care"),
