@@ -47,9 +47,11 @@ def sample(name):
         return samples.read(name)
 
 
-def scan(*pages):
+def scan(*pages, angle=0):
     """A PDF of pictures of English text."""
-    pictures = [page.render(2, crop=(0, 600, 300, 60)).to_pil().convert("L") for page in PdfDocument(pdf(*pages))]
+    pictures = [
+        page.render(2, crop=(0, 600, 300, 60)).to_pil().convert("L").rotate(angle) for page in PdfDocument(pdf(*pages))
+    ]
     out = io.BytesIO()
     pictures[0].save(out, "PDF", save_all=True, append_images=pictures[1:])
     return out.getvalue()

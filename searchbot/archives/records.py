@@ -6,13 +6,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import orjson
 
 from indexer.store.page import Link, Page, PageRecord, Raw
+
+if TYPE_CHECKING:
+    import zipfile
 
 MAX_RECORD = 64 << 20
 TOO_LARGE = f"it is larger than {MAX_RECORD >> 20} MiB"
@@ -53,7 +55,7 @@ OTHER_TYPE = Skipped("not a type that is read")
 
 
 @contextmanager
-def unzipped(path: Traversable) -> Iterator[io.BufferedIOBase]:
+def unzipped(path: "Path | zipfile.Path") -> Iterator[io.BufferedIOBase]:
     """A file's bytes, through gzip if they are compressed, whatever its name says."""
     with path.open("rb") as opened, io.BufferedReader(cast(io.RawIOBase, opened), 1 << 20) as file:
         yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file

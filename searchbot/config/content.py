@@ -70,7 +70,7 @@ class Extraction:
     thickness: int = 3  # lines to a block
     threshold: int = 150  # characters in a block at which the main text may begin
     drop_phrases: tuple[str, ...] = ()
-    ocr_pages: int = 10  # scanned pages to read in one PDF: at about five seconds each, they fit crawl.timeout
+    ocr_pages: int = 10  # scanned pages to read in one PDF: at about four seconds each, they fit crawl.timeout
     # The sections of these names, which go wherever this one does.
     sites: Mapping[str, Site] = field(default_factory=dict, metadata=DERIVED)  # by `site_prefix`
     fields: Mapping[str, str] = field(default_factory=dict, metadata=DERIVED)

@@ -25,8 +25,13 @@ def test_status_counts_scans_and_reprocess_reads_them_once_it_can(tmp_path, monk
         assert folder.status()["unread_scans"] == 0
 
 
+def test_a_page_that_is_upside_down_is_read():
+    lines = "Water is off on Monday\nPlease fill a kettle"
+    assert read(scan(lines, angle=180)).text == lines
+
+
 def test_reading_stops_at_the_budget_or_before_the_time_limit(monkeypatch):
-    monkeypatch.setattr(ocr, "_recognise", lambda page: "Words")
+    monkeypatch.setattr(ocr, "_recognise", lambda page, engine: "Words")
     body = scan("One", "Two", "Three")
     pages = [read(body, ocr_pages=budget) for budget in (0, 2, 3)]
     assert [(len(page.sections), page.unread) for page in pages] == [(0, ""), (2, PAST_OCR_BUDGET), (3, "")]
