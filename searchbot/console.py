@@ -1,13 +1,20 @@
 """Talking to a person on standard error: notes, progress, errors and the exit status."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from indexer.errors import BusyError, SearchbotError, UsageError
 from indexer.printable import printable
 from indexer.progress import wait_listeners
+
+Watcher = Callable[[str, int], None]
+"""Called after each step of a crawl's progress, with the URL last fetched and the number that have failed."""
+
+
+def unwatched(url: str, errors: int) -> None:
+    """The watcher of a caller who does not ask."""
 
 
 class Console:
@@ -48,6 +55,12 @@ class Console:
             self._stage, self._bar = stage, tqdm(desc=stage, total=total, initial=done, unit="", leave=False)
         self._bar.total = total
         self._bar.update(done - self._bar.n)
+
+    def watch_crawl(self, url: str, errors: int) -> None:
+        """What the bar shows after its counts. The URL is last, since the bar is cut to the terminal's width."""
+        if self._stage:
+            self._bar.bar_format = "{desc}: {n_fmt}/{total_fmt} |{bar:10}| {elapsed}{postfix}"
+            self._bar.set_postfix_str(f"{errors:,} error{'s' * (errors != 1)}, {printable(url)}", refresh=False)
 
     def clear(self) -> None:
         if self._stage:

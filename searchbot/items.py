@@ -18,6 +18,14 @@ class FetchedItem:
 
 
 @dataclass(frozen=True, slots=True)
+class RedirectItem:
+    """A redirect whose target may hold a session token."""
+
+    visit: Visit
+    result: FetchResult
+
+
+@dataclass(frozen=True, slots=True)
 class ExtractedItem:
     visit: Visit
     raw: Raw | None = field(repr=False)  # None for a file that cannot be read

@@ -32,12 +32,13 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
 }
 DOWNLOADER_MIDDLEWARES = {
+    "searchbot.middlewares.login.LoginMiddleware": 50,
     "searchbot.middlewares.robots.RobotsMiddleware": 100,
     "searchbot.middlewares.rendering.RenderingMiddleware": 150,
     "searchbot.middlewares.revalidation.RevalidationMiddleware": 200,
-    "searchbot.middlewares.credentials.CredentialsMiddleware": 300,
     "searchbot.middlewares.retry.RetryMiddleware": 550,
     "searchbot.middlewares.politeness.PolitenessMiddleware": 800,
+    "searchbot.middlewares.credentials.CredentialsMiddleware": 820,  # after the wait, for the latest cookies
 }
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}  # statuses and depths are the frontier's business
 

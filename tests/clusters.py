@@ -1,6 +1,7 @@
 """Folders in shards, their servers, and interlinked sites that fall on chosen shards."""
 
 import contextlib
+import json
 import random
 import uuid
 from dataclasses import replace
@@ -93,6 +94,20 @@ def without_dask(monkeypatch):
         return contextlib.nullcontext(LocalExecutor(folder, config))
 
     monkeypatch.setattr("searchbot.cluster.collection.workers", workers)
+
+
+def either_folder(tmp_path, monkeypatch, shards, *settings):
+    """A plain folder or one in shards, for a test that must hold of both."""
+    folder = Folder(tmp_path, *settings)
+    if shards:
+        without_dask(monkeypatch)
+        make_shards(folder.path)
+    return folder
+
+
+def titles(folder):
+    """Each stored page's, by URL, on whichever shard."""
+    return {each["url"]: each["title"] for each in map(json.loads, folder.run("export").out.splitlines())}
 
 
 def folder_at(path):

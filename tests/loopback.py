@@ -37,6 +37,7 @@ class Hit:
     path: str
     headers: Message
     time: float
+    body: bytes = b""
 
 
 def page(title, *links, text=None, head=""):
@@ -132,7 +133,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site = self.server.site
-        reply = site.answer(Hit(self.path, self.headers, time.monotonic()))
+        reply = site.answer(
+            Hit(self.path, self.headers, time.monotonic(), self.rfile.read(int(self.headers["Content-Length"] or 0)))
+        )
         if site.stopped.wait(reply.delay) or reply.status == 0:
             self.close_connection = True
             return

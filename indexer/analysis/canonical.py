@@ -54,6 +54,12 @@ def canonical(url: str, base: str | None = None, encoding: str = "utf-8") -> str
     return result if len(result) <= MAX_LENGTH else None
 
 
+def route_of(url: str) -> str:
+    """The fragment by which a page's scripts choose what to show, such as `#/setup`. Empty for any other."""
+    found = re.fullmatch(r"[^#]*(#!?/[^#]{1,500})(?:#.*)?", url.strip(), re.DOTALL)
+    return normal_escapes(quote(found[1], "!#$%&'()*+,/:;=?@", errors="replace")) if found else ""
+
+
 def normal_escapes(text: str) -> str:
     """RFC 3986's normal form: unreserved characters bare, and escapes in upper case."""
     return _ESCAPES.sub(_escape, text)

@@ -14,9 +14,10 @@ def page_id(url: str) -> int:
 
 def page_ids(url: str) -> tuple[int, ...]:
     """The ids that a page may have, given its URL as a browser shows it, or the id that it was imported under."""
-    from indexer.analysis.canonical import canonical  # its parser is slow to import, and few queries need it
+    from indexer.analysis.canonical import canonical, route_of  # its parser is slow to import, and few queries need it
 
-    return tuple(dict.fromkeys(map(page_id, (url, canonical(url) or url))))
+    plain = canonical(url) or url
+    return tuple(dict.fromkeys(map(page_id, (url, plain + route_of(url), plain))))
 
 
 def host_of(url: str) -> str:

@@ -37,9 +37,22 @@ MIGRATIONS = [
                 "unread TEXT NOT NULL DEFAULT ''",
                 "sections BLOB",
             ),
+            "urls": (
+                "lastmod REAL",
+                "outdated INTEGER NOT NULL DEFAULT 0",
+                "forbidden INTEGER NOT NULL DEFAULT 0",
+                "authenticated INTEGER NOT NULL DEFAULT 0",
+            ),
+            "handovers": ("lastmod REAL",),
         },
-        # Office files are now read, so what was of another type is due at once.
-        statements=("UPDATE urls SET interval = NULL WHERE state = 'unsupported'",),
+        statements=(
+            "CREATE TABLE faults (seed TEXT PRIMARY KEY, message TEXT NOT NULL)",
+            # Office files are now read, so what was of another type is due at once.
+            "UPDATE urls SET interval = NULL WHERE state = 'unsupported'",
+            # Format 1 kept no lastmod, and stored "not found" pages, which look alike. Both must be read again.
+            "UPDATE urls SET digest = NULL, etag = NULL, modified = NULL WHERE sitemap OR "
+            "(host, gist) IN (SELECT host, gist FROM urls WHERE stored GROUP BY 1, 2 HAVING count(*) > 1)",
+        ),
     ),
 ]
 

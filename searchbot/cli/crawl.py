@@ -44,4 +44,8 @@ def command(
 
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     options = CrawlOptions.of(seeds=(*map(parse_seed, urls), *(read_seeds(seeds) if seeds else ())), **given)
-    return run.collection(shards, cluster).crawl(options, run.console.progress).report(run.console)
+    return (
+        run.collection(shards, cluster)
+        .crawl(options, run.console.progress, run.console.watch_crawl)
+        .report(run.console)
+    )

@@ -19,7 +19,7 @@ from searchbot.cluster.reposts import mark_cross_shard_duplicates
 from searchbot.collection.base import Collection, Result
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
-from searchbot.console import Console, explain
+from searchbot.console import Console, Watcher, explain, unwatched
 
 if TYPE_CHECKING:
     from indexer.indexing.shard_update import IndexOptions, ShardUpdate, UpdateResult
@@ -59,11 +59,11 @@ class ShardedCollection(Collection):
         if writes or not self._has_all_shards():
             read_layout(self.folder)
 
-    def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult":
+    def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult":
         from searchbot.cluster.crawl import crawl_shards
 
         layout = plan_layout(self.folder, self.shards, self.cluster, bool(options.seeds))
-        return crawl_shards(self.folder, workers(self.folder, self.config, layout), options, progress)
+        return crawl_shards(self.folder, workers(self.folder, self.config, layout), options, progress, watcher)
 
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
         from indexer.indexing.update import run_update

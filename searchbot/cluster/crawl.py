@@ -17,6 +17,7 @@ from searchbot.cluster.reposts import mark_cross_shard_duplicates
 from searchbot.cluster.run import LinkBatch, ShardProgress
 from searchbot.cluster.seed_group import ForwardedLink
 from searchbot.cluster.shard_crawl import CrawlPosition, ShardCrawl
+from searchbot.console import Watcher, unwatched
 from searchbot.crawling.result import CrawlResult
 from searchbot.frontier.options import CrawlOptions, Seed, SeedOptions
 from searchbot.frontier.runs import CrawlStats
@@ -29,7 +30,11 @@ _FINISH_REASONS = "failed", "stopped", "finished"  # the crawl's is the first of
 
 
 def crawl_shards(
-    folder: Path, connection: AbstractContextManager[ShardExecutor], options: CrawlOptions, progress: Progress = silent
+    folder: Path,
+    connection: AbstractContextManager[ShardExecutor],
+    options: CrawlOptions,
+    progress: Progress = silent,
+    watcher: Watcher = unwatched,
 ) -> CrawlResult:
     with writer_lock(folder), connection as executor:
         with executor.start(ShardCrawl) as jobs:
@@ -38,7 +43,7 @@ def crawl_shards(
                 raise SearchbotError(f"There are no seeds in {folder}. Run `searchbot crawl URL`, or pass --data DIR.")
             jobs.each(ShardCrawl.align, _alignment(jobs.each(ShardCrawl.sync_seeds, seeds)))
             jobs.each(ShardCrawl.begin, replace(options, seeds=options.seeds or tuple(map(Seed, seeds))))
-            _exchange_until_done(jobs, options, progress)
+            _exchange_until_done(jobs, options, progress, watcher)
             jobs.each(ShardCrawl.stop, "stopped")
             results = jobs.each(ShardCrawl.end, _finished_groups(jobs))
         mark_cross_shard_duplicates(folder, executor)
@@ -70,7 +75,9 @@ def _alignment(positions: Sequence[CrawlPosition]) -> CrawlPosition:
     return CrawlPosition(max(position.run for position in positions), stages)
 
 
-def _exchange_until_done(jobs: ShardJobs[ShardCrawl], options: CrawlOptions, progress: Progress) -> None:
+def _exchange_until_done(
+    jobs: ShardJobs[ShardCrawl], options: CrawlOptions, progress: Progress, watcher: Watcher
+) -> None:
     """Only forwarded links wake an idle shard. So the crawl ends when all are idle and there is nothing to forward."""
     deadline = time.monotonic() + (options.max_time or math.inf)
     while True:
@@ -78,6 +85,7 @@ def _exchange_until_done(jobs: ShardJobs[ShardCrawl], options: CrawlOptions, pro
         forwarded = _forward(jobs, reports, _grants(reports, options.max_pages))
         fetched = sum(report.fetched for report in reports)
         progress("Crawling", fetched, fetched + sum(report.queued for report in reports))
+        watcher(max(report.latest for report in reports)[1], sum(report.failed for report in reports))
         enough = sum(report.pages for report in reports) >= (options.max_pages or math.inf)
         if enough or time.monotonic() > deadline or (not forwarded and all(report.idle for report in reports)):
             return

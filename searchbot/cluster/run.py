@@ -1,6 +1,7 @@
 """One shard's run. It does not end when its queue is empty, since another shard may still forward links to it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
@@ -16,7 +17,6 @@ from searchbot.crawling.run import Run
 from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.options import CrawlOptions, Seed
 from searchbot.frontier.seed_group import SeedGroup
-from searchbot.frontier.seeds import seeds_of
 
 _BATCH = 5_000
 _IDLE_WAIT = 1.0  # seconds, unless it is woken
@@ -37,6 +37,8 @@ class ShardProgress:
     allowance: int
     fetched: int
     queued: int
+    failed: int
+    latest: tuple[float, str]  # the time and the URL of the last fetch
 
 
 class ShardRun(Run):
@@ -49,6 +51,10 @@ class ShardRun(Run):
         self._finished: Mapping[int, int] = {}
         self._sent: Sequence[ForwardedLink] = ()
         super().__init__(store, config, replace(options, max_pages=None, max_time=None), silent)
+        self._latest, self.watcher = (0.0, ""), self._note_fetch
+
+    def _note_fetch(self, url: str, errors: int) -> None:
+        self._latest = time.time(), url
 
     def _seed_group(self, key: int) -> ShardSeedGroup:
         group = ShardSeedGroup(self.db, key, self.config.crawl, self.addresses.blocked, self._shard_id)
@@ -84,27 +90,32 @@ class ShardRun(Run):
             with transaction(self.db):
                 for group in groups:
                     group.acknowledge(self._sent)
+        idle = self.is_exhausted()
         self._sent = [link for group in groups for link in group.pending(_BATCH)]
         batch = LinkBatch(self._sent, [redirect for group in groups for redirect in group.unsent_redirects()])
-        if idle := self.dispatcher.exhausted:
+        if idle:
             self._allowance = self._pages  # the rest is for shards that have work
-        return ShardProgress(batch, idle, self._pages, self._allowance, self.log.stats.fetched, self.queued)
+        stats = self.log.stats
+        return ShardProgress(
+            batch, idle, self._pages, self._allowance, stats.fetched, self.queued, stats.failed, self._latest
+        )
 
     def deliver(self, batch: LinkBatch) -> None:
         # The senders will forget these links, so not even a power cut may lose them.
         with durable_transaction(self.db):
             for redirect in batch.seed_redirects:
                 self.groups_by_name[redirect.group].receive_redirect(redirect)
-            for name, url, weight, depth, hops, sitemap in batch.links:
+            for name, url, weight, depth, hops, sitemap, lastmod in batch.links:
                 self.groups_by_name[name].schedule({url: weight}, depth, None, hops, sitemap)
+                if lastmod:
+                    self.groups_by_name[name].note_lastmods({url: lastmod}, sitemap)
         self._allowance += batch.grant
         self._wakeup.set()
 
     def replay(self, names: Sequence[int]) -> None:
         """Follow these groups' stored links, so that seeds which this run did not crawl keep their pages."""
         with transaction(self.db):
-            for name in names:
-                self.groups_by_name[name].replay(seeds_of(self.groups_by_name[name]))
+            self._replay([self.groups_by_name[name] for name in names])
 
     def end(self, finished: Mapping[int, int]) -> CrawlResult:
         """`finished` has the name and `conclusive_run` of each group whose crawl is complete on every shard."""

@@ -1,16 +1,16 @@
 """A seed group on one shard. Links to other shards' hosts are saved for forwarding, in their page's transaction."""
 
 import sqlite3
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from indexer.analysis.urls import host_of
 from indexer.shards import ShardId
 from searchbot.config.crawl import Crawl
-from searchbot.frontier.crawldb import Outlinks, UrlRecord, url_id
+from searchbot.frontier.crawldb import FEED, Outlinks, UrlRecord, url_id
 from searchbot.frontier.seed_group import SeedGroup, _Link
 
-_FORWARD = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1)
+_FORWARD = """INSERT INTO handovers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1, NULL)
     ON CONFLICT (territory, id) DO UPDATE
     SET round = ?3, weight = ?5, depth = ?6, hops = ?7, pending = 1 WHERE round != ?3 OR depth > ?6"""
 
@@ -22,6 +22,7 @@ class ForwardedLink(NamedTuple):
     depth: int
     hops: int
     sitemap: bool
+    lastmod: float | None
 
 
 class SeedRedirect(NamedTuple):
@@ -52,7 +53,7 @@ class ShardSeedGroup(SeedGroup):
         local, remote = {}, []
         seen = {} if sitemap else self._seen
         for url, weight in outlinks.items():
-            if url in seen and seen[url] <= depth:
+            if (url in seen and seen[url] <= depth) or weight == FEED:
                 continue
             # A link that is cut stays on this shard, which records why.
             if self.owns(url) or self._cut(_Link(url, 0, host_of(url), weight, None, None), depth, hops, sitemap):
@@ -63,17 +64,25 @@ class ShardSeedGroup(SeedGroup):
         self.db.executemany(_FORWARD, remote)
         super().schedule(local, depth, source, hops, sitemap)
 
+    def note_lastmods(self, lastmods: Mapping[str, float], sitemap: bool) -> None:
+        remote = [(at, self.id, url_id(url, sitemap)) for url, at in lastmods.items() if not self.owns(url)]
+        update = "UPDATE handovers SET lastmod = ?1, pending = 1 WHERE territory = ? AND id = ? AND lastmod IS NOT ?1"
+        self.db.executemany(update, remote)
+        super().note_lastmods(lastmods, sitemap)
+
     def pending(self, limit: int) -> list[ForwardedLink]:
         query = (
-            "SELECT url, weight, depth, hops, sitemap FROM handovers INDEXED BY handovers_pending "
+            "SELECT url, weight, depth, hops, sitemap, lastmod FROM handovers INDEXED BY handovers_pending "
             "WHERE territory = ? AND round = ? AND pending LIMIT ?"
         )
         return [ForwardedLink(self.name, *row) for row in self.db.execute(query, (self.id, self.round, limit))]
 
     def acknowledge(self, links: Iterable[ForwardedLink]) -> None:
-        """Their owners have them on disk. One that was found by a shorter path meanwhile must be sent again."""
-        rows = [(self.id, url_id(each.url, each.sitemap), each.depth) for each in links if each.group == self.name]
-        self.db.executemany("UPDATE handovers SET pending = 0 WHERE territory = ? AND id = ? AND depth = ?", rows)
+        """Their owners have them on disk. One that has a shorter path or a new lastmod by now must be sent again."""
+        own = [each for each in links if each.group == self.name]
+        rows = [(self.id, url_id(each.url, each.sitemap), each.depth, each.lastmod) for each in own]
+        update = "UPDATE handovers SET pending = 0 WHERE territory = ? AND id = ? AND depth = ? AND lastmod IS ?"
+        self.db.executemany(update, rows)
 
     def _extend_scope(self, url: str, source: str | None = None) -> bool:
         if source and (redirect := SeedRedirect(self.name, url, source)) not in self.seed_redirects:

@@ -11,7 +11,7 @@ from indexer.progress import Progress
 from indexer.shards import ShardId
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
-from searchbot.console import Console
+from searchbot.console import Console, Watcher, unwatched
 
 if TYPE_CHECKING:  # each is slow to load, and most commands need none
     from indexer.indexing.shard_update import IndexOptions, UpdateResult
@@ -52,7 +52,7 @@ class Collection(ABC):
         """Refuse if this is only part of a cluster; for writing, unless the cluster is run from here."""
 
     @abstractmethod
-    def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult": ...
+    def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult": ...
 
     @abstractmethod
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":

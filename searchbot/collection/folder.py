@@ -9,7 +9,7 @@ from indexer.progress import Progress
 from indexer.shards import ShardId
 from searchbot.collection.base import Collection
 from searchbot.collection.shard import UNSHARDED, Shard
-from searchbot.console import Console
+from searchbot.console import Console, Watcher, unwatched
 
 if TYPE_CHECKING:
     from indexer.indexing.shard_update import IndexOptions, UpdateResult
@@ -27,10 +27,10 @@ class FolderCollection(Collection):
     def require_all_shards(self, *, writes: bool = False) -> None:
         """It is the only one."""
 
-    def crawl(self, options: "CrawlOptions", progress: Progress) -> "CrawlResult":
+    def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult":
         from searchbot.crawling.launch import crawl
 
-        return crawl(self.folder, self.config, options, progress)
+        return crawl(self.folder, self.config, options, progress, watcher)
 
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
         from indexer.indexing.update import update_index

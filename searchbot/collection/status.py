@@ -40,6 +40,7 @@ def _merged(each: Sequence[Status]) -> Status:
         runs=_runs(run for status in each for run in status.runs),
         progress=_progress([status.progress for status in each]),
         advice=list(dict.fromkeys(line for status in each for line in status.advice)),
+        faults=list(dict.fromkeys(line for status in each for line in status.faults)),
     )
 
 

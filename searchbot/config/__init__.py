@@ -6,7 +6,7 @@ from pathlib import Path
 
 from indexer.config import IndexConfig, load
 from searchbot.config.content import Dedup, Extraction, Site, check_fields, site_prefix
-from searchbot.config.crawl import Crawl
+from searchbot.config.crawl import Crawl, robot_name
 from searchbot.config.serve import Serve
 
 
@@ -22,7 +22,8 @@ class Config(IndexConfig):
     def __post_init__(self) -> None:
         check_fields(self.fields)
         sites = {site_prefix(key): site for key, site in self.sites.items()}
-        object.__setattr__(self, "extraction", replace(self.extraction, sites=sites, fields=self.fields))
+        robot = robot_name(self.crawl.user_agent)
+        object.__setattr__(self, "extraction", replace(self.extraction, sites=sites, fields=self.fields, robot=robot))
 
 
 def load_config(folder: Path) -> Config:

@@ -74,6 +74,7 @@ class Extraction:
     # The sections of these names, which go wherever this one does.
     sites: Mapping[str, Site] = field(default_factory=dict, metadata=DERIVED)  # by `site_prefix`
     fields: Mapping[str, str] = field(default_factory=dict, metadata=DERIVED)
+    robot: str = field(default="searchbot", metadata=DERIVED)  # of crawl.user_agent: a meta tag may be meant for it
 
     def __post_init__(self) -> None:
         if not 1 <= self.thickness <= 100:

@@ -13,10 +13,30 @@ class Credential:
     user: str = ""
     password_env: str = ""
     token_env: str = ""
+    login_url: str = ""  # with this, the user and the password go in that page's form
+    user_field: str = ""
+    password_field: str = ""
+    form_fields: Mapping[str, str] = field(default_factory=dict)  # further values for the form
+    cookie_env: str = ""
+    headers_env: Mapping[str, str] = field(default_factory=dict)  # by the header's name
 
     def __post_init__(self) -> None:
-        if bool(self.user) != bool(self.password_env) or bool(self.user) == bool(self.token_env):
-            raise ValueError("give either user and password_env, or token_env")
+        if bool(self.user) != bool(self.password_env) or (self.user and self.token_env) or not self.variables():
+            raise ValueError("give either user and password_env, or token_env, or cookie_env or headers_env")
+        if self.login_url and not self.user:
+            raise ValueError("login_url needs user and password_env")
+        if (self.user_field or self.password_field or self.form_fields) and not self.login_url:
+            raise ValueError("user_field, password_field and form_fields need login_url")
+        for name, variable in self.headers_env.items():
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name) or not variable:
+                raise ValueError('headers_env must name headers and variables, as in { "X-Api-Key" = "WIKI_KEY" }')
+            if name.lower() == "cookie":
+                raise ValueError("give cookies in cookie_env, and not in headers_env")
+
+    def variables(self) -> list[str]:
+        return [
+            name for name in (self.password_env, self.token_env, self.cookie_env, *self.headers_env.values()) if name
+        ]
 
 
 @dataclass(frozen=True)

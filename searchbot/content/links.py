@@ -9,6 +9,8 @@ from searchbot.content.markup import Document, Element
 
 MAX_ANCHOR_TEXT = 200
 
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_MAX_FEEDS = 5
 _NOFOLLOW = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
 _SOON = re.compile(r"\s*0*(?:10|\d?)(?!\d)")  # seconds
@@ -36,9 +38,23 @@ def links_of(document: Document, base: str, encoding: str, follow: bool) -> tupl
         if reference not in resolved:
             resolved[reference] = canonical(reference, base, encoding)
         if target := resolved[reference]:
-            followed = follow and not ("rel" in anchor.attributes and _NOFOLLOW.search(anchor.attributes["rel"]))
+            followed = follow and ("rel" not in anchor.attributes or is_followed(anchor.attributes["rel"]))
             links[Link(target, anchor.text[:MAX_ANCHOR_TEXT], followed)] = None
     return tuple(links)
+
+
+def is_followed(rel: str) -> bool:
+    return not _NOFOLLOW.search(rel)
+
+
+def feeds_of(document: Document, base: str, encoding: str) -> tuple[str, ...]:
+    declared = [element.attributes for element in document.declarations if element.tag == "link"]
+    feeds = [each for each in declared if each.get("type") in _FEED_TYPES and "alternate" in each.get("rel", "")]
+    return tuple(
+        url
+        for each in feeds[:_MAX_FEEDS]
+        if (url := canonical(each.get("href") or "#", base, encoding)) and url != base
+    )
 
 
 def declared_canonical(document: Document, raw: Raw, url: str, base: str, encoding: str) -> str | None:

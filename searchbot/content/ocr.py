@@ -1,5 +1,6 @@
 """Reading the scanned pages of a PDF with RapidOCR, whose package holds its models for Chinese and English."""
 
+import os
 import signal
 import time
 from contextlib import closing
@@ -68,6 +69,7 @@ def _confidence(result: Any) -> float:
 
 @cache
 def _engine() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it as it loads
     from rapidocr import RapidOCR
 
     settings = {

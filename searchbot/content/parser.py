@@ -17,6 +17,7 @@ from searchbot.content.filetypes import content_type_of, response_filetype
 from searchbot.content.html_page import parse_html
 from searchbot.content.markdown import markdown_sections
 from searchbot.content.markup import parse
+from searchbot.content.scripts import RENDERED, script_links
 
 _STUB = 500  # characters: a page that says more than this before it refreshes is a page in its own right
 
@@ -26,8 +27,9 @@ class ParseResult:
     page: Page
     noindex: bool = False
     nofollow: bool = False
-    refresh: str | None = None  # where a meta refresh leads
+    refresh: str | None = None  # where a meta refresh, or a script that does the same, leads
     moved: bool = False  # whether the page is no more than that redirect
+    feeds: tuple[str, ...] = ()
 
 
 @as_unreadable_error()
@@ -40,18 +42,22 @@ def parse_page(url: str, raw: Raw, config: Extraction) -> ParseResult:
     encoding, html = html_to_unicode(content_type, raw.body, url=url) if filetype == "html" else ("utf-8", "")
     document = parse(html)
     base = links.base_of(document, url, encoding)
-    directives = directives_of(document, raw, config.site_of(url)[1])
+    directives = directives_of(document, raw, config.site_of(url)[1], config.robot)
     page = parse_html(url, document, raw, config) if filetype == "html" else _parse_file(url, raw, filetype, config)
+    scripted = script_links(html, base, encoding, not directives.nofollow, bool(raw.header(RENDERED)))
+    file, _, route = url.partition("#")
     page = replace(
         directives.applied_to(page),
         date=page.date or last_modified(raw),
-        links=links.links_of(document, base, encoding, not directives.nofollow),
-        canonical=links.declared_canonical(document, raw, url, base, encoding),
+        links=links.links_of(document, base, encoding, not directives.nofollow) + scripted.links,
+        canonical=None if route else links.declared_canonical(document, raw, url, base, encoding),  # routes share it
     )
     refresh, soon = links.refresh_target(document, raw, base, encoding)
-    refresh = None if refresh == url else refresh
+    refresh, soon = (scripted.redirect, True) if scripted.redirect and not soon else (refresh, soon)
+    refresh = None if refresh == file else refresh
     moved = bool(refresh) and soon and len(page.text) < _STUB
-    return ParseResult(page, directives.noindex, directives.nofollow, refresh, moved)
+    feeds = () if directives.nofollow else links.feeds_of(document, base, encoding)
+    return ParseResult(page, directives.noindex, directives.nofollow, refresh, moved, feeds)
 
 
 def name_only_page(url: str, raw: Raw, reason: str, config: Extraction) -> Page | None:

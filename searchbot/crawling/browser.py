@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from ada_url import join_url
 from scrapy.http import Response
 
 from indexer.errors import SearchbotError
+from searchbot.crawling.cookies import Jar
 
 if TYPE_CHECKING:
     from playwright import async_api as playwright
@@ -82,8 +84,8 @@ class Browser:
         if self._driver:
             await self._driver.stop()
 
-    async def render(self, document: Response, load: Loader) -> Rendering:
-        """In a context of its own, so that no page sees what another has left."""
+    async def render(self, document: Response, load: Loader, jar: Jar) -> Rendering:
+        """In a context of its own, so that no page sees what another has left, other than cookies."""
         from playwright.async_api import Error
 
         assert self._browser
@@ -93,7 +95,10 @@ class Browser:
             request = route.request
             with suppress(Error):  # the page may have closed meanwhile
                 if not request.is_navigation_request():
-                    await _fulfil(route, await load(request))
+                    await cookies.exchange()
+                    response = await load(request)
+                    await cookies.exchange()
+                    await _fulfil(route, response)
                 elif request.frame != page.main_frame:
                     await route.abort()
                 else:
@@ -105,7 +110,8 @@ class Browser:
                 user_agent=self._user_agent, service_workers="block", accept_downloads=False
             )
             try:
-                page = await context.new_page()
+                page, cookies = await context.new_page(), _ScriptCookies(context, document.url, jar)
+                await cookies.exchange()
                 await context.route("**/*", answer)
                 await page.goto(document.url, wait_until="commit", timeout=0)
                 # Not by Playwright's load states, which a page that tries to leave never reaches.
@@ -113,11 +119,34 @@ class Browser:
                 if len(destinations) == 1:
                     with suppress(Error):
                         await page.wait_for_load_state("networkidle", timeout=_NETWORK_IDLE_TIMEOUT)
+                await cookies.exchange()
                 return Rendering(await page.content(), destinations[1] if len(destinations) > 1 else None)
             finally:
                 await context.close()
         except Error as error:
             raise RenderError from error
+
+
+class _ScriptCookies:
+    """The jar sends and receives cookies. The browser has a copy of those that the page's scripts may read and set."""
+
+    def __init__(self, context: "playwright.BrowserContext", url: str, jar: Jar) -> None:
+        self._context, self._url, self._jar = context, url, jar
+        self._copied: dict[str, str] = {}
+        self._lock = asyncio.Lock()
+
+    async def exchange(self) -> None:
+        from playwright.async_api import Error
+
+        async with self._lock:
+            theirs = {each["name"]: each["value"] for each in await self._context.cookies(self._url)}
+            if made := [f"{name}={value}; Path=/" for name, value in theirs.items() - self._copied.items()]:
+                self._jar.store(self._url, made)
+            for name, value in self._jar.for_scripts(self._url).items() - theirs.items():
+                with suppress(Error):  # a cookie that Chromium would not have taken
+                    await self._context.add_cookies([{"name": name, "value": value, "url": join_url(self._url, "/")}])
+                    theirs[name] = value
+            self._copied = theirs
 
 
 async def _fulfil(route: "playwright.Route", response: Response | None) -> None:

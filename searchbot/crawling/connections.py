@@ -26,6 +26,7 @@ from searchbot.content.filetypes import SNIFFED, response_filetype
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, NetworkError, StoppedError, TooLargeError
 from searchbot.crawling.lenient_http import MAX_HEADERS, LenientConnector, status_of, unpack_inner
+from searchbot.frontier import sitemaps
 from searchbot.frontier.blocklist import name_of
 from searchbot.frontier.crawldb import FetchResult
 
@@ -34,10 +35,11 @@ _PRIVATE = FetchResult("refused", "it is at a private address that neither a see
 
 
 class GuardedDownloadHandler(Component, BaseDownloadHandler):
-    """Follows no redirect and keeps no cookie.
+    """Follows no redirect, and leaves cookies to a middleware.
 
     In a request's meta, `download_maxsize` bounds the unpacked body; with `truncate` the rest is dropped, and
-    is no failure. With `pages_only`, the download of a type that is not indexed stops after its first bytes.
+    is no failure. With `pages_only`, the download of a type that is not indexed stops after its first bytes,
+    unless it `may_be_sitemap` and looks like one.
     """
 
     lazy = True
@@ -126,17 +128,24 @@ class GuardedDownloadHandler(Component, BaseDownloadHandler):
                 body += chunk
                 if len(body) >= SNIFFED and (sniff or response.status >= 300):
                     sniff, start = False, Raw(bytes(body[:SNIFFED]), tuple(response.headers.items()), 0)
-                    if not response_filetype(request.url, start) or (response.status >= 300 and len(body) > 65536):
+                    if meta.get("may_be_sitemap") and response.status < 300 and _may_be_sitemap(response, body):
+                        limit = limit and max(limit, sitemaps.MAX_BYTES)
+                    elif not response_filetype(request.url, start) or (response.status >= 300 and len(body) > 65536):
                         break
                 if limit and meta.get("truncate") and len(body) >= limit:
                     del body[limit:]
                     break
-                if limit and not meta.get("truncate") and max(len(body), response.content_length or 0) > limit:
+                declared = 0 if sniff else response.content_length or 0  # until then, the limit may yet be raised
+                if limit and not meta.get("truncate") and max(len(body), declared) > limit:
                     raise _too_large(request, response, body, limit)
             else:
                 if len(body := unpack_inner(response, body, limit)) > limit > 0:
                     raise _too_large(request, response, body, limit)
             return Response(request.url, status_of(response), list(response.raw_headers), bytes(body))
+
+
+def _may_be_sitemap(response: aiohttp.ClientResponse, start: bytearray) -> bool:
+    return sitemaps.is_sitemap(bytes(start)) or response.content_type.endswith(("/xml", "rss+xml", "atom+xml"))
 
 
 def _in_networks(host: str, no_proxy: str) -> bool:

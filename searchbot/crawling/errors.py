@@ -37,5 +37,9 @@ class HostPausedError(TransientError):
     """The host has asked for a longer pause than a run waits."""
 
 
+class LoginError(Exception):
+    """The credentials are at fault, and trying them again might lock the account."""
+
+
 class StoppedError(IgnoreRequest):
     """The run is ending. The URL stays queued."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from indexer.progress import Progress, silent
 from searchbot.config import Config
+from searchbot.console import Watcher, unwatched
 from searchbot.crawling.result import CrawlResult
 from searchbot.crawling.run import Run, open_run
 from searchbot.frontier.options import CrawlOptions
@@ -19,9 +20,12 @@ if TYPE_CHECKING:
     from scrapy.crawler import CrawlerProcessBase
 
 
-def crawl(folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent) -> CrawlResult:
+def crawl(
+    folder: Path, config: Config, options: CrawlOptions, progress: Progress = silent, watcher: Watcher = unwatched
+) -> CrawlResult:
     """Blocks until the crawl ends, and prints nothing. The calling thread must not be running an event loop."""
     with open_run(folder, config, options, progress) as run:
+        run.watcher = watcher
         return run_spider(crawler_process(), run)
 
 

@@ -1,37 +1,167 @@
-"""Hosts' secrets. They come from the environment or from a seed as typed, and live in memory alone."""
+"""Hosts' secrets and sessions. They come from the environment or from a seed as typed, and live in memory alone."""
 
+import asyncio
 import os
+import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlsplit
 
+from indexer.analysis.canonical import canonical
 from indexer.analysis.urls import host_of
 from indexer.errors import ConfigError
-from searchbot.config.crawl import Crawl
+from indexer.store.page import Link
+from searchbot.config.crawl import Crawl, Credential
+from searchbot.crawling.cookies import Jar
+from searchbot.crawling.errors import HostDownError
+from searchbot.crawling.login_pages import is_login_url, is_logout_text, is_logout_url
 from searchbot.frontier.blocklist import parse_host
+from searchbot.frontier.dispatch import Visit
 from searchbot.frontier.options import Seed
+
+_SESSION_COOKIE = re.compile(r"sess|sid|token|auth|log|key|jwt", re.IGNORECASE)
+_SHORTEST_SECRET = 12  # anything shorter may be a word of the page
+
+
+@dataclass(eq=False)
+class Session:
+    """What one host is sent, and what its answers have shown of the login."""
+
+    host: str
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    form: Credential | None = None  # if it logs in by one
+    password: str = field(default="", repr=False)
+    secrets: deque[bytes] = field(default_factory=lambda: deque(maxlen=50), repr=False)  # the latest cookies
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    fields: tuple[str, str] | None = None  # the names of the form's user and password, once it has been filled in
+    accepted: bool = False  # whether the site gave any sign of taking them
+    served: bool = False  # whether a page has come since the last login
+    in_vain: bool = False  # whether logging in again has ever failed to bring a page
+    recent: deque[str] = field(default_factory=lambda: deque(maxlen=3))  # pages that have come
+    public: set[str] = field(default_factory=set)  # pages that come without the login too
+    private: str | None = None  # one that does not, and so shows whether the session is alive
+    denied: list[Visit] = field(default_factory=list)  # met a login page while that was unknown
+    logouts: set[str] = field(default_factory=set)
+    failure: HostDownError | None = None  # once set, nothing more is asked of the host
+    reason: str = ""  # why the login is at fault
+
+    def names_login_page(self, url: str) -> bool:
+        """Whether it is `login_url`, perhaps with more parameters. That may be a home page, which is no sign."""
+        if self.form is None or host_of(url) != self.host or not is_login_url(url):
+            return False
+        ours, theirs = urlsplit(canonical(self.form.login_url) or ""), urlsplit(url)
+        return ours.path == theirs.path and set(parse_qsl(ours.query)) <= set(parse_qsl(theirs.query))
+
+    def avoids(self, url: str) -> bool:
+        """Whether asking for it might end the session."""
+        return url in self.logouts or is_logout_url(url) or self.names_login_page(url)
+
+    def note_logouts(self, links: Sequence[Link], seeds: Iterable[str]) -> None:
+        """A link may say that it logs out, and lead to an ordinary page after a script has done so."""
+        if named := {link.url for link in links if is_logout_text(link.text)}:
+            self.logouts |= named.difference(
+                seeds, (link.url for link in links if link.text and not is_logout_text(link.text))
+            )
+
+    def note_cookies(self, jar: Jar) -> None:
+        for cookie in jar.cookies():
+            if (cookie["httponly"] or _SESSION_COOKIE.search(cookie.key)) and cookie.value.encode() not in self.secrets:
+                self.secrets.append(cookie.value.encode())
+
+    def redact(self, data: bytes) -> bytes:
+        """Sites put a session's id in their links, and some pages show the headers of the request."""
+        given = [
+            value for name, value in self.cookies.items() if len(self.cookies) == 1 or _SESSION_COOKIE.search(name)
+        ]
+        given += [self.password, *(value.rpartition(" ")[2] for value in self.headers.values())]
+        for secret in (*(value.encode(errors="replace") for value in given), *self.secrets):
+            if len(secret) >= _SHORTEST_SECRET and secret in data:  # with its name, if it is a URL's parameter
+                data = re.sub(rb"(?:(?<=[?&;])[\w.-]{1,40}=)?" + re.escape(secret), b"", data)
+        return data
 
 
 class Logins:
     def __init__(self, config: Crawl, seeds: Sequence[Seed]) -> None:
         seeded = {host_of(seed.url) for seed in seeds}
         self._secure = seeded - {host_of(seed.url) for seed in seeds if seed.url.startswith("http:")}
-        self._values: dict[str, str] = {}
+        self._sessions: dict[str, Session] = {}
+        self._jars: dict[str, Jar] = {}
         for name, credential in config.credentials.items():
-            host, variable = parse_host(name, "crawl.credentials"), credential.token_env or credential.password_env
-            if secret := os.environ.get(variable, "").strip("\r\n"):
-                if not secret.isprintable():
-                    raise ConfigError(f"{variable} holds a control character. Set it to the secret alone.")
-                self._values[host] = _basic(f"{credential.user}:{secret}") if credential.user else f"Bearer {secret}"
+            host = parse_host(name, "crawl.credentials")
+            if credential.login_url:
+                self._check_login_url(host, credential.login_url)
+            if not (unset := [variable for variable in credential.variables() if not _secret(variable)]):
+                self._sessions[host] = _session(host, credential)
             elif host in seeded:
-                raise ConfigError(f"{variable} is not set, and crawl.credentials needs it for {host}. Export it.")
+                raise ConfigError(f"{unset[0]} is not set, and crawl.credentials needs it for {host}. Export it.")
         for seed in seeds:
             if seed.login:
-                self._values[host_of(seed.url)] = _basic(seed.login if ":" in seed.login else f"{seed.login}:")
+                session = self._sessions.setdefault(host_of(seed.url), Session(host_of(seed.url)))
+                session.headers["Authorization"] = _basic(seed.login if ":" in seed.login else f"{seed.login}:")
 
-    def authorization(self, url: str) -> str | None:
-        """A link to the http side of a site that is crawled over https does not get its secret in the clear."""
-        host = host_of(url)
-        return None if url.startswith("http:") and host in self._secure else self._values.get(host)
+    def _check_login_url(self, host: str, login_url: str) -> None:
+        url = canonical(login_url)
+        if url is None or host_of(url) != host:
+            raise ConfigError(
+                f"The login_url of {host} must be a URL on that host. For single sign-on, use cookie_env."
+            )
+        if url.startswith("https:"):
+            self._secure.add(host)
+        elif host in self._secure:
+            raise ConfigError(f"The login_url of {host} must be https, as its seeds are.")
+
+    def is_exposed(self, url: str) -> bool:
+        """A link to the http side of a site that is crawled over https does not get its secrets in the clear."""
+        return url.startswith("http:") and (host := host_of(url)) in self._sessions and host in self._secure
+
+    def session(self, url: str) -> Session | None:
+        return self._sessions.get(host_of(url)) if self._sessions and not self.is_exposed(url) else None
+
+    def jar(self, url: str) -> Jar:
+        if self.is_exposed(url):
+            return Jar()
+        if (host := host_of(url)) not in self._jars:
+            self._jars[host] = Jar(self._sessions[host].cookies if host in self._sessions else {})
+        return self._jars[host]
+
+    def replace_jar(self, session: Session, jar: Jar) -> None:
+        """Requests under way keep the old one, so that what they are answered cannot undo a new login."""
+        self._jars[session.host] = jar
+
+    def errors(self) -> dict[str, str]:
+        """By host, the sentence for each login that has failed."""
+        remedy = "Check its crawl.credentials and their secrets. Its pages are kept."
+        failed = [session for session in self._sessions.values() if session.reason]
+        return {session.host: f"Could not log in to {session.host}: {session.reason}. {remedy}" for session in failed}
+
+
+def _session(host: str, credential: Credential) -> Session:
+    session = Session(host, {name: _secret(variable) for name, variable in credential.headers_env.items()})
+    session.password = _secret(credential.password_env)
+    if credential.login_url:
+        session.form = credential
+    elif credential.user:
+        session.headers["Authorization"] = _basic(f"{credential.user}:{session.password}")
+    elif credential.token_env:
+        session.headers["Authorization"] = f"Bearer {_secret(credential.token_env)}"
+    for pair in filter(str.strip, re.sub(r"(?i)^cookie:", "", _secret(credential.cookie_env)).split(";")):
+        name, equals, value = pair.strip().partition("=")
+        if not equals:
+            raise ConfigError(
+                f"{credential.cookie_env} must be a Cookie header's value, as in name=value; other=value."
+            )
+        session.cookies[name] = value
+    return session
+
+
+def _secret(variable: str) -> str:
+    secret = os.environ.get(variable, "").strip("\r\n")
+    if not secret.isprintable():
+        raise ConfigError(f"{variable} holds a control character. Set it to the secret alone.")
+    return secret
 
 
 def _basic(login: str) -> str:

@@ -23,7 +23,7 @@ from searchbot.config.content import Extraction
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError, as_unreadable_error
 from searchbot.content.parser import parse_page
 from searchbot.frontier import traps
-from searchbot.frontier.crawldb import LINK, NOFOLLOW, FetchResult, Outlinks
+from searchbot.frontier.crawldb import FEED, LINK, NOFOLLOW, FetchResult, Outlinks
 from searchbot.frontier.sitemaps import read_sitemap
 
 _PROGRAM = "from searchbot.crawling.parser_pool import main; main()"
@@ -129,8 +129,7 @@ def _result_of(function: Callable[..., _T], arguments: tuple[object, ...]) -> _T
 
 def _parse(job: ParseJob) -> tuple[FetchResult, Page | None]:
     if job.sitemap:
-        state, listed = read_sitemap(job.url, job.raw.body)
-        return FetchResult(state, outlinks=listed), None
+        return read_sitemap(job.url, job.raw.body), None
     parsed = parse_page(job.url, job.raw, job.config)
     page = parsed.page
     outlinks: Outlinks = {}
@@ -138,6 +137,7 @@ def _parse(job: ParseJob) -> tuple[FetchResult, Page | None]:
         outlinks[url] = LINK if follow else outlinks.get(url, NOFOLLOW)
     for target in filter(None, (page.canonical, parsed.refresh)):
         outlinks[target] = LINK
+    outlinks |= dict.fromkeys(parsed.feeds, FEED)
     outlinks.pop(job.url, None)
     text_hash, template_hash = traps.hashes(page)
     result = FetchResult("page", outlinks=outlinks, text_hash=text_hash, template_hash=template_hash)

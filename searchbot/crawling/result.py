@@ -1,14 +1,9 @@
 """How a run ended, in the words that the operator reads."""
 
-import sqlite3
-from collections.abc import Container
 from dataclasses import dataclass
 
-from indexer.analysis.urls import host_of
 from searchbot.console import Console
-from searchbot.frontier.crawldb import redirects
 from searchbot.frontier.runs import CrawlStats, RunStatus
-from searchbot.frontier.seed_group import MAX_HOPS
 
 
 @dataclass(frozen=True)
@@ -43,22 +38,3 @@ class CrawlResult:
         for error in self.errors:
             console.error(error)
         return 1 if self.errors else 0
-
-
-def seed_error(db: sqlite3.Connection, seed: str, blocked: Container[str]) -> str | None:
-    """The sentence for a seed that has been tried, and leads to no page."""
-    chain = redirects(db, seed)
-    looped = any(record.url == chain[-1].redirect for record in chain)  # else it may go on in another shard
-    for hops, record in enumerate(chain):
-        if host_of(record.url) in blocked:
-            reason = "its host is blocked"
-        elif hops > MAX_HOPS or (record is chain[-1] and record.state == "redirect" and looped):
-            reason = "its redirects never end"
-        elif record.state in ("new", "page", "noindex", "redirect", "unlinked"):
-            continue
-        else:
-            reason = record.reason
-        place = f"{seed}, which redirects to {record.url}" if hops else seed
-        remedy = "Set crawl.ca_file if it has a private CA" if "certificate" in reason else "Check the URL and the site"
-        return f"Could not fetch {place}: {reason}. {remedy}, or drop the seed with `searchbot seeds --forget URL`."
-    return None

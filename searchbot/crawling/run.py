@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.urls import host_of
 from indexer.errors import SearchbotError
 from indexer.progress import Progress
 from indexer.shards import is_sharded
@@ -19,18 +18,21 @@ from indexer.store.database import FILE_NAME, transaction, tune_for_crawling, wr
 from indexer.store.page import Fingerprint, Page, Raw
 from indexer.store.store import PageStore
 from searchbot.config import Config
+from searchbot.console import Watcher, unwatched
 from searchbot.crawling.addresses import AddressRules
 from searchbot.crawling.logins import Logins
-from searchbot.crawling.result import CrawlResult, seed_error
-from searchbot.frontier import retirement
-from searchbot.frontier.crawldb import FetchResult, mark_stored, redirects, write_result
+from searchbot.crawling.result import CrawlResult
+from searchbot.crawling.seed_errors import leads_to_page, seed_error
+from searchbot.frontier import crawldb, retirement
+from searchbot.frontier.crawldb import LISTS, FetchResult, UrlRecord, mark_stored, redirects, write_result
 from searchbot.frontier.dispatch import Dispatcher, Visit
 from searchbot.frontier.options import CrawlOptions, Seed
+from searchbot.frontier.referrals import Referrals
 from searchbot.frontier.runs import RunLog, RunStatus
 from searchbot.frontier.schema import create_store
 from searchbot.frontier.scope import origin_of
 from searchbot.frontier.seed_group import SeedGroup
-from searchbot.frontier.seeds import list_seeds, remember, seeds_of
+from searchbot.frontier.seeds import list_seeds, remember, seeds_of, write_faults
 
 _GRACE = 2.0  # seconds that downloads have left when the run stops
 _TICK = 0.25
@@ -58,6 +60,7 @@ class Run:
     def __init__(self, store: PageStore, config: Config, options: CrawlOptions, progress: Progress) -> None:
         self.store, self.db, self.config, self.options = store, store.db, config, options
         self.finish_reason: RunStatus | None = None  # set when the run must stop short
+        self.watcher: Watcher = unwatched
         self._progress, self._started = progress, time.monotonic()
         self._error: BaseException | None = None
         self._wakeup = asyncio.Event()
@@ -66,6 +69,8 @@ class Run:
         self._added: Counter[str] = Counter()
         self._postponed: dict[str, tuple[str, bool]] = {}  # by host: why, and whether that fails the run
         self._unanswered: dict[str, str] = {}
+        self._answered: set[str] = set()  # hosts that have sent a page
+        self._looped: set[str] = set()
         known = [*list_seeds(self.db), *(seed.url for seed in options.seeds)]
         self.addresses = AddressRules(config.crawl, known)
         self.logins = Logins(config.crawl, options.seeds)
@@ -73,12 +78,14 @@ class Run:
             self.log = RunLog(self.db)
             seeds, self.log.stats.retired = remember(store, options.seeds, options.changes, config.crawl)
             self.groups = [self._seed_group(key) for key in seeds]
+            self.referrals = Referrals(self.db, self.groups)
             for group in self.groups:
                 if group.options.render:
                     from searchbot.crawling.browser import find_chromium
 
                     find_chromium()  # before the option is remembered
                 group.begin(self.log.id, seeds[group.id])
+            self.referrals.catch_up()
         self.dispatcher = Dispatcher(self.db, self.groups, self.log.id, options.due, config.crawl.max_wait)
 
     def _seed_group(self, key: int) -> SeedGroup:
@@ -95,7 +102,7 @@ class Run:
     async def visits(self, limit: int) -> AsyncIterator[Visit]:
         """Each URL as its turn comes, `limit` at once at most, until none is left or the run stops."""
         dispatcher, options = self.dispatcher, self.options
-        while not self.finish_reason and not dispatcher.exhausted:
+        while not self.finish_reason and not self.is_exhausted():
             self._wakeup.clear()
             step = dispatcher.step() if len(dispatcher.visits) < limit else _TICK
             if options.max_time and time.monotonic() - self._started > options.max_time:
@@ -109,6 +116,11 @@ class Run:
                 await self._wait(_TICK)
             else:
                 self.stop("stopped")
+
+    def is_exhausted(self) -> bool:
+        if self.dispatcher.exhausted:
+            self.referrals.catch_up()  # a seed may have redirected to where another group's links lead
+        return self.dispatcher.exhausted
 
     async def _wait(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -142,7 +154,7 @@ class Run:
         record = visit.record
         if record.content == "page":
             return record.stored and self.store.is_live(record.url)
-        return record.content in ("sitemap", "index")
+        return record.content in LISTS
 
     def store_page(
         self, visit: Visit, result: FetchResult, page: Page, raw: Raw | None, fingerprint: Fingerprint | None
@@ -170,14 +182,37 @@ class Run:
         self._pages += result.state in ("page", "noindex")
         with transaction(self.db):
             write_result(self.db, record, result, self.log.id, self.config.crawl)
+            if result.state == "page":
+                self._answered.add(record.host)
+                if (authenticated := bool(self.logins.session(record.url))) != record.authenticated:
+                    crawldb.mark_authenticated(self.db, record.id, authenticated)
             # Links to a redirect count for its target. A page that is still live is left to `retirement`.
             moved = result.state != "failed" and (result.redirect or record.redirect) and not record.sitemap
             if moved and not self.store.is_live(record.url):
                 self.store.retire(record.url, result.redirect)
             visit.group.follow(record.id)
+            if result.redirect and not record.sitemap:
+                self._retry_loop(visit, result.redirect)
+            if result.lastmods:
+                visit.group.note_lastmods(result.lastmods, sitemap=result.state == "index")
             self.log.sample(self.queued)
         self.release(visit)
         self._progress("Crawling", stats.fetched, stats.fetched + self.queued)
+        self.watcher(record.url, stats.failed)
+
+    def retract(self, record: UrlRecord, result: FetchResult) -> None:
+        """A page that this run has stored has turned out to be none."""
+        with transaction(self.db):
+            write_result(self.db, record, result, self.log.id, self.config.crawl)
+
+    def _retry_loop(self, visit: Visit, target: str) -> None:
+        """Redirects that lead back to where they began may have been a check for cookies, which are now set."""
+        chain = redirects(self.db, target)
+        if target in self._looped or all(record.id != visit.record.id for record in chain):
+            return
+        if chain[0].run < self.log.id or any(self.logins.jar(record.url).cookies() for record in chain):
+            self._looped.add(target)
+            visit.group.refetch([chain[0].id])
 
     def postpone(self, visit: Visit, result: FetchResult, down: bool) -> None:
         """The host is down, or asks for a long pause.
@@ -211,34 +246,44 @@ class Run:
             with suppress(Exception):  # the store itself may be what failed
                 self.log.write("failed", self.queued, [str(self._error)])
             raise self._error
-        faults = {seed.url: seed_error(self.db, seed.url, self.addresses.blocked) for seed in self.options.seeds}
-        errors = [fault for fault in faults.values() if fault]
-        notes: list[str] = []
-        named = {host_of(record.url) for url, fault in faults.items() if fault for record in redirects(self.db, url)}
+        logins = self.logins.errors()
+        hosts = {seed.url: {record.host for record in redirects(self.db, seed.url)} for seed in self.options.seeds}
+        faults = {url: fault for url in hosts if (fault := seed_error(self.db, url, self.addresses.blocked))}
+        faults = {url: fault for url, fault in faults.items() if hosts[url].isdisjoint(logins)}
+        errors, notes = [*logins.values(), *faults.values()], list[str]()
+        named = set(logins).union(*(hosts[url] for url in faults))
         # A resumed crawl does not fetch its seed, and must fail all the same if the site never answered.
         throttles = self.dispatcher.throttles
         silent = {host: (reason, True) for host, reason in self._unanswered.items() if not throttles[host].latency}
         for host, (reason, down) in (silent | self._postponed).items():
             if host not in named:
                 (errors if down else notes).append(f"The rest of {host} is left to the next crawl: {reason}.")
+        lasting = {
+            url: fault for url, fault in faults.items() if hosts[url].isdisjoint(self._unanswered | self._postponed)
+        }
+        lasting |= {url: logins[host] for url in hosts for host in hosts[url] & logins.keys()}
+        elsewhere = [error for error in logins.values() if error not in lasting.values()]
         with transaction(self.db):
             self.dispatcher.save_pauses()
+            write_faults(self.db, {url: lasting.get(url, "") for url in hosts}, elsewhere)
             if self.finish_reason == "interrupted":
                 errors.append("The crawl was interrupted. Run it again to go on.")
             else:
-                errors += map(str, self._finish_groups_and_retire())
+                crawldb.count_forbidden(self.db, self.log.id, self._answered - named - self._postponed.keys())
+                failed = set(logins).union(*(hosts[url] for url in faults if not leads_to_page(self.db, url)))
+                errors += map(str, self._finish_groups_and_retire(failed))
             finish_reason = self.finish_reason or ("stopped" if self.queued else "finished")
             finish_reason = "failed" if errors and finish_reason != "interrupted" else finish_reason
             self.log.write(finish_reason, self.queued, errors)
         return CrawlResult(finish_reason, self.log.stats, self.queued, tuple(errors), tuple(notes))
 
-    def _finish_groups_and_retire(self) -> list[retirement.HeldRemoval]:
+    def _finish_groups_and_retire(self, failed: set[str]) -> list[retirement.HeldRemoval]:
         finished = self._finished_groups()
         for group, conclusive_run in finished.items():
             group.finish(conclusive_run)
         keys, complete = [group.id for group in self.groups], len(finished) == len(self.groups)
         confirmed = self.options.confirm_removals
-        retired, holds = retirement.retire_vanished(self.store, keys, self._added, complete, confirmed)
+        retired, holds = retirement.retire_vanished(self.store, keys, self._added, complete, confirmed, failed)
         self.log.stats.retired += retired
         retirement.update_depths(self.store, keys)
         if finished:
@@ -248,6 +293,14 @@ class Run:
     def _finished_groups(self) -> dict[SeedGroup, int]:
         """The groups whose crawl is complete, each with its `conclusive_run`."""
         finished = [group for group in self.groups if group.is_exhausted()]
-        for group in finished:
-            group.replay(seeds_of(group))  # seeds that this run was not asked to crawl keep their pages
+        self._replay(finished)
         return {group: group.conclusive_run() for group in finished}
+
+    def _replay(self, finished: list[SeedGroup]) -> None:
+        """Follow stored links, so that the seeds which this run was not asked to crawl keep their pages."""
+        waiting = finished
+        while waiting:
+            for group in waiting:
+                group.replay(seeds_of(group))
+            self.referrals.finish(finished)
+            waiting = [group for group in finished if group.hosts()]

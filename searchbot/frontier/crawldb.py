@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -17,15 +17,20 @@ if TYPE_CHECKING:  # it loads numpy, which the parser processes would wait for
     from indexer.store.store import PageStore
 
 State = Literal[
-    "new", "page", "noindex", "sitemap", "index", "redirect", "gone", "robots", "refused", "unsupported", "failed",
-    "unlinked",
+    "new", "page", "noindex", "sitemap", "index", "feed", "redirect", "gone", "robots", "refused", "unsupported",
+    "failed", "unlinked",
 ]  # fmt: skip
-VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported")  # the site itself says that there is no page
+LISTS = ("sitemap", "index", "feed")
+VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported", *LISTS)  # the site says that there is no page
+FORBIDDEN_CRAWLS = 3  # a page that answers 403 in so many in a row has vanished too
+LOGIN_PAGE = "it leads to a login page"
+MAX_URLS = 250_000  # of a sitemap: five times the protocol's limit, which sites overstep
 
 Outlinks = dict[str, float]
 """The URLs that a body leads to, in its order, with their weights: a sitemap's priority, or one of these."""
 LINK = 0.5  # a sitemap's default priority too
 NOFOLLOW = -1.0
+FEED = -2.0  # a feed that a page declares, which is read if the page is a seed
 
 _DAY = 86400.0
 _KNOWN = "EXISTS (SELECT 1 FROM reach WHERE id = urls.id)"
@@ -57,6 +62,7 @@ class FetchResult:
     text_hash: int | None = None
     template_hash: int | None = None
     traceback: str = ""  # of a bug in reading the body
+    lastmods: Mapping[str, float] | None = None  # of the URLs that a sitemap or a feed lists
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,12 +90,21 @@ class UrlRecord:
     digest: int | None
     text_hash: int | None
     template_hash: int | None
+    lastmod: float | None
+    outdated: bool
+    forbidden: int
+    authenticated: bool
 
     @property
     def due(self) -> float:
         if self.checked is None or self.interval is None or self.state in ("failed", "robots", "unlinked"):
             return 0
-        return self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
+        ahead = self.lastmod if self.lastmod and self.lastmod > self.checked else None  # it may still be changing
+        # A list is how other changes become known, so only an index can vouch for it.
+        if self.outdated or (self.state in LISTS and (ahead or not self.lastmod)):
+            return 0
+        due = self.checked + 0.9 * self.interval  # or a daily job would just miss each page with a day's interval
+        return min(due, ahead or due)
 
 
 def url_id(url: str, sitemap: bool = False) -> int:
@@ -132,15 +147,60 @@ def mark_stored(db: sqlite3.Connection, key: int) -> None:
     db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (key,))
 
 
+def mark_authenticated(db: sqlite3.Connection, key: int, authenticated: bool) -> None:
+    db.execute("UPDATE urls SET authenticated = ? WHERE id = ?", (authenticated, key))
+
+
+def authenticated_hosts(db: sqlite3.Connection) -> dict[str, int]:
+    """For each host that has any, the number of stored pages that were last fetched with credentials."""
+    return dict(db.execute("SELECT host, count(*) FROM urls WHERE stored AND authenticated GROUP BY host"))
+
+
+def mark_outdated(db: sqlite3.Connection, keys: Iterable[int]) -> None:
+    db.executemany("UPDATE urls SET outdated = 1 WHERE id = ?", [(key,) for key in keys])
+
+
+def write_lastmods(db: sqlite3.Connection, lastmods: Iterable[tuple[int, float]], start_run: int) -> list[int]:
+    """Returns the ids of the URLs that have changed since they were fetched."""
+    now, changed = time.time(), []
+    for key, lastmod in lastmods:
+        row = db.execute("SELECT lastmod, checked, run FROM urls WHERE id = ?", (key,)).fetchone()
+        if row is None or row[0] == lastmod:
+            continue
+        old, checked, run = row
+        if old is not None and lastmod < min(old, checked or 0):  # a feed gives the day of publication, say
+            continue
+        db.execute("UPDATE urls SET lastmod = ? WHERE id = ?", (lastmod, key))
+        if checked is None:
+            continue
+        if run >= start_run:  # this crawl has fetched it
+            is_changed = checked < lastmod <= now or min(lastmod, now) - checked > _DAY
+        else:  # a later value than the last is news whatever the two clocks say
+            is_changed = old is not None or lastmod + 1 > checked
+        changed += [key] * is_changed
+    return changed
+
+
+def count_forbidden(db: sqlite3.Connection, run: int, well: Iterable[str]) -> None:
+    """Count this run against the pages that answered it 403, on the hosts that were well."""
+    update = "UPDATE urls SET forbidden = forbidden + 1 WHERE run = ? AND status = 403"
+    db.execute(f"{update} AND host IN (SELECT value FROM json_each(?))", (run, json.dumps(list(well))))
+
+
+def forbidding_hosts(db: sqlite3.Connection) -> set[str]:
+    return {host for (host,) in db.execute("SELECT DISTINCT host FROM urls WHERE stored AND status = 403")}
+
+
 def mark_retired(db: sqlite3.Connection, record: UrlRecord) -> None:
-    unlinked = "" if record.state in VANISHED else ", state = 'unlinked', reason = '', run = 0"
+    vanished = record.state in VANISHED or record.forbidden >= FORBIDDEN_CRAWLS
+    unlinked = "" if vanished else ", state = 'unlinked', reason = '', run = 0"
     db.execute(f"UPDATE urls SET stored = 0{unlinked} WHERE id = ?", (record.id,))
 
 
 def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, run: int, config: Crawl) -> None:
     now = time.time()
     row: dict[str, object] = {"state": result.state, "reason": result.reason, "status": result.status}
-    row |= {"run": run, "checked": now}
+    row |= {"run": run, "checked": now, "outdated": 0, "forbidden": old.forbidden if result.status == 403 else 0}
     if result.state == "failed":
         # The same permanent failure twice in a row, such as a 403, counts as a conclusive answer.
         lasting = not result.transient and (old.state, old.reason) == ("failed", result.reason)
@@ -155,8 +215,18 @@ def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, ru
         row |= {"content": result.state, "digest": version.digest, "etag": version.etag, "modified": version.modified}
     if result.outlinks is not None:
         row |= {"wording": result.text_hash, "gist": result.template_hash}
-        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(result.outlinks), 1)))
+        outlinks = _with_past_entries(db, old, result.outlinks) if result.state == "feed" else result.outlinks
+        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(outlinks), 1)))
     db.execute(f"UPDATE urls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), old.id))
+
+
+def _with_past_entries(db: sqlite3.Connection, feed: UrlRecord, entries: Outlinks) -> Outlinks:
+    """A feed shows only its latest entries. If it is the seed, nothing else may lead to the earlier ones."""
+    if feed.sitemap or feed.content != "feed":
+        return entries
+    past = [url for url in read_outlinks(db, feed.id) if url not in entries][: MAX_URLS - len(entries)]
+    gone = "SELECT 1 FROM urls WHERE id = ? AND state = 'gone' AND NOT stored"
+    return entries | {url: LINK for url in past if not db.execute(gone, (url_id(url),)).fetchone()}
 
 
 def next_interval(interval: float | None, elapsed: float, changed: bool, config: Crawl) -> float:
@@ -178,7 +248,8 @@ def claimed_pages(db: sqlite3.Connection, groups: list[int] | None) -> Iterable[
 
 def vanished_pages(db: sqlite3.Connection, groups: list[int] | None) -> Iterable[tuple[int, str]]:
     """The id and host of each stored page that its site has dropped, or that no group claims."""
-    query = f"SELECT id, host FROM urls WHERE stored AND (state IN {VANISHED} OR NOT {_CLAIMED}) AND {_IN_GROUPS}"
+    dropped = f"state IN {VANISHED} OR forbidden >= {FORBIDDEN_CRAWLS}"
+    query = f"SELECT id, host FROM urls WHERE stored AND ({dropped} OR NOT {_CLAIMED}) AND {_IN_GROUPS}"
     return db.execute(query, (json.dumps(groups),))
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from indexer.store.database import transaction
-from searchbot.frontier.crawldb import UrlRecord, read_record
+from searchbot.frontier.crawldb import UrlRecord, forbidding_hosts, read_record
+from searchbot.frontier.queue import Via
 from searchbot.frontier.retirement import held_removals
 from searchbot.frontier.seed_group import SeedGroup
 from searchbot.frontier.throttle import Throttle
@@ -19,6 +20,12 @@ class Visit:
     group: SeedGroup
     record: UrlRecord
     start_run: int  # the run that began the crawl which this visit is part of
+    via: Via
+
+    @property
+    def is_seed(self) -> bool:
+        """Or a URL that a seed redirects to."""
+        return self.via.depth == 0 and not self.record.sitemap
 
 
 class Dispatcher:
@@ -33,6 +40,7 @@ class Dispatcher:
         self.stalled: set[tuple[str, SeedGroup]] = set()  # queues that are left to a later run
         self._queues: OrderedDict[tuple[str, SeedGroup], float] = OrderedDict()  # when each may next be ready
         self._held = {hold.host for hold in held_removals(db)}  # all due, since the site may be back
+        self._forbidding = forbidding_hosts(db)  # their seeds are due, to show whether the site is well
         db.execute("DELETE FROM pauses WHERE until < ?", (time.time(),))
         for host, until in db.execute("SELECT host, until FROM pauses"):
             self.throttles[host].pause(until - time.time())
@@ -73,7 +81,7 @@ class Dispatcher:
         key = next((key for key in head if key not in self.visits), None)
         if key is None or (record := read_record(self._db, key)) is None:
             return math.inf
-        visit = Visit(group, record, group.start_run or self._run)
+        visit = Visit(group, record, group.start_run or self._run, group.via(key))
         if not self._needs_fetch(visit):
             with transaction(self._db):
                 group.follow(key)
@@ -86,11 +94,12 @@ class Dispatcher:
 
     def _needs_fetch(self, visit: Visit) -> bool:
         record = visit.record
+        if record.outdated:
+            return True
         if record.state == "failed":
             return record.run < self._run and record.conclusive_run < visit.start_run
-        return record.run < visit.start_run and (
-            not self._due or record.due <= time.time() or record.host in self._held
-        )
+        doubted = record.host in self._held or (visit.is_seed and record.host in self._forbidding)
+        return record.run < visit.start_run and (not self._due or record.due <= time.time() or doubted)
 
     def save_pauses(self, hosts: Iterable[str] = ()) -> None:
         """Save the pauses that these hosts, or all, have asked for, so that the next run honours them too."""

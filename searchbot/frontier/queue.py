@@ -4,6 +4,7 @@ A round is one traversal of the link graph from a group's seeds. A group claims 
 it until a complete crawl proves that nothing links to it. The caller holds the transaction.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,7 +19,8 @@ _PUSH = """INSERT INTO reach (territory, round, depth, hops, source, id, host, r
     SET round = ?2, reached = ?2, depth = ?3, hops = ?4, source = ?5, rank = ?8, cut = NULL, missed = NULL"""
 _CUT = """INSERT INTO reach (territory, round, depth, hops, source, id, host, cut, reached)
     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0) ON CONFLICT (territory, id) DO UPDATE
-    SET round = ?2, depth = ?3, hops = ?4, source = ?5, cut = ?8 WHERE round < ?2 OR depth > ?3"""
+    SET round = ?2, depth = ?3, hops = ?4, source = ?5, cut = ?8
+    WHERE round < ?2 OR (?8 = 'nofollow', ?3) < (cut IS 'nofollow', depth)"""
 
 
 class Via(NamedTuple):
@@ -128,6 +130,9 @@ class UrlQueue:
     def _pop(self, key: int) -> Via:
         self._rerank({key: None})
         self.queued -= 1
+        return self.via(key)
+
+    def via(self, key: int) -> Via:
         query = "SELECT depth, hops, source FROM reach WHERE territory = ? AND id = ?"
         return Via(*self.db.execute(query, (self.id, key)).fetchone())
 
@@ -137,6 +142,11 @@ class UrlQueue:
             "(SELECT 1 FROM urls WHERE id = reach.id AND state = 'failed' AND settled < ?)",
             (LAST, self.id, self.round, self.start_run),
         ).rowcount
+
+    def _visited(self, key: int) -> tuple[str, int] | None:
+        """A URL's host and depth, if this round has reached it and it has left the queue."""
+        query = "SELECT host, depth FROM reach WHERE territory = ? AND id = ? AND reached = ? AND rank IS NULL"
+        return self.db.execute(query, (self.id, key, self.round)).fetchone() or None
 
     def _out_of_scope(self) -> list[tuple[str, int]]:
         query = "SELECT url, depth FROM reach JOIN urls USING (id) WHERE territory = ? AND round = ? AND cut = 'scope'"
@@ -152,6 +162,19 @@ def group_id(db: sqlite3.Connection, root: str, options: SeedOptions) -> int:
 
 def all_queues(db: sqlite3.Connection) -> list[UrlQueue]:
     return [UrlQueue(db, key) for (key,) in db.execute("SELECT id FROM territories").fetchall()]
+
+
+def out_of_scope(db: sqlite3.Connection, current: list[int]) -> list[tuple[str, int]]:
+    """The URL and depth of each link that leaves a group's scope, as of that group's latest round.
+
+    Where a crawl is unfinished its earlier rounds count too, unless the group is one of the `current`.
+    """
+    return db.execute(
+        "SELECT url, depth FROM territories JOIN reach ON territory = territories.id JOIN urls ON urls.id = reach.id "
+        "WHERE (SELECT count(*) FROM territories) > 1 AND cut = 'scope' AND (reach.round = territories.round "
+        "OR (since IS NOT NULL AND territory NOT IN (SELECT value FROM json_each(?))))",
+        (json.dumps(current),),
+    ).fetchall()
 
 
 def claims(db: sqlite3.Connection, key: int) -> list[tuple[int, str]]:

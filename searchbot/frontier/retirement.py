@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from indexer.store.store import PageStore
@@ -29,11 +29,17 @@ def held_removals(db: sqlite3.Connection) -> list[HeldRemoval]:
 
 
 def retire_vanished(
-    store: PageStore, groups: list[int], added: Mapping[str, int], complete: bool, confirmed: bool
+    store: PageStore,
+    groups: list[int],
+    added: Mapping[str, int],
+    complete: bool,
+    confirmed: bool,
+    failed: Container[str],
 ) -> tuple[int, list[HeldRemoval]]:
     """Retire the vanished pages of these seed groups. Returns how many, and the hosts where that is held.
 
-    `added` counts each host's new pages, which must not make its loss look smaller.
+    `added` counts each host's new pages, which must not make its loss look smaller. On a `failed` host, whose
+    login failed or whose seed gave no page, any loss is held.
     """
     db = store.db
     leaving: dict[str, list[int]] = defaultdict(list)
@@ -45,7 +51,8 @@ def retire_vanished(
     for host, keys in leaving.items():
         pages = max(before[host].pages if host in before else totals[host] - added.get(host, 0), len(keys))
         # A run that stopped early has not seen whether the rest of the held pages are back.
-        if not confirmed and (len(keys) > max(MASS_REMOVAL, pages / 2) or (host in before and not complete)):
+        doubtful = host in failed or (host in before and not complete)
+        if not confirmed and (doubtful or len(keys) > max(MASS_REMOVAL, pages / 2)):
             holds.append(HeldRemoval(host, len(keys), pages))
             db.execute("REPLACE INTO holds VALUES (?, ?, ?)", (host, len(keys), pages))
         else:

@@ -20,13 +20,15 @@ _STATEMENTS = (
     )""",
     "CREATE TABLE seeds (url TEXT NOT NULL UNIQUE, territory INTEGER NOT NULL)",
     "CREATE INDEX seeds_territory ON seeds (territory)",
+    # Why a seed's last crawl failed, where waiting will not mend it.
+    "CREATE TABLE faults (seed TEXT PRIMARY KEY, message TEXT NOT NULL)",
     # What fetching a URL gave, whichever seeds lead to it. An imported page has no row here.
     """CREATE TABLE urls (
         id INTEGER PRIMARY KEY,             -- the page's id; a sitemap has one of its own
         url TEXT NOT NULL,
         host TEXT NOT NULL,
         sitemap INTEGER NOT NULL DEFAULT 0,
-        state TEXT NOT NULL DEFAULT 'new',  -- new, page, noindex, sitemap, index, redirect, gone, robots,
+        state TEXT NOT NULL DEFAULT 'new',  -- new, page, noindex, sitemap, index, feed, redirect, gone, robots,
                                             -- refused, unsupported, failed or unlinked
         reason TEXT NOT NULL DEFAULT '',
         status INTEGER,
@@ -43,7 +45,11 @@ _STATEMENTS = (
         modified TEXT,
         digest INTEGER,
         wording INTEGER,                    -- text_hash, and below it template_hash: see traps.hashes
-        gist INTEGER
+        gist INTEGER,
+        lastmod REAL,                       -- when a sitemap or a feed says that it changed
+        outdated INTEGER NOT NULL DEFAULT 0,-- whether it is to be fetched at once, whatever `interval` says
+        forbidden INTEGER NOT NULL DEFAULT 0,       -- crawls in a row that got 403 for it while its site was well
+        authenticated INTEGER NOT NULL DEFAULT 0    -- whether its page was fetched with credentials
     )""",
     # Outlinks: those of each URL's last body, so that a crawl can follow them without fetching it.
     "CREATE TABLE leads (id INTEGER PRIMARY KEY, urls BLOB NOT NULL)",  # a zstd frame of the JSON {url: weight}
@@ -75,6 +81,7 @@ _STATEMENTS = (
         hops INTEGER NOT NULL,
         sitemap INTEGER NOT NULL,
         pending INTEGER NOT NULL,           -- until its owner has it on disk
+        lastmod REAL,
         PRIMARY KEY (territory, id)
     ) WITHOUT ROWID""",
     "CREATE INDEX handovers_pending ON handovers (territory) WHERE pending",

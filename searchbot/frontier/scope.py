@@ -59,7 +59,7 @@ class Scope:
 
     def cut(self, url: str, host: str) -> str | None:
         """Why the URL is outside, if it is."""
-        if not self._covers(url, host):
+        if not self.covers(url, host):
             return "scope"
         if self._allow or self._deny:
             spellings = (url, unquote(url))  # a filter may be written in Chinese
@@ -69,7 +69,7 @@ class Scope:
                 return "allow"
         return "type" if _IGNORED_EXTENSIONS.fullmatch(url) else None
 
-    def _covers(self, url: str, host: str) -> bool:
+    def covers(self, url: str, host: str) -> bool:
         if self._kind == "prefix":
             return (_host_and_path(url) + "/").startswith(tuple(self._roots))
         if self._kind == "domain" and any(host.endswith(f".{root}") for root in self._roots):

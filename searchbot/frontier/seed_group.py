@@ -6,13 +6,13 @@ path. The caller holds the transaction.
 """
 
 import sqlite3
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from indexer.analysis.urls import host_of
 from searchbot.config.crawl import Crawl
 from searchbot.frontier import crawldb, traps
-from searchbot.frontier.crawldb import LINK, NOFOLLOW, Outlinks, UrlRecord, url_id
+from searchbot.frontier.crawldb import FEED, LINK, NOFOLLOW, Outlinks, UrlRecord, url_id
 from searchbot.frontier.order import Ranker
 from searchbot.frontier.queue import UrlQueue, Via
 from searchbot.frontier.robots import read_robots
@@ -37,6 +37,8 @@ class SeedGroup(UrlQueue):
     def __init__(self, db: sqlite3.Connection, key: int, config: Crawl, blocked: Container[str] = ()) -> None:
         super().__init__(db, key)
         self.on_queue: Callable[[str, SeedGroup], None] = lambda host, group: None
+        self.on_scope: Callable[[str, SeedGroup], None] = lambda host, group: None
+        self.on_out_of_scope: Callable[[Outlinks, int, UrlRecord | None, int], None] = lambda *links: None
         self._budget, self._blocked = config.trap_budget, blocked
         self._ranker = Ranker(self.options.order, self._sequence)
         self._scope = Scope(self.options)
@@ -80,7 +82,15 @@ class SeedGroup(UrlQueue):
     def _extend_scope(self, url: str, source: str | None = None) -> bool:
         self.origins.discard(origin_of(source or url))
         self.origins.add(origin_of(url))
+        self.on_scope(host_of(url), self)
         return self._scope.add(url, source)
+
+    def covers(self, url: str, host: str) -> bool:
+        return self._scope.covers(url, host)
+
+    def admits(self, url: str) -> bool:
+        """Whether a link to it would be followed, judging by the URL alone."""
+        return self._cut(_Link(url, 0, host_of(url), LINK, None, None), 1, 0, False) is None
 
     def follow(self, key: int) -> None:
         """Take a URL off the queue, and schedule its redirect or its outlinks."""
@@ -100,10 +110,27 @@ class SeedGroup(UrlQueue):
         # A seed that has gone keeps its outlinks, so that each page under it is still fetched and judged alone.
         if record.state in ("robots", "unsupported") or (record.state == "gone" and not is_seed):
             return
+        outlinks = crawldb.read_outlinks(self.db, key)
         if record.content == "index":
-            self.schedule(crawldb.read_outlinks(self.db, key), depth, record, hops + 1, sitemap=True)
-        else:
-            self.schedule(crawldb.read_outlinks(self.db, key), depth + 1, record)
+            self.schedule(outlinks, depth, record, hops + 1, sitemap=True)
+            return
+        if is_seed and (feeds := [url for url, weight in outlinks.items() if weight == FEED and self.admits(url)]):
+            self.schedule(dict.fromkeys(feeds, LINK), 0, record, sitemap=True)
+        self.schedule(outlinks, depth + 1, record)
+
+    def note_lastmods(self, lastmods: Mapping[str, float], sitemap: bool) -> None:
+        """A list says when these URLs changed. Call this once they are scheduled."""
+        rows = [(url_id(url, sitemap), lastmod) for url, lastmod in lastmods.items()]
+        self.refetch(crawldb.write_lastmods(self.db, rows, self.start_run or 0))
+
+    def refetch(self, keys: list[int]) -> None:
+        """Have these URLs fetched, though they are not due or this round has passed them."""
+        crawldb.mark_outdated(self.db, keys)
+        for key in keys:
+            if visited := self._visited(key):
+                self._rerank({key: self._ranker.deferred(visited[1])})
+                self.queued += 1
+                self.on_queue(visited[0], self)
 
     def _reschedule_out_of_scope(self) -> None:
         """The scope has grown, so links that were outside it may be inside now."""
@@ -123,7 +150,7 @@ class SeedGroup(UrlQueue):
         cuts: list[tuple[_Link, str]] = []
         unfetched: list[str] = []
         for url, weight in outlinks.items():
-            if url in seen and seen[url] <= depth:
+            if (url in seen and seen[url] <= depth) or weight == FEED:
                 continue
             key = url_id(url, sitemap)
             fetched, rank, known_depth = self._lookup(key)
@@ -151,6 +178,8 @@ class SeedGroup(UrlQueue):
         via = Via(depth, hops, source.id if source else None)
         self._record_cuts(via, [(link.id, link.host, cut) for link, cut in cuts])
         self._queue(links, via, deferred=sitemap and self._ranker.order == "dfs")
+        if outside := {link.url: link.weight for link, cut in cuts if cut == "scope"}:
+            self.on_out_of_scope(outside, depth, source, hops)
 
     def _cut(self, link: _Link, depth: int, hops: int, sitemap: bool) -> str | None:
         if link.host in self._blocked:
@@ -159,9 +188,13 @@ class SeedGroup(UrlQueue):
             return "redirects"
         if depth == 0 or sitemap:
             return None
+        if link.weight == NOFOLLOW:  # before the scope, since another group follows what is cut for that
+            return "nofollow"
         if cut := self._scope.cut(link.url, link.host) or traps.trap_in_url(link.url):
             return cut
-        return "nofollow" if link.weight == NOFOLLOW else "depth" if depth > self.options.depth else None
+        if "#" in link.url and not self.options.render:
+            return "route"
+        return "depth" if depth > self.options.depth else None
 
     def _queue(self, links: list[_Link], via: Via, deferred: bool) -> None:
         ranks = self._ranker.ranks([link.weight for link in links], via.depth, [link.rank for link in links])

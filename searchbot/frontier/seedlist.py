@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from indexer.analysis.canonical import canonical
+from indexer.analysis.canonical import canonical, route_of
 from indexer.errors import UsageError
 from indexer.plaintext import read_list
 from indexer.store.store import PageStore
@@ -44,7 +44,8 @@ def resolve_url(store: PageStore, text: str, prefix: bool = False) -> str:
         return text
     url = parse_seed(text).url
     secure = url.replace("http:", "https:", 1)
-    return secure if not _SCHEME.match(text.strip()) and is_stored(secure) else url
+    url = secure if not _SCHEME.match(text.strip()) and is_stored(secure) else url
+    return url + route_of(text) if is_stored(url + route_of(text)) else url
 
 
 def read_seeds(path: Path) -> list[Seed]:

@@ -25,6 +25,23 @@ def seeds_of(group: SeedGroup) -> list[str]:
     return [url for (url,) in group.db.execute("SELECT url FROM seeds WHERE territory = ?", (group.id,))]
 
 
+def write_faults(db: sqlite3.Connection, faults: Mapping[str, str], others: Sequence[str]) -> None:
+    """By seed, why its crawl has just failed in a way that waiting will not mend. Empty where it has not.
+
+    The `others` are of hosts that no seed is on. They are kept with the first seed, until that is crawled again.
+    """
+    known = list_seeds(db)
+    rows = {url: [fault] for url, fault in faults.items() if url in known}
+    next(iter(rows.values())).extend([*others, *(fault for url, fault in faults.items() if url not in known)])
+    db.executemany("REPLACE INTO faults VALUES (?, ?)", [(url, "\n".join(filter(None, rows[url]))) for url in rows])
+    db.execute("DELETE FROM faults WHERE message = '' OR seed NOT IN (SELECT url FROM seeds)")
+
+
+def read_faults(db: sqlite3.Connection) -> list[str]:
+    rows = db.execute("SELECT message FROM faults JOIN seeds ON url = seed")
+    return sorted({line for (message,) in rows for line in message.splitlines()})
+
+
 def options_of(seed: Seed, known: Mapping[str, SeedOptions], changes: Mapping[str, Any]) -> SeedOptions:
     options = known.get(seed.url, SeedOptions()).with_changes(changes)
     return options.with_changes({"category": seed.category or options.category})

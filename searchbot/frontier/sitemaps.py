@@ -1,55 +1,116 @@
-"""Sitemaps: lists of URLs, and indexes of such lists, in XML or plain text, gzipped or not."""
+"""Lists of a site's URLs: sitemaps in XML or plain text, their indexes, and RSS and Atom feeds, gzipped or not."""
 
 import gzip
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from io import BytesIO
 from itertools import islice
+from typing import NamedTuple
 
 from lxml import etree
 
 from indexer.analysis.canonical import canonical
 from searchbot.content.errors import UnreadableError, UnsupportedTypeError
-from searchbot.frontier.crawldb import LINK, Outlinks, State
+from searchbot.frontier.crawldb import LINK, MAX_URLS, FetchResult, State
 
 MAX_BYTES = 50 * 1024 * 1024  # the protocol's limit
-MAX_URLS = 250_000  # five times the protocol's, which sites overstep
+_GZIP = b"\x1f\x8b"
+_BOM = b"\xef\xbb\xbf"
+_HEAD = 1 << 16
+_ROOT = re.compile(rb"(?>\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?(\w+)", re.DOTALL)
+_URL_LINES = re.compile(rb"(?:https?://\S++\s*+)+")
 
 
-def read_sitemap(url: str, body: bytes) -> tuple[State, Outlinks]:
-    """Whether it is a `sitemap` or an `index`, and the URLs that it lists."""
-    if body.startswith(b"\x1f\x8b"):
+class _Entry(NamedTuple):
+    url: str | None
+    priority: str = ""
+    dates: tuple[str | None, ...] = ()
+
+
+def is_sitemap(body: bytes) -> bool:
+    """Judging by how it begins, whatever its media type."""
+    head = body[:_HEAD].removeprefix(_BOM).lstrip()
+    lines = head.rpartition(b"\n")[0] or head  # the last may be cut short
+    return head.startswith(_GZIP) or _root_of(head) in _FORMATS or bool(_URL_LINES.fullmatch(lines))
+
+
+def read_sitemap(url: str, body: bytes) -> FetchResult:
+    """Whether it is a `sitemap`, an `index` or a `feed`, the URLs that it lists, and when it says that each changed."""
+    if body.startswith(_GZIP):
         try:
             body = gzip.GzipFile(fileobj=BytesIO(body)).read(MAX_BYTES + 1)
         except (OSError, EOFError, zlib.error):
             raise UnreadableError("its gzip data is damaged") from None
         if len(body) > MAX_BYTES:
             raise UnreadableError("it unpacks to more than 50 MB")
-    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
-    state: State = "index" if b"sitemapindex" in body[:4096] else "sitemap"
+    body = body.removeprefix(_BOM).lstrip()
+    state: State = "sitemap"
     if body.startswith(b"http"):
-        entries = ((line.decode(errors="replace"), "") for line in BytesIO(body))
-        listed = list(islice(entries, MAX_URLS + 1))
-    elif state == "index" or b"urlset" in body[:4096]:
-        listed = list(islice(_entries(body), MAX_URLS + 1))
+        entries: Iterator[_Entry] = (_Entry(line.decode(errors="replace")) for line in BytesIO(body))
+    elif (root := _root_of(body)) in _FORMATS:
+        state, tag, read = _FORMATS[root]
+        entries = map(read, _elements(body, tag))
     else:
         raise UnsupportedTypeError("it is not a sitemap")
+    listed = list(islice(entries, MAX_URLS + 1))
     if len(listed) > MAX_URLS:
         raise UnreadableError(f"it lists more than {MAX_URLS:,} URLs")
-    return state, {
-        lead: _weight(priority) for text, priority in listed if text.strip() and (lead := canonical(text, url))
-    }
+    outlinks: dict[str, float] = {}
+    lastmods: dict[str, float] = {}
+    for text, priority, dates in listed:
+        if text and text.strip() and (target := canonical(text, url)):
+            outlinks[target] = _weight(priority)
+            if lastmod := max([lastmods.get(target, 0), *map(_time_of, filter(None, dates))]):
+                lastmods[target] = lastmod
+    return FetchResult(state, outlinks=outlinks, lastmods=lastmods)
 
 
-def _entries(body: bytes) -> Iterator[tuple[str, str]]:
+def _root_of(body: bytes) -> bytes:
+    found = _ROOT.match(body, 0, _HEAD)
+    return found[1] if found else b""
+
+
+def _elements(body: bytes, tag: str) -> Iterator[etree._Element]:
     # Without `recover`, a truncated file fails, and is not taken for a site with fewer pages.
-    events = etree.iterparse(BytesIO(body), tag=("{*}url", "{*}sitemap"), resolve_entities=False)
     try:
-        for _, entry in events:
-            yield entry.findtext("{*}loc") or "", entry.findtext("{*}priority") or ""
-            entry.clear()
+        for _, element in etree.iterparse(BytesIO(body), tag=f"{{*}}{tag}", resolve_entities=False):
+            yield element
+            element.clear()
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"its XML is broken at line {error.lineno}") from None
+
+
+def _sitemap_entry(entry: etree._Element) -> _Entry:
+    return _Entry(entry.findtext("{*}loc"), entry.findtext("{*}priority") or "", (entry.findtext("{*}lastmod"),))
+
+
+def _rss_item(item: etree._Element) -> _Entry:
+    names = [link.text for link in item.iterfind("{*}link")]
+    names += [guid.text for guid in item.iterfind("guid") if guid.get("isPermaLink") != "false"]
+    dates = tuple(item.findtext(f"{{*}}{name}") for name in ("pubDate", "date", "updated", "modified"))
+    return _Entry(next(filter(None, names), None), dates=dates)
+
+
+def _atom_entry(entry: etree._Element) -> _Entry:
+    link = next((link for link in entry.iterfind("{*}link") if link.get("rel", "alternate") == "alternate"), None)
+    url = None if link is None else link.get("href")
+    if url and link is not None and link.base:  # xml:base
+        url = canonical(url, link.base) or url
+    return _Entry(url, dates=(entry.findtext("{*}updated"), entry.findtext("{*}published")))
+
+
+# By the root element's name: what the file is, its entries' name, and how to read one.
+_FORMATS: dict[bytes, tuple[State, str, Callable[[etree._Element], _Entry]]] = {
+    b"urlset": ("sitemap", "url", _sitemap_entry),
+    b"sitemapindex": ("index", "sitemap", _sitemap_entry),
+    b"rss": ("feed", "item", _rss_item),
+    b"RDF": ("feed", "item", _rss_item),
+    b"feed": ("feed", "entry", _atom_entry),
+}
 
 
 def _weight(priority: str) -> float:
@@ -58,3 +119,13 @@ def _weight(priority: str) -> float:
     except ValueError:
         return LINK
     return max(weight, 0.001) if 0 <= weight <= 1 else LINK
+
+
+def _time_of(text: str) -> float:
+    """A Unix time, or 0. A date alone stands for the end of its day, until which the page may change again."""
+    text = text.strip()
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            moment = parse(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + 86400 * (":" not in text)
+    return 0

@@ -12,11 +12,13 @@ from scrapy.http import Response
 from indexer.analysis.canonical import canonical
 from indexer.analysis.urls import host_of
 from searchbot.content.filetypes import filetype_of
+from searchbot.content.scripts import RENDERED
 from searchbot.crawling.browser import Browser, RenderError
 from searchbot.crawling.component import Component
 from searchbot.crawling.errors import FetchError, StoppedError, TransientError
 from searchbot.crawling.redirects import location_of
 from searchbot.frontier.crawldb import FetchResult
+from searchbot.middlewares.credentials import with_new_cookies
 from searchbot.middlewares.retry import is_transient
 
 if TYPE_CHECKING:
@@ -39,9 +41,9 @@ class RenderingMiddleware(Component):
         self._scripts: dict[tuple[str, str], Response] = {}  # a site's pages share them
         crawler.signals.connect(self._browser.close, signals.spider_closed)
 
-    async def process_response(self, request: Request, response: Response) -> Response:
-        visit, kind = request.meta.get("visit"), (response.headers.get("Content-Type") or b"").decode("latin-1")
-        if not visit or not visit.group.options.render or visit.record.sitemap:
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        kind = (response.headers.get("Content-Type") or b"").decode("latin-1")
+        if not request.meta.get("render"):
             return response
         if response.status != 200 or not response.body or filetype_of(kind, response.body) != "html":
             return response
@@ -50,19 +52,22 @@ class RenderingMiddleware(Component):
             await self._browser.start()
             try:
                 async with self.run.deadline(timeout):
-                    rendering = await self._browser.render(response, loads.load)
+                    rendering = await self._browser.render(response, loads.load, request.meta["cookiejar"])
             except (TimeoutError, RenderError) as error:
                 late = f"rendering it took longer than {timeout:g} seconds"
                 loads.error = TransientError(late if isinstance(error, TimeoutError) else "it crashed the browser")
         if loads.error:  # half a page must not replace a whole one
             raise StoppedError if self.run.finish_reason else loads.error
+        if rendering.moved_to and "visit" in request.meta and (again := with_new_cookies(request)):
+            return again  # its script has set a cookie, and reloads
         body, headers = rendering.html.encode(errors="replace"), response.headers.copy()
         if 0 < self.crawler.settings.getint("DOWNLOAD_MAXSIZE") < len(body):
             raise FetchError(FetchResult("failed", "its scripts make it larger than crawl.max_page_mb"))
         headers["Content-Type"] = "text/html; charset=utf-8"
+        headers[RENDERED] = "1"
         if rendering.moved_to:
             headers["Refresh"] = f"0; url={rendering.moved_to}"
-        return response.replace(body=body, headers=headers, flags=["rendered"])
+        return response.replace(body=body, headers=headers)
 
 
 class _Subrequests:
@@ -72,6 +77,8 @@ class _Subrequests:
         self._owner, self._scripts, self._host = owner, scripts, host_of(page.url)
         # The delay is between pages. Crawl-delay and Retry-After hold for these requests too.
         self._meta = {"options": replace(page.meta["options"], delay=0), "start_run": page.meta["start_run"]}
+        self._anonymous = page.meta.get("anonymous")
+        self._session = owner.run.logins.session(page.url)
         self._slots = asyncio.Semaphore(page.meta["options"].concurrency)
         self._count = 0
         self.error: Exception | None = None
@@ -96,7 +103,7 @@ class _Subrequests:
             self.error = error
         except Exception as error:
             self._owner.run.fail(error)
-        if response and response.status == 200 and asked.resource_type == "script":
+        if response and not self._anonymous and response.status == 200 and asked.resource_type == "script":
             if sum(len(script.body) for script in self._scripts.values()) > _KEPT_BYTES:
                 self._scripts.clear()
             self._scripts[key] = response
@@ -107,10 +114,13 @@ class _Subrequests:
         headers = {name: value for name, value in asked.headers.items() if name not in _CRAWLER_HEADERS}
         for _ in range(_MAX_REDIRECTS + 1):
             # A script must not be able to act on another host in the operator's name.
-            meta = {**self._meta, "verbatim_url": True, "anonymous": host_of(url) != self._host}
+            meta = {**self._meta, "verbatim_url": True, "anonymous": self._anonymous or host_of(url) != self._host}
+            sent = f"{url} {headers}".encode() + (body or b"")
+            if meta["anonymous"] and self._session and self._session.redact(sent) != sent:
+                return None
             request = Request(url, method=method, headers=headers, body=body, meta=meta)
             response = await self._owner.crawler.engine.download_async(request)
-            if is_transient(response.status):
+            if is_transient(response.status) or (response.status == 401 and self._session and not meta["anonymous"]):
                 raise TransientError(f"it answered HTTP {response.status}")
             if (location := location_of(response)) is None:
                 return response

@@ -39,7 +39,7 @@ class RetryMiddleware(Component):
         known_bad = visit is not None and visit.record.failures > 1
         worthwhile = has_retry_after or (not known_bad and throttle.failures < _MAX_FAILING_URLS * weight)
         worthwhile &= throttle.requested_wait() <= self.run.config.crawl.max_wait
-        if worthwhile and tries < self.crawler.settings.getint("RETRY_TIMES"):
+        if worthwhile and not request.meta.get("dont_retry") and tries < self.crawler.settings.getint("RETRY_TIMES"):
             pause = min(self.run.config.crawl.retry_pause * 2 ** min(tries, 20), self.run.config.crawl.max_wait)
             self.crawler.stats.inc_value("retry/count")
             return request.replace(meta={**request.meta, "retry_times": tries + 1, "after": time.monotonic() + pause})

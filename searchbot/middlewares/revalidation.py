@@ -16,7 +16,7 @@ class RevalidationMiddleware(Component):
         visit = request.meta.get("visit")
         if visit is None or request.meta.get("unconditional") or not self.run.has_last_body(visit):
             return
-        if visit.group.options.render and not visit.record.sitemap:  # the same markup may show other data
+        if visit.group.options.render and visit.record.content == "page":  # the same markup may show other data
             return
         for name, value in zip(_CONDITIONS, (visit.record.etag, visit.record.modified), strict=True):
             if value:

@@ -16,11 +16,11 @@ from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, begin_snapshot, connect
 from indexer.store.store import PageStore
 from searchbot.content.errors import NEEDS_OCR, PAST_OCR_BUDGET
-from searchbot.frontier.crawldb import error_counts, state_counts
+from searchbot.frontier.crawldb import authenticated_hosts, error_counts, state_counts
 from searchbot.frontier.queue import cut_counts, queued_by_host
 from searchbot.frontier.retirement import HeldRemoval, held_removals
 from searchbot.frontier.runs import RunRecord, Sample, killed_run, last_good_run, latest_progress, latest_runs
-from searchbot.frontier.seeds import list_seeds
+from searchbot.frontier.seeds import list_seeds, read_faults
 from searchbot.reports.phrases import phrase
 
 _SHOWN = 10
@@ -35,6 +35,7 @@ class HostCounts:
     queued: int
     failed: int
     states: dict[str, int]  # of its URLs, by what their last fetch gave
+    authenticated: int = 0  # its pages that were fetched with credentials
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Status:
     advice: list[str]
     unmatched_selectors: list[Cause] = field(default_factory=list)  # under [sites] and [fields]
     unread_scans: int = 0  # PDFs with scanned pages that have not been read
+    faults: list[str] = field(default_factory=list)  # the failed logins and seeds of each seed's last crawl
 
 
 def read_status(folder: Path, words: Words) -> Status:
@@ -97,6 +99,7 @@ def _read(
 ) -> Status:
     store = PageStore(db)
     hosts, held = _hosts(store), held_removals(db)
+    faults = read_faults(db)
     unindexed = store.count_changed(index.change if index else 0)
     if not analyzer_is_current(store, words):
         advice.append(phrase("messages", "reprocess"))
@@ -127,9 +130,10 @@ def _read(
         held=held,
         runs=latest_runs(db, _SHOWN, killed),
         progress=latest_progress(db),
-        advice=[*map(str, held), *advice],
         unmatched_selectors=[Cause(*row) for row in store.unmatched_selectors()],
         unread_scans=sum(scans.values()),
+        advice=[*faults, *map(str, held), *advice],
+        faults=faults,
     )
 
 
@@ -143,17 +147,25 @@ def _hosts(store: PageStore) -> list[HostCounts]:
     states: dict[str, dict[str, int]] = defaultdict(dict)
     for host, state, count in state_counts(store.db):
         states[host][state] = count
-    queued = Counter(queued_by_host(store.db))
+    queued, private = Counter(queued_by_host(store.db)), Counter(authenticated_hosts(store.db))
     return [
-        HostCounts(host, pages[host], duplicates[host], queued[host], states[host].get("failed", 0), states[host])
+        HostCounts(
+            host,
+            pages[host],
+            duplicates[host],
+            queued[host],
+            states[host].get("failed", 0),
+            states[host],
+            private[host],
+        )
         for host in sorted({*pages, *states, *queued}, key=lambda host: (-pages[host], host))
     ]
 
 
 def staleness(status: Status, hours: float) -> list[str]:
-    """A sentence for each of crawling and indexing that has not gone well within so many hours."""
+    """A sentence for each failed login or seed, and for a crawl or an index that has had no good run in so long."""
     lasts = {"crawl": status.last_crawl} if status.seeds else {}  # a folder of imported pages is never crawled
-    faults = []
+    faults = [*status.faults]
     for command, last in (lasts | {"index": status.last_index}).items():
         if last is None:
             faults.append(f"There has been no good {command} run. Run `searchbot {command}` and read what it says.")

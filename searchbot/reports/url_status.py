@@ -14,7 +14,7 @@ from indexer.store.page import NoSnippet, Page
 from indexer.store.store import PageStore
 from searchbot.config.crawl import Crawl
 from searchbot.frontier.blocklist import Blocklist
-from searchbot.frontier.crawldb import VANISHED, UrlRecord, read_record, url_id
+from searchbot.frontier.crawldb import FORBIDDEN_CRAWLS, VANISHED, UrlRecord, read_record, url_id
 from searchbot.frontier.queue import claims, shortest_path
 from searchbot.frontier.retirement import held_removals
 from searchbot.frontier.robots import read_robots
@@ -84,6 +84,7 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         )
         if record:
             info = _with_record(db, info, record)
+        crawled = info
         if page := store.page(url):
             state = info.state if record and record.checked else "imported"
             info = replace(info, state=state, title=page.title, language=page.language, category=page.category)
@@ -91,7 +92,14 @@ def read_url_status(folder: Path, url: str, config: Crawl) -> UrlStatus:
         if info.removed:
             sentences = ["It is kept out of search by `searchbot remove`, until that is run with --undo."]
         elif page:
-            sentences = _of_page(db, info, outdated=store.count_changed(index.change if index else 0, url) > 0)
+            sentences = _of_page(info, outdated=store.count_changed(index.change if index else 0, url) > 0)
+            if record and record.stored:
+                sentences += _of_last_fetch(db, info)
+            elif record and crawled.state != "page":
+                sentences += [
+                    "It was imported, and no crawl removes it. As for the crawl:",
+                    _of_no_page(db, crawled, config),
+                ]
         else:
             sentences = [_of_no_page(db, info, config)]
         if searchable and (not page or info.removed or info.duplicate_of):
@@ -110,7 +118,7 @@ def _with_record(db: sqlite3.Connection, info: UrlStatus, record: UrlRecord) -> 
     return replace(info, state=state, reason=reason, depth=depth, linked_from=source, due=record.due or None)
 
 
-def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[str]:
+def _of_page(info: UrlStatus, outdated: bool) -> list[str]:
     if info.duplicate_of:
         sentences = [f"It is a duplicate of {info.duplicate_of}, which search shows in its place."]
     elif not info.searchable:
@@ -119,14 +127,19 @@ def _of_page(db: sqlite3.Connection, info: UrlStatus, outdated: bool) -> list[st
         sentences = ["It is searchable."] + ["A newer version awaits `searchbot index`."] * outdated
     if info.unread:
         sentences.append(f"Text is missing from it, because {info.unread}.")
+    return sentences
+
+
+def _of_last_fetch(db: sqlite3.Connection, info: UrlStatus) -> list[str]:
     if info.state in ("failed", "refused"):
-        if info.reason != info.unread:
-            sentences.append(f"Its last fetch failed, because {info.reason}, so the earlier copy is kept.")
-    elif info.state in VANISHED or (info.state != "imported" and not claims(db, url_id(info.url))):
+        kept = f"Its last fetch failed, because {info.reason}, so the earlier copy is kept."
+        limit = f"It goes after {FORBIDDEN_CRAWLS} such crawls in a row while its site is well."
+        return [kept] * (info.reason != info.unread) + [limit] * (info.status == 403)
+    if info.state in VANISHED or not claims(db, url_id(info.url)):
         held = host_of(info.url) in [hold.host for hold in held_removals(db)]
         waits = "is held for `searchbot crawl --confirm-removals`" if held else "awaits the end of a crawl"
-        sentences.append(f"It has vanished from the site, and its removal {waits}.")
-    return sentences
+        return [f"It has vanished from the site, and its removal {waits}."]
+    return []
 
 
 def _of_no_page(db: sqlite3.Connection, info: UrlStatus, config: Crawl) -> str:
@@ -144,6 +157,7 @@ def _of_no_page(db: sqlite3.Connection, info: UrlStatus, config: Crawl) -> str:
         "noindex": "It is marked noindex.",
         "sitemap": "It is a sitemap.",
         "index": "It is an index of sitemaps.",
+        "feed": "It is a feed.",
         "redirect": f"It redirects to {info.redirect}.",
         "gone": f"It is gone: {info.reason}.",
         "robots": "It is not fetched: robots.txt forbids it.",

@@ -1,7 +1,7 @@
 """The spider. The frontier says what to fetch; this says what each response means."""
 
-import time
 from collections.abc import AsyncIterator
+from functools import reduce
 from hashlib import sha1
 from typing import Any, Self
 
@@ -10,24 +10,23 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from indexer.analysis.canonical import canonical
+from indexer.analysis.canonical import canonical, route_of
 from indexer.errors import UsageError
 from indexer.store.page import Raw
+from searchbot.content.scripts import RENDERED
 from searchbot.crawling.errors import FetchError, HostDownError, HostPausedError, StoppedError, TooLargeError
 from searchbot.crawling.redirects import location_of
+from searchbot.crawling.responses import raw_of
 from searchbot.crawling.run import Run
+from searchbot.crawling.session_tokens import token_like, without
 from searchbot.frontier import sitemaps
 from searchbot.frontier.crawldb import FetchResult, Version
 from searchbot.frontier.dispatch import Visit
-from searchbot.items import FetchedItem
+from searchbot.items import FetchedItem, RedirectItem
 from searchbot.middlewares.retry import is_transient
 
 _MAX_SELF_REDIRECTS = 3
 _PARSED_HEADERS = ("content-type", "content-language", "x-robots-tag", "link", "refresh")
-# Headers that are not stored: secrets, and those that describe the body on the wire.
-_DROPPED = frozenset(
-    ["set-cookie", "authorization", "authentication-info", "content-encoding", "transfer-encoding", "content-length"]
-)
 
 
 class WebSpider(Spider):
@@ -67,28 +66,41 @@ class WebSpider(Spider):
         }
         meta |= {"verbatim_url": True, "download_slot": visit.record.host}
         meta |= {"download_maxsize": sitemaps.MAX_BYTES} if visit.record.sitemap else {"pages_only": True}
+        meta |= {"may_be_sitemap": visit.is_seed, "render": visit.group.options.render and not visit.record.sitemap}
         return Request(url, self.parse, errback=self.on_error, meta=meta, dont_filter=True)
 
-    def parse(self, response: Response) -> FetchedItem | Request | None:
+    def parse(self, response: Response) -> FetchedItem | RedirectItem | Request | None:
         visit: Visit = response.meta["visit"]
         record, status = visit.record, response.status
         if status in (200, 203) and response.body:
-            raw = _raw_of(response)
-            version = _version_of(raw, rendered="rendered" in response.flags)
+            raw = raw_of(response, self.run.logins.session(record.url))
+            version = _version_of(raw)
             if version.digest != record.digest or not self.run.has_last_body(visit):
                 return FetchedItem(visit, raw, version)
             result = FetchResult(record.content or "page", status=status, version=version)
         elif status == 304 and response.meta.get("conditional"):
             result = FetchResult(record.content or "page", status=status)
         elif location := location_of(response):
-            if (target := canonical(location)) != record.url:
-                result = FetchResult("redirect", status=status, redirect=target)
-            elif (self_redirects := response.meta["self_redirects"]) < _MAX_SELF_REDIRECTS:
-                return self._request(visit, location, self_redirects + 1)  # the site insists on a session id, say
-            else:
-                result = FetchResult("failed", "it redirects to itself", status)
+            return self._redirect(response, location)
         else:
             result = _failure_of(response)
+        self.run.record_result(visit, result)
+        return None
+
+    def _redirect(self, response: Response, location: str) -> RedirectItem | Request | None:
+        visit: Visit = response.meta["visit"]
+        url, session = visit.record.url, self.run.logins.session(visit.record.url)
+        route = route_of(url)  # a browser takes it along
+        kept = session.redact(location.encode()).decode() if session else location
+        target = f"{canonical(kept) or canonical(location)}{route}"
+        added = {name for name, _ in token_like(f"{canonical(location)}")} - {name for name, _ in token_like(url)}
+        result = FetchResult("redirect", status=response.status, redirect=target)
+        if reduce(without, added, target) == url:  # the site insists on a session id, say
+            if (self_redirects := response.meta["self_redirects"]) < _MAX_SELF_REDIRECTS:
+                return self._request(visit, location + route, self_redirects + 1)
+            result = FetchResult("failed", "it redirects to itself", response.status)
+        elif any(token_like(target)) and not visit.record.sitemap:
+            return RedirectItem(visit, result)
         self.run.record_result(visit, result)
         return None
 
@@ -101,8 +113,8 @@ class WebSpider(Spider):
                 case HostDownError() | HostPausedError():
                     self.run.postpone(visit, error.result, down=isinstance(error, HostDownError))
                 case TooLargeError() if error.start.status == 200:  # a file is still found by its name
-                    raw = _raw_of(error.start)
-                    return FetchedItem(visit, raw, _version_of(raw, rendered=False), error.result)
+                    raw = raw_of(error.start, self.run.logins.session(visit.record.url))
+                    return FetchedItem(visit, raw, _version_of(raw), error.result)
                 case FetchError():
                     self.run.record_result(visit, error.result)
                 case _:
@@ -123,25 +135,10 @@ def _failure_of(response: Response) -> FetchResult:
     return FetchResult("failed", f"it answered HTTP {status}", status, transient=is_transient(status))
 
 
-def _raw_of(response: Response) -> Raw:
-    headers = [
-        (name.decode("latin-1"), _header_text(value)) for name, values in response.headers.items() for value in values
-    ]
-    kept = tuple([(name, value) for name, value in headers if name.lower() not in _DROPPED])
-    return Raw(response.body, kept, time.time(), response.status)
-
-
-def _header_text(value: bytes) -> str:
-    """Latin-1 loses no byte of a file's name in GBK."""
-    try:
-        return value.decode()
-    except UnicodeDecodeError:
-        return value.decode("latin-1")
-
-
-def _version_of(raw: Raw, rendered: bool) -> Version:
+def _version_of(raw: Raw) -> Version:
+    rendered = bool(raw.header(RENDERED))
     digest = sha1(repr([raw.header(name) for name in _PARSED_HEADERS]).encode(), usedforsecurity=False)
-    digest.update(raw.body)
+    digest.update(raw.body + RENDERED.encode() if rendered else raw.body)
     etag, modified, date = (
         next((value for value in raw.header(name) if value.isascii() and value.isprintable() and not rendered), None)
         for name in ("etag", "last-modified", "date")

@@ -13,7 +13,7 @@ OWNERS = {
     "indexer/store/remote_fingerprints.py": "guests",
     "searchbot/frontier/queue.py": "territories reach",
     "searchbot/frontier/crawldb.py": "urls leads",
-    "searchbot/frontier/seeds.py": "seeds",
+    "searchbot/frontier/seeds.py": "seeds faults",
     "searchbot/frontier/traps.py": "traps",
     "searchbot/frontier/retirement.py": "holds",
     "searchbot/frontier/robots.py": "robots",
@@ -23,6 +23,7 @@ OWNERS = {
 }
 OWNER = {table: module for module, tables in OWNERS.items() for table in tables.split()}
 SCHEMAS = "indexer/store/page_schema.py", "searchbot/frontier/schema.py"
+MIGRATIONS = "indexer/store/migrations.py"
 BULK_READERS = "indexer/store/checker.py", "indexer/store/reader.py"  # of the page tables
 TABLE = f"({'|'.join(OWNER)})\\b"
 SOURCES = {
@@ -70,7 +71,9 @@ def test_every_table_has_an_owner():
 
 
 def test_no_sql_is_outside_its_tables_module():
-    texts = [(name, text) for name in SOURCES.keys() - SCHEMAS for text in strings(ast.parse(SOURCES[name]))]
+    texts = [
+        (name, text) for name in SOURCES.keys() - {*SCHEMAS, MIGRATIONS} for text in strings(ast.parse(SOURCES[name]))
+    ]
     assert [(name, text) for name, text in texts if is_misplaced(name, text)] == []
 
 

@@ -1,7 +1,12 @@
+import contextlib
+import io
+
 import pytest
 
+from searchbot.cli import main
+from tests.clusters import either_folder
 from tests.crawls import Folder
-from tests.loopback import Site, page
+from tests.loopback import Reply, Site, page
 
 
 @pytest.mark.parametrize(
@@ -44,3 +49,17 @@ def test_a_seed_file_gives_categories_and_quiet_prints_nothing(tmp_path):
     assert result.out + result.err == ""
     categories = {path: record["category"] for path, record in folder.exported().items()}
     assert categories == {"/": "新闻", "/a": "新闻", "/docs": "other"}
+
+
+@pytest.mark.parametrize("shards", [False, True])
+def test_the_progress_bar_shows_the_url_and_the_count_of_errors(tmp_path, monkeypatch, shards):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    slow = Reply(page("slow"), delay=0.3)  # the bar is drawn ten times a second at most
+    with Site({"/": page("home", "/bad", "/a", "/b", "/c"), "/bad": Reply(status=400)}, fallback=slow) as site:
+        folder = either_folder(tmp_path, monkeypatch, shards)
+        with contextlib.redirect_stderr(Terminal()) as terminal, pytest.raises(SystemExit):
+            main(["crawl", site.url(), "--concurrency", "1", "--delay", "0", "--data", str(folder.path)])
+    assert f"1 error, {site.origin}/" in terminal.getvalue()

@@ -41,7 +41,7 @@ def sitemaps(draw):
 @given(sitemaps())
 def test_any_sitemap_gives_canonical_urls_or_a_reason(body):
     with suppress(UnreadableError):
-        _, leads = read_sitemap("http://a.test/sitemap.xml", body)
+        leads = read_sitemap("http://a.test/sitemap.xml", body).outlinks
         assert all(canonical(url) == url and 0 < weight <= 1 for url, weight in leads.items())
 
 

@@ -105,3 +105,53 @@ def test_imported_pages_are_never_retired(tmp_path):
         folder.run("seeds", "--forget", site.url())
     assert folder.pages() == ["/gone", "/moved", "/unlinked"]
     assert "vanished" not in folder.inspect(site.url("/gone"))["explanation"]
+
+
+def test_a_page_that_is_forbidden_goes_at_the_third_crawl_while_its_site_is_well(tmp_path):
+    with Site(flat(2)) as site:
+        folder = Folder(tmp_path)
+        folder.crawl(site.url(), "--delay", 0)
+        site.routes = dict.fromkeys(flat(2), Reply(status=403))
+        for _ in range(3):
+            folder.crawl(expect=1)
+        site.routes = flat(2) | {"/0": Reply(status=403)}
+        for flags in [], ["--due"]:
+            folder.crawl(*flags)
+            assert "/0" in folder.pages()
+        folder.crawl("--due")
+        assert folder.pages() == ["/", "/1"]
+        assert "403" in folder.inspect(site.url("/0"))["explanation"]
+        site.routes = flat(2)
+        folder.crawl("--due")
+    assert "/0" in folder.pages()
+
+
+def test_a_seed_that_yields_no_page_fails_the_crawl_and_the_status_and_removes_nothing(tmp_path):
+    hidden = '<meta name="robots" content="noindex">'
+    with Site(flat(2)) as site, Site(flat(0)) as other:
+        folder = Folder(tmp_path)
+        folder.crawl(site.url(), "--delay", 0)
+        folder.run("index")
+        site.routes["/"] = page("Closed", "/why", head=hidden)
+        assert "leads to no page" in folder.crawl(expect=1).err
+        folder.crawl(other.url())
+        assert len(folder.urls()) == 4
+        assert "leads to no page" in folder.run("status", "--max-age", 1, "--quiet", expect=1).err
+        site.routes["/"] = page("Contents", "/0", "/1", head=hidden)
+        folder.crawl()
+    assert folder.urls() == sorted([other.url(), site.url("/0"), site.url("/1")])
+    folder.run("status", "--max-age", 1)
+
+
+def test_inspect_tells_why_a_crawl_has_not_stored_an_imported_page(tmp_path):
+    with Site(
+        {"/": page("home", "/gone", "/denied", "/private"), "/robots.txt": "User-agent: *\nDisallow: /priv"}
+    ) as site:
+        records = [{"url": site.url(path), "text": path} for path in ("/gone", "/denied", "/private")]
+        (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+        folder = Folder(tmp_path)
+        folder.run("import", tmp_path / "in.jsonl")
+        folder.crawl(site.url(), "--deny", "denied")
+    for path, reason in ("/gone", "404"), ("/denied", "--deny"), ("/private", "robots.txt"):
+        explanation = folder.inspect(site.url(path))["explanation"]
+        assert reason in explanation and "imported" in explanation and "vanished" not in explanation

@@ -1,5 +1,7 @@
 from base64 import b64encode
 
+import pytest
+
 from searchbot.config.crawl import Crawl
 from searchbot.crawling.logins import Logins
 from searchbot.frontier.seedlist import parse_seed
@@ -35,4 +37,67 @@ def test_a_login_in_a_seed_is_used_and_forgotten(tmp_path):
 def test_a_secret_for_https_is_not_sent_in_the_clear():
     logins = Logins(Crawl(), [parse_seed("https://ann:pw@example.com/")])
     urls = ["https://example.com/a", "http://example.com/a", "https://www.example.com/", "https://example.com:8443/"]
-    assert [bool(logins.authorization(url)) for url in urls] == [True, False, False, False]
+    assert [bool(logins.session(url)) for url in urls] == [True, False, False, False]
+
+
+def guarded(header, value, routes):
+    return lambda hit: routes.get(hit.path) if value in hit.headers.get(header, "") else Reply(status=401)
+
+
+@pytest.mark.parametrize(
+    ("setting", "header", "value"),
+    [
+        ('cookie_env = "SECRET"', "Cookie", "session=s3cret-0123456789"),
+        ('headers_env = { "X-Api-Key" = "SECRET" }', "X-Api-Key", "s3cret-0123456789"),
+    ],
+)
+def test_a_given_cookie_or_header_serves_its_own_host_until_it_expires(tmp_path, monkeypatch, setting, header, value):
+    with Site({"/": page("other")}) as other, Site() as site:
+        echo = page("echo", text=f"Your request had {value} in it.")
+        site.fallback = guarded(header, value, {"/": page("home", "/echo", other.url()), "/echo": echo})
+        folder = Folder(tmp_path, f'allow_private = ["{other.host}"]', f'credentials."{site.host}" = {{ {setting} }}')
+        monkeypatch.setenv("SECRET", value)
+        folder.crawl(site.url(), "--scope", "any")
+        monkeypatch.setenv("SECRET", "session=expired")
+        assert "Could not log in" in folder.crawl(expect=1).err
+    assert len(folder.urls()) == 3
+    assert {hit.headers[header] for hit in other.hits} == {None}
+    assert "s3cret" not in folder.run("export").out + folder.run("export", "--format", "warc").out
+    assert {host["host"]: host["authenticated"] for host in folder.status()["hosts"]} == {site.host: 2, other.host: 0}
+
+
+def test_a_wrong_password_is_not_sent_with_every_page(tmp_path, monkeypatch):
+    paths = [f"/{number}" for number in range(12)]
+    with Site({"/": page("home", *paths)}, fallback=guarded("Authorization", BASIC, {})) as site:
+        folder = Folder(tmp_path, f'credentials."{site.host}" = {{ user = "ann", password_env = "SECRET" }}')
+        monkeypatch.setenv("SECRET", "wrong")
+        assert "Could not log in" in folder.crawl(site.url(), "--concurrency", 1, expect=1).err
+    assert len([path for path in site.paths() if path in paths]) == 3
+
+
+def test_cookies_go_back_to_their_own_host_and_path_for_one_run(tmp_path):
+    with Site({"/": page("other")}) as other, Site({"/a/": page("a"), "/b": page("b")}) as site:
+        cookies = {"Set-Cookie": "all=1; Domain=127.0.0.1", "set-cookie": 'some="x y"; Path=/a'}
+        site.routes["/"] = Reply(page("home", "/a/", "/b", other.url()), headers=cookies)
+        folder = Folder(tmp_path, f'allow_private = ["{other.host}"]')
+        for _ in range(2):
+            folder.crawl(site.url(), "--scope", "any")
+    sent = {(hit.path, hit.headers["Cookie"]) for hit in site.hits}
+    assert sent == {("/robots.txt", None), ("/", None), ("/a/", 'all=1; some="x y"'), ("/b", "all=1")}
+    assert {hit.headers["Cookie"] for hit in other.hits} == {None}
+
+
+@pytest.mark.parametrize("setter", ["/", "/?check=1"])
+def test_a_check_for_cookies_is_passed_at_every_crawl(tmp_path, setter):
+    def answer(hit):
+        if hit.path == "/" and hit.headers["Cookie"] == "ok=1":
+            return page("home")
+        target = "/?check=1" if hit.path == "/" else "/"
+        return Reply(status=302, headers={"Location": target} | ({"Set-Cookie": "ok=1"} if hit.path == setter else {}))
+
+    with Site({"/": answer, "/?check=1": answer}) as site:
+        folder = Folder(tmp_path)
+        for flags in [site.url()], [], ["--due"]:
+            folder.crawl(*flags)
+            assert folder.pages() == ["/"]
+            folder.sql("UPDATE urls SET checked = 0 WHERE url = ?", site.url())

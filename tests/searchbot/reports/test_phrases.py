@@ -13,7 +13,7 @@ from searchbot.frontier.runs import RunStatus
 from searchbot.reports.phrases import phrase, translate
 
 CHINESE = re.compile("[一-鿿]")
-CARRIERS = re.compile("FetchResult|(Network|Transient|HostDown|HostPaused|Unreadable|UnsupportedType)Error")
+CARRIERS = re.compile("FetchResult|(Network|Transient|HostDown|HostPaused|Login|Unreadable|UnsupportedType)Error")
 
 
 def example(node):

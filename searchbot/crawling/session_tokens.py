@@ -1,0 +1,139 @@
+"""Session tokens under any name: parameters with values like a token's, without which a page is the same.
+
+Each run learns them anew, by fetching a few links with and without, before any such link is queued.
+"""
+
+import asyncio
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from indexer.analysis.urls import host_of
+from indexer.store.page import Page
+from searchbot.crawling.probes import Probe, Prober
+from searchbot.frontier.crawldb import NOFOLLOW, FetchResult, Outlinks
+from searchbot.frontier.dispatch import Visit
+
+_TOKEN = re.compile(r"(?=[A-Za-z]{0,19}\d)[A-Za-z0-9]{8}|[A-Za-z]{20}")
+_ESCAPE = re.compile(r"%[0-9A-F]{2}")
+_ENOUGH = 3  # values, or paths, from which to judge the rest
+_MAX_TRIALS = 20  # for each parameter
+_MAX_PARAMETERS = 20  # for each host
+
+
+@dataclass
+class _Parameter:
+    """What the trials of one name on one host have shown."""
+
+    same: dict[str, set[str]] = field(default_factory=dict)  # by path, the values that did not change the page
+    changed: set[str] = field(default_factory=set)  # the paths where one did
+    trials: int = 0
+
+    def is_token(self, path: str, value: str, varies: bool) -> bool | None:
+        """None if a trial should say. One value proves nothing of another, since it may be the default.
+
+        It `varies` where a page has links that differ in nothing else, as those of a catalogue do.
+        """
+        own, spent = self.same.get(path, set()), self.trials >= _MAX_TRIALS
+        if path in self.changed:
+            return False
+        if value in own or len(own) >= _ENOUGH:
+            return True
+        if len(self.same) >= max(_ENOUGH, 2 * len(self.changed)) and (spent or len(own) > 1 or not varies):
+            values = set(chain(*self.same.values()))
+            if value in values or len(values) >= _ENOUGH:
+                return True
+        return False if spent or len(self.changed) >= max(_ENOUGH, 2 * len(self.same)) else None
+
+
+class SessionTokens:
+    def __init__(self, prober: Prober) -> None:
+        self._prober = prober
+        self._parameters: dict[str, dict[str, _Parameter]] = defaultdict(dict)  # by host and name
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def strip(self, visit: Visit, result: FetchResult, page: Page | None) -> tuple[FetchResult, Page | None]:
+        """The same, with no token in the links to the visit's own host."""
+        host, links = (
+            visit.record.host,
+            {**(result.outlinks or {}), **dict.fromkeys(filter(None, [result.redirect]), 1)},
+        )
+        found = [(url, *pair) for url in links if "?" in url and host_of(url) == host for pair in token_like(url)]
+        if not found:
+            return result, page
+        parameters, plain = self._parameters[host], dict[str, str]()
+        alike = Counter(without(url, name) for url, name, _ in found)
+        async with self._locks[host]:
+            for url, name, value in found:
+                if name not in parameters and len(parameters) >= _MAX_PARAMETERS:
+                    continue
+                parameter, path = parameters.setdefault(name, _Parameter()), url.partition("?")[0]
+                if parameter.is_token(path, value, alike[without(url, name)] > 1) is None and _is_followed(
+                    visit, url, links[url], result
+                ):
+                    await self._try(visit, parameter, url, name, value)
+        for url, name, value in found:
+            if name in parameters and parameters[name].is_token(url.partition("?")[0], value, varies=False):
+                plain[url] = without(plain.get(url, url), name)
+        return _with_urls(visit.record.url, result, page, plain) if plain else (result, page)
+
+    async def _try(self, visit: Visit, parameter: _Parameter, url: str, name: str, value: str) -> None:
+        parameter.trials += 1
+        if (first := await self._prober(visit, url)) is None:
+            return
+        bare = await self._prober(visit, without(url, name))
+        same = bare is not None and _content(first, name) == _content(bare, name)
+        if bare and not same and (again := await self._prober(visit, url)):
+            # A clock or a counter changes a page too. What stayed the same must be there without the parameter.
+            ours, theirs, later = (_content(each, name) for each in (first, bare, again))
+            same = bool(first.page) and ours & later <= theirs and len(theirs - ours) <= len(ours - later)
+        if same:
+            parameter.same.setdefault(url.partition("?")[0], set()).add(value)
+        else:
+            parameter.changed.add(url.partition("?")[0])
+
+
+def token_like(url: str) -> Iterator[tuple[str, str]]:
+    """The name and value of each parameter that may be a token."""
+    for name, _, value in (pair.partition("=") for pair in url.partition("#")[0].partition("?")[2].split("&")):
+        if _TOKEN.search(_ESCAPE.sub("/", value)):
+            yield name, value
+
+
+def without(url: str, name: str) -> str:
+    file, mark, route = url.partition("#")
+    path, _, query = file.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if pair.partition("=")[0] != name)
+    return f"{path}{'?' * bool(kept)}{kept}{mark}{route}"
+
+
+def _is_followed(visit: Visit, url: str, weight: float, result: FetchResult) -> bool:
+    """A trial asks for nothing that the crawl would not."""
+    if url == result.redirect:
+        return visit.is_seed or visit.group.admits(url)
+    return weight > NOFOLLOW and visit.via.depth < visit.group.options.depth and visit.group.admits(url)
+
+
+def _content(probe: Probe, name: str) -> set[object]:
+    """A page's words, and its links less any tokens of this name."""
+    links = [without(url, name) for url in probe.result.outlinks or ()]
+    words = re.findall(r"[\u3400-\u9fff]|\w+", probe.page.searched_text) if probe.page else [probe.result.text_hash]
+    return {*(url for url in links if url != without(probe.url, name)), *words}
+
+
+def _with_urls(
+    own: str, result: FetchResult, page: Page | None, new: dict[str, str]
+) -> tuple[FetchResult, Page | None]:
+    outlinks: Outlinks = {}
+    for url, weight in (result.outlinks or {}).items():
+        url = new.get(url, url)
+        outlinks[url] = max(weight, outlinks.get(url, weight))
+    outlinks.pop(own, None)
+    redirect = result.redirect and new.get(result.redirect, result.redirect)
+    result = replace(result, outlinks=None if result.outlinks is None else outlinks, redirect=redirect)
+    if page:
+        links = dict.fromkeys(link._replace(url=new.get(link.url, link.url)) for link in page.links)
+        page = replace(page, links=tuple(links), canonical=page.canonical and new.get(page.canonical, page.canonical))
+    return result, page

@@ -1,0 +1,115 @@
+"""Soft 404s: "not found" pages with status 200. They are known by the site's answer to a URL that cannot exist.
+
+That is asked for only when a page gives cause, by its words or by being the same as another.
+"""
+
+import asyncio
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable
+from string import ascii_lowercase
+from urllib.parse import unquote_plus
+
+from indexer.store.page import Page
+from searchbot.crawling.probes import Probe, Prober
+from searchbot.crawling.run import Run
+from searchbot.frontier.crawldb import FetchResult, Version, read_outlinks, read_record
+from searchbot.frontier.dispatch import Visit
+from searchbot.frontier.scope import origin_of
+
+# Its version matches no body, so that the next one is judged afresh.
+SOFT_404 = FetchResult("gone", "it is the site's page for what does not exist", 200, version=Version(0))
+
+_NOT_FOUND = re.compile(
+    r"(?:not|n.t) (?:be )?(?:found|find|exist)|no longer (?:exists?|available)|no such|\b404\b|\boops|\bsorry"
+    r"|不存在|找不到|[未没沒]有?找到|已被?[删刪]除|抱歉|出错|nicht gefunden|introuvable|no encontrad",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]+")
+_HOME = re.compile(r"(?:(?:index|default|home)(?:\.\w+)?)?", re.IGNORECASE)
+_SHORT = 1000  # characters of text
+_MAX_PROBES = 20  # for each origin
+_MAX_SEEN = 100_000
+
+
+class Soft404s:
+    def __init__(self, run: Run, prober: Prober) -> None:
+        self._run, self._prober = run, prober
+        self._name = "".join(secrets.choice(ascii_lowercase) for _ in range(16))
+        self._answers: dict[str, dict[str, Probe | None]] = defaultdict(dict)  # by origin and URL
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._seen: dict[tuple[str, int | None], int | None] = {}  # the id of the first page with each text
+
+    async def is_soft_404(self, visit: Visit, result: FetchResult, page: Page | None) -> bool:
+        url, origin = visit.record.url, origin_of(visit.record.url)
+        if result.state not in ("page", "noindex") or "#" in url:
+            return False
+        root = self._root(visit)
+        # Many sites answer every unknown URL with their home page, which is not thereby missing.
+        is_home = visit.is_seed or bool(_HOME.fullmatch(url.removeprefix(root).partition("?")[0]))
+        if page and _says_not_found(page) and url != root:
+            for missing in dict.fromkeys([root + self._name, self._beside(url)]):
+                if (answer := await self._ask(visit, missing)) and answer.page and _is_alike(page, answer.page):
+                    return True
+        if len(self._seen) > _MAX_SEEN:
+            self._seen.clear()
+        key = origin, result.text_hash
+        if key not in self._seen and visit.record.reason != SOFT_404.reason:
+            self._seen[key] = None if is_home else visit.record.id
+            return False
+        answer = None if is_home else await self._ask(visit, root + self._name)
+        if answer is None or answer.redirected or answer.result.text_hash != result.text_hash:
+            return False
+        first, self._seen[key] = self._seen.get(key), None
+        record = read_record(self._run.db, first) if first else None
+        if record and _links_alike(record.url, read_outlinks(self._run.db, record.id), answer):
+            self._run.retract(record, SOFT_404)
+        return _links_alike(url, result.outlinks or (), answer)
+
+    def _root(self, visit: Visit) -> str:
+        """The outermost folder of the URL that is in scope."""
+        parts = visit.record.url.partition("?")[0].split("/")
+        folders = ["/".join(parts[:end]) + "/" for end in range(3, len(parts))]
+        return next((each for each in folders if visit.group.covers(each + self._name, visit.record.host)), folders[-1])
+
+    def _beside(self, url: str) -> str:
+        """The URL with nonsense for whatever may say which page is meant, since a site may have several programs."""
+        path, _, query = url.partition("?")
+        if query:
+            return f"{path}?{re.sub(r'=[^&]*', f'={self._name}', query)}"
+        *folders, name = path.removeprefix(origin_of(url)).removesuffix("/").split("/")
+        suffix = "".join(re.findall(r"\.\w+$", name)) + "/" * path.endswith("/")
+        folders = [self._name if re.search(r"\d", unquote_plus(folder)) else folder for folder in folders]
+        return f"{origin_of(url)}{'/'.join(folders)}/{self._name}{suffix}"
+
+    async def _ask(self, visit: Visit, url: str) -> Probe | None:
+        answers = self._answers[origin_of(url)]
+        async with self._locks[origin_of(url)]:
+            if url not in answers and len(answers) < _MAX_PROBES:
+                answers[url] = await self._prober(visit, url)
+        return answers.get(url)
+
+
+def _says_not_found(page: Page) -> bool:
+    return len(page.text) < _SHORT and bool(_NOT_FOUND.search(f"{page.title}\n{page.text[:300]}"))
+
+
+def _is_alike(page: Page, answer: Page) -> bool:
+    """Such a page may quote the URL, the time and a request's number."""
+    quoted = _words([unquote_plus(page.url), unquote_plus(answer.url)])
+    ours, theirs = (_words([each.title, each.text]) - quoted for each in (page, answer))
+    return _says_not_found(answer) and len(ours & theirs) >= 0.8 * len(ours | theirs)
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in _WORD.findall(text.lower()) if word.isalpha()}
+
+
+def _links_alike(url: str, links: Iterable[str], answer: Probe) -> bool:
+    """By their last segments alone, since a relative link leads elsewhere from each folder."""
+
+    def names(urls: Iterable[str]) -> set[str]:
+        return {each[each.rindex("/", 0, -1) :] for each in (*urls, url, answer.url)}
+
+    return names(links) == names(answer.result.outlinks or ())

@@ -1,0 +1,189 @@
+import secrets
+from urllib.parse import parse_qs, quote
+
+import pytest
+
+from tests.clusters import either_folder, titles
+from tests.crawls import Folder
+from tests.loopback import Reply, Site, page, redirect
+
+PASSWORD = "correct horse & 电池"
+NOINDEX = '<meta name="robots" content="noindex">'
+FORM = """<title>Welcome</title><form action="/search"><input name="q"></form>
+<form action="/join"><input name="name"><input type="password" name="one"><input type="password" name="two"></form>
+<form method="post" action="{action}"><input type="hidden" name="csrf" value="{csrf}"><input name="who">
+<input type="password" name="pw"><input type="checkbox" name="stay"><button name="go" value="1">Enter</button></form>"""
+PRIVATE = [f"/{number}" for number in range(6)]
+# How a site turns away a request with no session.
+REFUSALS = {
+    "redirect": lambda wiki, hit: redirect(f"/gate?next={quote(hit.path)}", 302),
+    "form": lambda wiki, hit: wiki.form(),
+    "notice": lambda wiki, hit: page("Login required", "/login", head=NOINDEX),
+    "script": lambda wiki, hit: '<script>location.href = "/login"</script>',
+    "404": lambda wiki, hit: Reply("Not found", 404),
+}
+
+
+class Wiki(Site):
+    """A session serves `life` pages. What is in `routes` is public."""
+
+    def __init__(self, refusal="redirect", life=1000):
+        super().__init__({"/robots.txt": "User-agent: *\nDisallow: /login"}, fallback=self._answer)
+        self.refusal, self.life, self.action = REFUSALS[refusal], life, "/gate"
+        self.sessions, self.logins, self.issued = {}, [], []
+        self.pages = {path: page(path) for path in PRIVATE} | {"/": page("home", *PRIVATE)}
+
+    def form(self):
+        csrf = secrets.token_hex(8)
+        return Reply(FORM.format(action=self.action, csrf=csrf), headers={"Set-Cookie": f"sid={csrf}; HttpOnly"})
+
+    def _answer(self, hit):
+        session = hit.headers.get("Cookie", "").removeprefix("sid=")
+        if hit.body:
+            self.logins.append(form := parse_qs(hit.body.decode()))
+            if form != {"csrf": [session], "who": ["ann"], "pw": [PASSWORD], "go": ["1"]}:
+                return self.form()
+            self.issued.append(session := secrets.token_hex(16))
+            self.sessions[session] = self.life
+            return Reply(status=303, headers={"Location": "/hello", "Set-Cookie": f"sid={session}; HttpOnly"})
+        if hit.path.startswith(("/gate", "/login")):
+            return self.form()
+        if self.sessions.get(session, 0) <= 0:
+            return self.refusal(self, hit)
+        self.sessions[session] -= 1
+        reply = self.pages.get(hit.path)
+        return reply.replace("SESSION", session) if isinstance(reply, str) else reply
+
+    def setting(self, more=""):
+        login = f'user = "ann", password_env = "SECRET", login_url = "{self.origin}/login"{more}'
+        return f'credentials."{self.host}" = {{ {login} }}'
+
+
+@pytest.fixture(autouse=True)
+def password(monkeypatch):
+    monkeypatch.setenv("SECRET", PASSWORD)
+
+
+@pytest.mark.parametrize("shards", [False, True])
+def test_a_form_lets_the_crawl_in_and_a_wrong_password_is_loud_and_loses_nothing(tmp_path, monkeypatch, shards):
+    with Wiki() as wiki:
+        wiki.pages["/0"] = page("/0", "/user/sign-out", "/?do=logout", "/login?next=/", "/1?sid=SESSION")
+        wiki.pages["/1"] += '<a href="/bye">Log out (ann)</a> <a href="/">退出</a>'
+        folder = either_folder(tmp_path, monkeypatch, shards, wiki.setting())
+        folder.crawl(wiki.url(), "--delay", 0)
+        folder.run("index")
+        stored = titles(folder)
+        assert sorted(stored) == sorted(map(wiki.url, ["/", *PRIVATE]))
+        assert sorted(wiki.paths()) == sorted(["/login", "/gate", "/hello", "/", *PRIVATE])
+        exported = folder.run("export", "--format", "warc").out
+        assert not any(secret in exported or folder.holds(secret) for secret in (PASSWORD, *wiki.issued))
+
+        monkeypatch.setenv("SECRET", "wrong")
+        error = folder.crawl(expect=1).err
+        assert error.count("\n") == 1 and "refused the user or the password" in error
+        assert len(wiki.logins) == 2 and titles(folder) == stored
+        assert "Could not log in" in folder.run("status", "--max-age", 1, expect=1).err
+
+        monkeypatch.setenv("SECRET", PASSWORD)
+        wiki.pages["/5"] = page("edited")
+        folder.crawl()
+    assert titles(folder) == stored | {wiki.url("/5"): "edited"}
+    folder.run("status", "--max-age", 1)
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_session_that_lapses_is_renewed(tmp_path, refusal):
+    with Wiki(refusal) as wiki:
+        folder = Folder(tmp_path, wiki.setting())
+        folder.crawl(wiki.url(), "--delay", 0)
+        wiki.life = 4
+        wiki.pages |= {path: page(f"edited {path}") for path in PRIVATE}
+        folder.crawl()
+    assert sorted(titles(folder).values()) == [*(f"edited {path}" for path in PRIVATE), "home"]
+    assert 3 <= len(wiki.logins) <= 5
+
+
+@pytest.mark.parametrize("public_home", [False, True])
+def test_a_page_that_the_user_may_not_read_fails_alone_and_one_that_is_gone_goes(tmp_path, public_home):
+    with Wiki() as wiki:
+        wiki.routes |= {"/": wiki.pages["/"]} if public_home else {}
+        wiki.pages["/0"] = redirect("/gate", 302)
+        folder = Folder(tmp_path, wiki.setting())
+        folder.crawl(wiki.url(), "--concurrency", 1, "--delay", 0)
+        assert folder.inspect(wiki.url("/0"))["reason"] == "the login gives no access to it"
+        assert len(wiki.logins) == 1 + public_home
+        folder.crawl("--due")
+        del wiki.pages["/5"]
+        folder.crawl()
+    assert folder.pages() == ["/", *PRIVATE[1:5]]
+
+
+def test_a_login_that_fails_without_saying_so_is_not_tried_again(tmp_path):
+    with Wiki() as wiki:
+        wiki.routes |= {"/gate": page("Wrong"), "/": wiki.pages["/"]}
+        folder = Folder(tmp_path, wiki.setting())
+        assert "still asks for a login" in folder.crawl(wiki.url(), expect=1).err
+    assert sum(bool(hit.body) for hit in wiki.hits) == 1
+
+
+@pytest.mark.parametrize("fault", ["another host", "a redirect there", "an error"])
+def test_the_password_is_sent_once_and_to_its_own_host(tmp_path, fault):
+    with Wiki() as wiki, Site() as other:
+        wiki.action = other.url() if fault == "another host" else "/gate"
+        wiki.routes["/gate"] = Reply(status=503) if fault == "an error" else redirect(other.url(), 307)
+        folder = Folder(tmp_path, wiki.setting(), f'allow_private = ["{other.host}"]')
+        assert "Could not log in" in folder.crawl(wiki.url(), expect=1).err
+    assert not other.hits and sum(bool(hit.body) for hit in wiki.hits) == (fault != "another host")
+
+
+def test_the_owner_may_name_the_fields(tmp_path):
+    with Wiki() as wiki:
+        named = ', user_field = "name", password_field = "two", form_fields = { realm = "staff" }'
+        Folder(tmp_path, wiki.setting(named)).crawl(wiki.url(), expect=1)
+    (sent,) = [parse_qs(hit.body.decode()) for hit in wiki.hits if hit.body]
+    assert sent == {"name": ["ann"], "two": [PASSWORD], "realm": ["staff"]}
+
+
+@pytest.mark.parametrize("refusal", ["redirect", "form", "notice", "script"])
+def test_with_no_credentials_a_login_page_takes_no_pages_place(tmp_path, refusal):
+    with Wiki(refusal) as wiki:
+        wiki.routes = {"/": page("home", "/0", "/1"), "/0": page("0"), "/1": page("1")}
+        wiki.form = lambda: page("Sign in") + FORM
+        folder = Folder(tmp_path)
+        folder.crawl(wiki.url(), "--delay", 0)
+        del wiki.routes["/0"]
+        folder.crawl()
+        assert "login page" in folder.inspect(wiki.url("/0"))["explanation"]
+        wiki.routes = {}
+        assert "crawl.credentials" in folder.crawl(expect=1).err
+    assert sorted(titles(folder).values()) == ["0", "1", "home"]
+
+
+def test_a_page_with_a_login_box_or_about_logins_is_a_page(tmp_path):
+    with Site({"/": page("home", "/a", "/logout.html"), "/a": page("a"), "/logout.html": page("Logging out")}) as site:
+        folder = Folder(tmp_path)
+        folder.crawl(site.url())
+        site.routes |= {
+            "/": site.routes["/"] + FORM,
+            "/a": redirect("/help/login"),
+            "/help/login": page("How to log in"),
+        }
+        folder.crawl()
+    assert folder.pages() == ["/", "/help/login", "/logout.html"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ('login_url = "http://a.test/login", cookie_env = "SECRET"', "login_url needs user"),
+        ('user = "ann", password_env = "SECRET", login_url = "http://b.test/"', "on that host"),
+        ('user = "ann", password_env = "SECRET", login_url = "http://a.test/"', "must be https"),
+        ('cookie_env = "SECRET"', "name=value"),
+        ('headers_env = { "a b" = "SECRET" }', "must name headers"),
+        ('headers_env = { "X-Key" = "UNSET_KEY" }', "UNSET_KEY is not set"),
+    ],
+)
+def test_credentials_that_cannot_work_are_refused(tmp_path, setting, complaint):
+    folder = Folder(tmp_path, 'blocked = ["test"]', f'credentials."a.test" = {{ {setting} }}')
+    error = folder.crawl("https://a.test/", expect=1).err
+    assert complaint in error and PASSWORD not in error
