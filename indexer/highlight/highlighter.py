@@ -3,12 +3,14 @@
 import threading
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.passages import passage_spans
 from indexer.arrayfile import Array
 from indexer.highlight.fragmenter import Highlighted, fragment
+from indexer.highlight.fused import FusedSection, ScoredPassage, fused_sections
 from indexer.highlight.matches import Matches
 from indexer.highlight.passage_scorer import NO_SECTION, best_windows
 from indexer.highlight.snippets import (
@@ -23,11 +25,12 @@ from indexer.highlight.snippets import (
 )
 from indexer.index.outline import Label, Outline
 from indexer.index.segment import Segment
-from indexer.index.stored import StoredDoc
+from indexer.index.stored import OTHER_BASE, StoredDoc
 
 _MOST_SECTIONS = 3
 _WHOLE_PAGE = 0.8  # a query with this share of its weight in the title asks for the page
 _ALSO_ANSWERS = 0.8  # of the best section's score
+_WORDS_SHARE = 0.3  # of a section's score, from which its snippet is where the words are
 _WHOLE_TEXT = Scope()
 
 
@@ -43,6 +46,20 @@ class Shown(NamedTuple):
     title: Highlighted
     snippet: Highlighted
     sections: Sequence[Label | None]  # the snippet's, or None for the top of the page; and then others that answer
+
+
+def _label(section: int, stored: StoredDoc, outline: Outline) -> Label | None:
+    """A section that opens the main text is as good as the top of the page."""
+    return None if section == NO_SECTION or outline.offset(section) == stored.ends[1] + 1 else outline.label(section)
+
+
+def _opening(stored: StoredDoc, outline: Outline) -> list[tuple[Label | None, str]]:
+    text = stored.content[stored.ends[1] + 1 : outline.offset(1) if len(outline) > 1 else stored.ends[2]].decode()
+    return [(None, text[first:last]) for first, last in passage_spans(text, 0, len(text))]
+
+
+def _shows_words(section: FusedSection) -> bool:
+    return section.match >= 0 and section.words >= _WORDS_SHARE * section.score
 
 
 class Highlighter:
@@ -61,17 +78,25 @@ class Highlighter:
     def passage_score(self, doc: int) -> float:
         return self._scores[_MOST_SECTIONS * self.rows[doc]]  # type: ignore[no-any-return]
 
-    def highlight(self, doc: int) -> Shown:
+    def highlight(self, doc: int, scored: Sequence[ScoredPassage] = (), lacks_words: bool = False) -> Shown:
+        """`scored` are the doc's passages, if it is ranked by meaning too."""
         row, stored = self.rows[doc], self._stored.doc(doc)
-        scope = _WHOLE_TEXT
+        scope, in_other, best = _WHOLE_TEXT, True, _MOST_SECTIONS * row
         labels: list[Label | None] = []
-        best = _MOST_SECTIONS * row
-        if self._starts[best] >= 0 and self._title_shares[row] < _WHOLE_PAGE and (outline := self._stored.outline(doc)):
+        if scored and (lacks_words or self._title_shares[row] < _WHOLE_PAGE):
+            outline = self._stored.outline(doc)
+            first, *others = self._fused(row, stored, outline, scored)[:_MOST_SECTIONS]
+            scope, in_other = self._fused_scope(first, row, stored, outline), False
+            answering = [first, *(each for each in others if each.score >= _ALSO_ANSWERS * first.score)]
+            labels = [_label(each.section, stored, outline) for each in answering]
+        elif (
+            self._starts[best] >= 0 and self._title_shares[row] < _WHOLE_PAGE and (outline := self._stored.outline(doc))
+        ):
             scope = self._scope(self._starts[best], stored, outline)
             for place in range(best, best + _MOST_SECTIONS):
                 if self._starts[place] >= 0 and self._scores[place] >= _ALSO_ANSWERS * self._scores[best]:
-                    labels.append(self._label(self._starts[place], stored, outline))
-        out = self._snippet(row, stored, scope)
+                    labels.append(_label(self._windows.sections.item(self._starts[place]), stored, outline))
+        out = self._snippet(row, stored, scope, in_other)
         title_edge_count, start, end, at_start, at_end, core_start, core_end = out[:HEADER]
         edges, text = out[HEADER : HEADER + title_edge_count], stored.content[start:end].decode()
         length = SNIPPET_BYTES * len(text) // max(end - start, 1)
@@ -81,9 +106,29 @@ class Highlighter:
         title = Highlighted(stored.title, list(zip(edges[::2], edges[1::2], strict=True)))
         return Shown(title, snippet, labels if start < stored.ends[2] else ())
 
-    def passages(self, doc: int, count: int) -> Sequence[tuple[Label | None, str]]:
-        """The best, each with its section. A doc whose main text has no match gives its opening."""
+    def passages(self, doc: int, count: int, scored: Sequence[ScoredPassage] = ()) -> list[tuple[Label | None, str]]:
+        """The best, each with its section. Those by words and those by meaning take turns, the snippet's first."""
         row, stored, outline = self.rows[doc], self._stored.doc(doc), self._stored.outline(doc)
+        by_words = self._passages_by_words(row, stored, outline, count)
+        if not scored:
+            return by_words or _opening(stored, outline)[:count]
+        sections, offsets = self._fused(row, stored, outline, scored), outline.offsets()
+        words = {each.section: each.words for each in sections}
+        placed = [(bisect_right(offsets, each.start) - 1, each) for each in scored if each.end > each.start]
+        placed.sort(key=lambda each: -each[1].score - words[each[0]])
+        by_meaning = [
+            (_label(section, stored, outline), stored.content[start:end].decode())
+            for section, (start, end, _) in placed[:count]
+        ]
+        words_lead = (
+            _shows_words(sections[0]) and by_words and by_words[0][0] == _label(sections[0].section, stored, outline)
+        )
+        turns = zip_longest(by_words, by_meaning) if words_lead else zip_longest(by_meaning, by_words)
+        return list(dict.fromkeys(filter(None, chain.from_iterable(turns))))[:count]
+
+    def _passages_by_words(
+        self, row: int, stored: StoredDoc, outline: Outline, count: int
+    ) -> list[tuple[Label | None, str]]:
         if not self._passage_starts:  # more than are wanted, since two windows may lie in one passage
             best = best_windows(*self._scoring, 2 * count, by_section=False, compiled=self._compiled)[1]
             self._passage_starts = best.starts.reshape(-1, 2 * count).tolist()
@@ -99,24 +144,40 @@ class Highlighter:
             (text, spans), out = sections[start], self._snippet(row, stored, scope, in_other=False)
             middle = len(stored.content[start : out[1]].decode()) + (out[HEADER - 2] + out[HEADER - 1]) // 2
             first, last = spans[max(bisect_right(spans, (middle, len(text))) - 1, 0)]
-            found[self._label(match, stored, outline), text[first:last]] = None
-        if found:
-            return list(found)
-        text = stored.content[stored.ends[1] + 1 : outline.offset(1) if len(outline) > 1 else stored.ends[2]].decode()
-        return [(None, text[first:last]) for first, last in passage_spans(text, 0, len(text))][:count]
+            found[_label(self._windows.sections.item(match), stored, outline), text[first:last]] = None
+        return list(found)
+
+    def _fused(
+        self, row: int, stored: StoredDoc, outline: Outline, scored: Sequence[ScoredPassage]
+    ) -> list[FusedSection]:
+        return fused_sections(self._windows, self._matches_within(row, stored), outline.offsets(), scored)
+
+    def _fused_scope(self, section: FusedSection, row: int, stored: StoredDoc, outline: Outline) -> Scope:
+        if not section.passage or _shows_words(section):
+            return self._scope(section.match, stored, outline)
+        start, end, _ = section.passage
+        # Only a match between two of the passage's samples is sure to be in it. The snippet marks the others too.
+        positions, offsets = stored.offset_samples[::2], stored.offset_samples[1::2]
+        inside = positions[(offsets >= start) & (offsets < end)].tolist() or [0]
+        matches = self._matches_between(row, inside[0], inside[-1])
+        return Scope(matches.start, matches.stop, start, end)
+
+    def _matches_within(self, row: int, stored: StoredDoc) -> range:
+        """Those in the main text."""
+        samples = stored.offset_samples
+        return self._matches_between(row, int(samples[0]) if len(samples) else OTHER_BASE, OTHER_BASE)
+
+    def _matches_between(self, row: int, first_position: int, end_position: int) -> range:
+        first, end = self._matches.bounds[row : row + 2].tolist()
+        return range(
+            *(first + self._matches.positions[first:end].searchsorted([first_position, end_position])).tolist()
+        )
 
     def _scope(self, match: int, stored: StoredDoc, outline: Outline) -> Scope:
         section = self._windows.sections.item(match)
         start = stored.ends[1] + 1 if section == NO_SECTION else outline.offset(section)
         end = outline.offset(section + 1) if section + 1 < len(outline) else stored.ends[2]
         return Scope(match, self._windows.ends.item(match), start, end)
-
-    def _label(self, match: int, stored: StoredDoc, outline: Outline) -> Label | None:
-        """A section that opens the main text is as good as the top of the page."""
-        section = self._windows.sections.item(match)
-        return (
-            None if section == NO_SECTION or outline.offset(section) == stored.ends[1] + 1 else outline.label(section)
-        )
 
     def _snippet(self, row: int, doc: StoredDoc, scope: Scope, in_other: bool = True) -> list[int]:
         table, buffers = self._analyzer.folding_table, _local.buffers

@@ -31,6 +31,7 @@ class Windows(NamedTuple):
     scores: Array
     ends: Array  # the first match beyond it
     sections: Array
+    left: Array  # the scores, or 0 once the window is taken or is beside one that is
 
 
 class BestWindows(NamedTuple):
@@ -88,7 +89,7 @@ def _slide(matches: Matches, first: int, end: int, width: int, score: float, fre
         while beyond < end and matches.positions[beyond] < matches.positions[match] + width:
             score += _change(matches, freqs, beyond, 1)
             beyond += 1
-        windows.scores[match], windows.ends[match] = score, beyond
+        windows.scores[match], windows.left[match], windows.ends[match] = score, score, beyond
         score += _change(matches, freqs, match, -1)
 
 
@@ -140,12 +141,12 @@ def _take_best(windows: Windows, first: int, end: int, by_section: bool) -> tupl
     """The start and score of the best window left. Those that overlap it go too, and perhaps all of its section."""
     best, best_score = -1, 0.0
     for match in range(first, end):
-        if windows.scores[match] > best_score + _TIE:
-            best, best_score = match, windows.scores[match]
+        if windows.left[match] > best_score + _TIE:
+            best, best_score = match, windows.left[match]
     for match in range(first, end if best >= 0 else first):
         overlaps = windows.ends[match] > best and match < windows.ends[best]
         if overlaps or (by_section and windows.sections[match] == windows.sections[best]):
-            windows.scores[match] = 0.0
+            windows.left[match] = 0.0
     return best, best_score
 
 
@@ -186,7 +187,7 @@ def best_windows(
     stored: StoredArrays, docs: Array, matches: Matches, width: int, wanted: int, *, by_section: bool, compiled: bool
 ) -> tuple[Windows, BestWindows]:
     size, count, terms = len(matches.positions), wanted * len(docs), len(matches.weights)
-    windows = Windows(np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64))
+    windows = Windows(np.empty(size), np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
     best = BestWindows(np.empty(count, np.int64), np.empty(count), np.empty(len(docs)))
     freqs = _Freqs(np.empty(terms), np.empty(terms), np.empty(terms))
     score_passages.form(compiled)(stored, docs, matches, width, by_section, freqs, windows, best)

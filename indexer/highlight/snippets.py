@@ -26,7 +26,7 @@ USUAL_BYTES, MOST_BYTES = 1 << 12, 1 << 18  # of a passage or title. Matches bey
 
 
 class Scope(NamedTuple):
-    """The window that a snippet is taken from. With no matches, it stands for the whole text."""
+    """The window that a snippet is taken from. With no end, it stands for the whole text."""
 
     first_match: int = 0
     end_match: int = 0
@@ -198,7 +198,7 @@ def find_snippet(
     in_text = bisect(matches.positions, first, end, 1, i64(samples[0]) if len(samples) else OTHER_BASE)
     in_other = bisect(matches.positions, in_text, end, 1, OTHER_BASE)
     window_start, window_end, field_start, field_end = scope
-    if not window_end:
+    if not field_end:
         window_start, window_end, field_start, field_end = in_text, in_other, headings_end + 1, text_end
     text_window = _best_window(samples, matches, window_start, window_end, scratch)
     other_window = _best_window(samples, matches, in_other, end if may_be_other else in_other, scratch)

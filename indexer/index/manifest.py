@@ -5,7 +5,7 @@
     sealed   := text, newline, CRC-32 of that text as 8 hex digits, newline
 
 Beside the segments it names the analysis, and a state file that holds for each segment
-`NAME.deleted`, a bitmap, and `NAME.pagerank`.
+`NAME.deleted`, a bitmap, and `NAME.pagerank`. With meaning on, it names the model and each segment's vectors too.
 """
 
 import json
@@ -14,7 +14,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,7 +25,20 @@ FOLDER = "index"
 MANIFEST = "manifest"
 CHECKED = "checked"
 SEGMENT_FILES = ("lexicon", "postings", "positions", "pages", "text")
-_OURS = re.compile(rf"\d+-[0-9a-f]+\.(?:{'|'.join(SEGMENT_FILES)}|state|analysis|draft)")
+_OURS = re.compile(rf"\d+-[0-9a-f]+\.(?:{'|'.join(SEGMENT_FILES)}|state|analysis|vectors|model|draft)")
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """All are empty while meaning is on and the model has yet to be got."""
+
+    source: str = ""  # the model's name on Hugging Face, if it came from there
+    model: str = ""  # the file of the index's copy
+    identity: str = ""
+    dimensions: int = 0
+    vectors: dict[str, str] = field(default_factory=dict)  # each segment's file
+    passages: int = 0  # of the live pages
+    embedded: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class Manifest:
     state: str
     files: dict[str, FileChecksum]
     witness: int = 0  # the id of the page that had `change`, if any did: it reveals a store restored from a backup
+    embeddings: Embeddings | None = None  # None: meaning is off
 
 
 def new_name(generation: int) -> str:
@@ -66,6 +80,7 @@ def read_manifest(index: Path, name: str = MANIFEST) -> Manifest | None:
     fields = json.loads(data[:-10])
     del fields["format"]
     files = {name: FileChecksum(*checksum) for name, checksum in fields["files"].items()}
+    fields["embeddings"] = fields.get("embeddings") and Embeddings(**fields["embeddings"])
     return Manifest(
         **fields | {"lengths": tuple(fields["lengths"]), "segments": tuple(fields["segments"]), "files": files}
     )

@@ -7,6 +7,7 @@ A section starts at `position` in the body, and at byte `offset` of the doc's co
 `heading_end`. Ranking reads only these numbers, so they are not compressed.
 """
 
+import struct
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -59,6 +60,9 @@ class Outline:
     def offset(self, section: int) -> int:
         at = 4 + 4 * (3 * section + OFFSET)
         return int.from_bytes(self._packed[at : at + 4], "little")
+
+    def offsets(self) -> list[int]:
+        return list(struct.unpack_from(f"<{3 * self._size}I", self._packed, 4)[OFFSET::3]) if self._size else []
 
     def label(self, section: int) -> Label:
         self._labels = self._labels or self._decompress(self._packed[4 + 12 * self._size :]).split(b"\0")

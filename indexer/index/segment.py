@@ -1,6 +1,6 @@
 """One immutable segment, open for reading."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,6 +44,16 @@ class Segment:
     @cached_property
     def ids(self) -> Array:
         return np.array(self.columns["id"], np.int64)
+
+    @cached_property
+    def _by_id(self) -> Array:
+        return self.ids.argsort()
+
+    def docs_with(self, ids: Sequence[int]) -> Array:
+        """Deleted ones too, in order."""
+        wanted = np.array(ids, np.int64)
+        docs = self._by_id[np.minimum(self.ids.searchsorted(wanted, sorter=self._by_id), self.size - 1)]
+        return np.unique(docs[self.ids[docs] == wanted])
 
     @cached_property
     def body_lengths(self) -> Array:

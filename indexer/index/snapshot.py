@@ -15,6 +15,7 @@ from indexer.index.cursors import LONG_LIST, live_doc_freqs
 from indexer.index.lexicon import DOC_FREQ
 from indexer.index.manifest import FOLDER, Manifest, read_manifest
 from indexer.index.segment import Segment
+from indexer.index.vector_file import ModelFile, VectorFile, open_model_file, open_vector_file
 from indexer.ragged import sums
 
 
@@ -25,6 +26,7 @@ class SegmentReader:
     segment: Segment
     live: Array
     pagerank: Array = field(default_factory=lambda: np.zeros(0))
+    vectors: VectorFile | None = None
 
     @cached_property
     def has_deletions(self) -> bool:
@@ -61,6 +63,12 @@ class Snapshot:
             segment = reusable.get(name) or Segment(index, name, manifest.files, compiled=compiled)
             live = np.unpackbits(state[f"{name}.deleted"], count=segment.size, bitorder="little") == 0
             self.readers.append(SegmentReader(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
+        self.model: ModelFile | None = None
+        if (embeddings := manifest.embeddings) and embeddings.model:
+            self.model = open_model_file(index / embeddings.model, manifest.files[embeddings.model])
+            for reader in self.readers:
+                name = embeddings.vectors[reader.segment.name]
+                reader.vectors = open_vector_file(index / name, manifest.files[name])
 
     def find(self, page_id: int) -> tuple[SegmentReader, int] | None:
         for reader in self.readers:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from indexer.analysis.urls import page_id
 from indexer.errors import NoIndexError
-from indexer.index.manifest import FOLDER, last_check, read_manifest
+from indexer.index.manifest import FOLDER, Embeddings, last_check, read_manifest
 from indexer.index.snapshot import open_snapshot
 
 
@@ -13,11 +13,12 @@ from indexer.index.snapshot import open_snapshot
 class IndexSummary:
     pages: int
     segments: int
-    index_bytes: int  # without the stored text
+    index_bytes: int  # without the stored text and the model
     text_bytes: int
     committed: float  # Unix time
     checked: float  # Unix time of the last good index run
     change: int  # of the store
+    embeddings: Embeddings | None
 
 
 def summarize(folder: Path) -> IndexSummary | None:
@@ -25,10 +26,17 @@ def summarize(folder: Path) -> IndexSummary | None:
     if manifest is None:
         return None
     text = sum(checksum.size for name, checksum in manifest.files.items() if name.endswith(".text"))
-    rest = sum(checksum.size for checksum in manifest.files.values()) - text
+    rest = sum(checksum.size for name, checksum in manifest.files.items() if not name.endswith(".model")) - text
     checked = max(manifest.committed, last_check(folder / FOLDER) or 0)
     return IndexSummary(
-        manifest.pages, len(manifest.segments), rest, text, manifest.committed, checked, manifest.change
+        manifest.pages,
+        len(manifest.segments),
+        rest,
+        text,
+        manifest.committed,
+        checked,
+        manifest.change,
+        manifest.embeddings,
     )
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,25 +10,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrayfile import Array
+from indexer.arrayfile import Array, ArrayFile
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
-from indexer.index.manifest import FOLDER, MANIFEST, Manifest, commit, delete_unused_files, read_manifest, record_check
+from indexer.index.manifest import (
+    FOLDER,
+    MANIFEST,
+    Embeddings,
+    Manifest,
+    commit,
+    delete_unused_files,
+    read_manifest,
+    record_check,
+)
 from indexer.index.snapshot import SegmentReader, Snapshot
 from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, make_batch
 from indexer.indexing.categories import Categorizer, rules_digest
+from indexer.indexing.commits import locked_index, promote
 from indexer.indexing.graph import Inlinks, LinkTargets, NodeTable, ShardNodes, combine, locate, read_graph
 from indexer.indexing.index_writer import IndexWriter
 from indexer.indexing.merging import MAX_DELETED, next_merge
 from indexer.indexing.pagerank import BlockState, RankBlock
-from indexer.locks import hold
+from indexer.indexing.vector_writer import prune_cache, with_vectors
 from indexer.progress import Progress
 from indexer.shards import PREPARED
 from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
 from indexer.store.reader import StoreReader
 from indexer.store.store import PageStore
+
+_MEANING_ON = "meaning.on"  # an empty file beside the index, so that the choice outlasts it
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class IndexOptions:
     merge: bool = False  # leave one segment
     purge: bool = False  # leave no deleted page's bytes
     wait: bool = False  # queue behind a running indexer
+    meaning: bool | None = None  # None: as it was
 
 
 class IndexState(NamedTuple):
@@ -51,6 +64,7 @@ class UpdateResult(NamedTuple):
     deleted: int  # pages that left the index
     pages: int
     segments: int
+    meaning: bool = False  # is on, so embedding should follow
 
 
 @contextmanager
@@ -58,26 +72,8 @@ def updating(
     folder: Path, config: IndexConfig, options: IndexOptions, progress: Progress, published: int | None = None
 ) -> Iterator["ShardUpdate"]:
     """`published` is the cluster's generation, or None for a plain folder."""
-    index = folder / FOLDER
-    with closing(connect(folder)) as db, hold(folder / "index.lock", "index run", wait=options.wait):
-        index.mkdir(exist_ok=True)
-        with suppress(DamagedIndexError):
-            if (prepared := read_manifest(index, PREPARED)) and prepared.generation == published:
-                _commit(index, prepared)  # the last run died after its commit point
-        (index / PREPARED).unlink(missing_ok=True)
-        update = ShardUpdate(index, PageStore(db), config, options, progress, published)
-        try:
-            yield update
-        finally:  # also after a failure: on a full disk, the debris is what fills it
-            if not (index / PREPARED).exists():  # else its files may have been published
-                with suppress(DamagedIndexError):
-                    delete_unused_files(index, read_manifest(index))
-
-
-def _commit(index: Path, manifest: Manifest) -> None:
-    commit(index, manifest)
-    record_check(index, time.time())
-    (index / PREPARED).unlink(missing_ok=True)
+    with closing(connect(folder)) as db, locked_index(folder, published, wait=options.wait):
+        yield ShardUpdate(folder / FOLDER, PageStore(db), config, options, progress, published)
 
 
 class ShardUpdate:
@@ -111,6 +107,29 @@ class ShardUpdate:
             else None
         )
         self._base_change = self._base.change if self._base else 0
+        self._embeddings = self._kept_embeddings() if self._remember_meaning() else None
+
+    def _remember_meaning(self) -> bool:
+        marker, meaning = self._index.with_name(_MEANING_ON), self._options.meaning
+        if meaning is None:
+            return marker.exists() or bool(self._last_manifest and self._last_manifest.embeddings)
+        if meaning:
+            marker.touch()
+        else:
+            marker.unlink(missing_ok=True)
+        return meaning
+
+    def _kept_embeddings(self) -> Embeddings:
+        """The model outlasts a rebuild too, unless it is damaged."""
+        last = self._last_manifest
+        if not (last and last.embeddings and last.embeddings.model):
+            return Embeddings()
+        if self._options.rebuild:
+            try:
+                ArrayFile.open(self._index / last.embeddings.model, last.files[last.embeddings.model]).verify_all()
+            except DamagedIndexError:
+                return Embeddings()
+        return last.embeddings
 
     def _can_extend(self, last: Manifest) -> bool:
         """Not if the store is another or an older one, or if the analysis or the category rules have changed."""
@@ -125,6 +144,7 @@ class ShardUpdate:
 
     def state(self) -> IndexState:
         unchanged = self._base is not None and self._base.change == self._reader.last_change()
+        unchanged = unchanged and self._base is not None and self._base.embeddings == self._embeddings
         is_current = unchanged and self._published in (None, self._generation) and not self._next_merge()
         return IndexState(max(self._generation, self._published or 0), is_current, self._store.meta("recipe"))
 
@@ -132,7 +152,10 @@ class ShardUpdate:
         """Instead of all the other steps, when every shard is current."""
         assert self._last_manifest
         record_check(self._index, time.time())
-        return UpdateResult(False, 0, 0, self._last_manifest.pages, len(self._last_manifest.segments))
+        if self._options.purge:
+            prune_cache(self._index.parent, self._last_manifest, purge=True)
+        pages, segments = self._last_manifest.pages, len(self._last_manifest.segments)
+        return UpdateResult(False, 0, 0, pages, segments, bool(self._embeddings))
 
     def read_changes(self, shard_count: int) -> ShardNodes:
         """Find the pages that the commit will hold."""
@@ -193,14 +216,24 @@ class ShardUpdate:
         manifest = self._writer.finish(
             self._nodes, ranks, store=self._identity, change=self._last_change, witness=witness, rules=self._rules
         )
-        self._manifest = replace(manifest, generation=generation)
-        self._result = UpdateResult(True, indexed, deleted, manifest.pages, len(manifest.segments))
+        self._manifest = self._with_vectors(replace(manifest, generation=generation, embeddings=self._embeddings))
+        segments = len(manifest.segments)
+        self._result = UpdateResult(True, indexed, deleted, manifest.pages, segments, bool(self._embeddings))
         if self._published is not None:
             commit(self._index, self._manifest, PREPARED)
 
     def commit(self) -> UpdateResult:
-        _commit(self._index, self._manifest)
+        promote(self._index, self._manifest)
+        prune_cache(self._index.parent, self._manifest, purge=self._options.purge)
         return self._result
+
+    def _with_vectors(self, manifest: Manifest) -> Manifest:
+        """New segments get the vectors that the cache has, so that a merge or a new anchor text loses none."""
+        if not (self._last_manifest and self._embeddings and self._embeddings.model):
+            return manifest
+        names = self._embeddings.model, *self._embeddings.vectors.values()
+        manifest = replace(manifest, files=manifest.files | {name: self._last_manifest.files[name] for name in names})
+        return with_vectors(self._index.parent, manifest, self._writer.readers, refresh=False)
 
     def _anchors_to_index(self) -> Anchors:
         """Mark for indexing the pages whose anchor field has changed, and return the anchors of all to be indexed."""

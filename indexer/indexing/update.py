@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from indexer.config import IndexConfig
 from indexer.errors import SearchbotError
@@ -13,7 +14,7 @@ from indexer.jobs import ShardJobs
 from indexer.progress import Progress, silent
 
 
-def update_index(folder: Path, config: IndexConfig, progress: Progress = silent, **options: bool) -> UpdateResult:
+def update_index(folder: Path, config: IndexConfig, progress: Progress = silent, **options: Any) -> UpdateResult:
     """A plain folder is the case of one shard. The options are those of IndexOptions."""
     with updating(folder, config, IndexOptions(**options), progress) as update:
         return run_update(ShardJobs.local([update]), progress)
@@ -51,5 +52,5 @@ def _analyze_links(shards: ShardJobs[ShardUpdate]) -> float:
 
 
 def _sum(results: list[UpdateResult]) -> UpdateResult:
-    committed, *counts = zip(*results, strict=True)
-    return UpdateResult(any(committed), *map(sum, counts))
+    committed, indexed, deleted, pages, segments, meaning = map(sum, zip(*results, strict=True))
+    return UpdateResult(committed > 0, indexed, deleted, pages, segments, meaning > 0)

@@ -1,6 +1,7 @@
 """What is it about? The sentence encoder and its vectors."""
 
 import os
+from functools import cache
 from importlib.util import find_spec
 
 from indexer.errors import ModelError
@@ -9,7 +10,12 @@ from indexer.errors import ModelError
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
+@cache
+def has_extra() -> bool:
+    return all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "simsimd", "tokenizers")))
+
+
 def require_extra() -> None:
     """Call this before importing `conversion` or `encoder`, or scanning vectors. The rest needs no extra."""
-    if not all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "simsimd", "tokenizers"))):
+    if not has_extra():
         raise ModelError("Search by meaning needs an extra. Run `pip install '.[meaning]'` in Searchbot's clone.")

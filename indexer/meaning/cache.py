@@ -88,9 +88,13 @@ class VectorCache:
         """Erase every model's vectors of these passages without trace, and say how many went. It rewrites the file."""
         with self._transaction() as db:
             erased = db.executemany("DELETE FROM vectors WHERE passage = ?", ((each,) for each in passages)).rowcount
-        with self._errors():  # Overwriting misses the copies that a row left behind when it moved between pages.
-            self._db.execute("VACUUM")
+        self.vacuum()
         return erased
+
+    def vacuum(self) -> None:
+        """Overwriting misses the copies that a row left behind when it moved between pages. This leaves none."""
+        with self._errors():
+            self._db.execute("VACUUM")
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -104,5 +108,7 @@ class VectorCache:
             yield
         except sqlite3.DatabaseError as error:
             damaged = getattr(error, "sqlite_errorcode", 0) & 255 in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            remedy = "Delete it, and the passages will be embedded again" if damaged else "Correct that, and try again"
+            if damaged:  # or every later run would fail too, removals included
+                self.path.unlink(missing_ok=True)
+            remedy = "It has been deleted, so try again" if damaged else "Correct that, and try again"
             raise SearchbotError(f"The cache of vectors, {self.path}, cannot be used: {error}. {remedy}.") from error

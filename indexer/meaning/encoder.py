@@ -86,7 +86,7 @@ def _as_model_error() -> Iterator[None]:
     try:
         yield
     except DamagedIndexError as error:
-        raise ModelError(f"The model is damaged ({error.args[0]}). Run `searchbot index --meaning`.") from None
+        raise ModelError(f"The model is damaged ({error.args[0]}). Run `searchbot index --rebuild`.") from None
 
 
 class Encoder:

@@ -10,4 +10,7 @@ MESSAGES = {
     "relaxed_words": "No page has all the words, so these have some of them.",
     "corrected": "Nothing was found for {typed}, so these are the results for {shown}.",
     "shortened": "Only the first {limit} characters of the query were searched for.",
+    "no_model": "Only words were searched, as the index has no model yet. `searchbot index` gets it, or says why not.",
+    "no_extra": "Only words were searched. To search by meaning, run `pip install '.[meaning]'` in Searchbot's clone.",
+    "damaged_model": "Only words were searched, as the index's model is damaged. Run `searchbot index --rebuild`.",
 }

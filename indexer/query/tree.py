@@ -49,7 +49,7 @@ class InTitle(_Node, frozen=True):
 
 
 class Filter(_Node, frozen=True):
-    name: str  # site, category, lang, filetype, after, before; or, with no syntax, host or id
+    name: str  # site, category, lang, filetype, after, before; or, with no syntax, host or ids
     value: str
 
 
@@ -61,7 +61,7 @@ class Boolean(_Node, frozen=True):
 
 
 Node = Term | Phrase | Prefix | Alternatives | InTitle | Filter | Boolean
-NOTHING = Boolean("or", ())
+NOTHING, EVERYTHING = Boolean("or", ()), Boolean("and", ())
 
 
 def members(leaf: Leaf) -> Sequence[Term | Phrase | Prefix]:
@@ -72,5 +72,5 @@ def all_of(nodes: Sequence[Node]) -> Node:
     return nodes[0] if len(nodes) == 1 else Boolean("and", tuple(nodes))
 
 
-def any_page(ids: Iterable[int]) -> Boolean:
-    return Boolean("or", tuple(Filter("id", str(each)) for each in ids))
+def any_page(ids: Iterable[int]) -> Filter:
+    return Filter("ids", " ".join(map(str, ids)))

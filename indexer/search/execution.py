@@ -9,16 +9,19 @@ from msgspec.structs import replace
 
 from indexer.analysis.urls import page_id, page_ids
 from indexer.errors import UsageError
+from indexer.query.notices import MESSAGES
 from indexer.query.rewrite import without_stop_words
-from indexer.query.tree import NOTHING, Boolean, any_page
+from indexer.query.tree import NOTHING, Boolean, Node, Prefix, any_page
 from indexer.search.facets import facets_of
 from indexer.search.feedback import rocchio_terms
+from indexer.search.fusion import Fusion, asked_text, is_gibberish, mean_vector, without_optional_words
 from indexer.search.interpretation import Interpretation
+from indexer.search.knn import KnnQuery, QueryVector
 from indexer.search.options import SearchOptions
 from indexer.search.pins import restrictions
 from indexer.search.plan import Plan, narrowed
 from indexer.search.rescorer import Rescorer
-from indexer.search.results import Hit, Results, StoredPage
+from indexer.search.results import Hit, Notice, Results, StoredPage
 from indexer.search.searchable import MultiSearcher, ScoredDoc, Searchable, TopDocs
 from indexer.search.settings import QuerySettings
 from indexer.search.weights import QueryTerm, Weigher
@@ -40,6 +43,9 @@ class Execution:
         self._weigher = Weigher(searcher, analyzer, options.model, ranking)
         self._rescorer = Rescorer(searcher, ranking.passage if options.model == "web" else 0.0)
         self._interpretation = Interpretation(options, searcher, analyzer, synonyms, self._weigher)
+        meaning = self._weigher.statistics.meaning and options.meaning and options.model == "web" and ranking.meaning
+        self._fusion = Fusion(searcher, self._rescorer) if meaning else None
+        self._liked: list[int] = []
 
     def top(self) -> list[ScoredDoc]:
         return self._rank(False)[1].hits[self._options.offset :]
@@ -49,9 +55,12 @@ class Execution:
         shown = found.hits[options.offset :]
         fetched = self._searcher.fetch(plan, shown, options.explain, options.passages) if shown else ()
         hits = {hit.url: hit for hit in fetched}
-        for each in shown if options.explain else ():
-            if each.url in hits and (explanation := hits[each.url].explanation) is not None:
-                explanation |= self._rescorer.explanation(each)
+        for each in shown if options.explain or plan.knn else ():
+            if hit := hits.get(each.url):
+                hit.matched_by[:] = self._fusion.matched_by(each) if self._fusion else hit.matched_by
+                if hit.explanation is not None:
+                    hit.explanation.update(self._rescorer.explanation(each))
+                    hit.explanation.update(self._fusion.explanation(each) if self._fusion else {})
         for url, lift in self._lifts.items():
             if url in hits:
                 hits[url] = _as_pinned(hits[url], lift)
@@ -73,7 +82,9 @@ class Execution:
             plan = self._plan(for_results or self._options.sort == "date" or self._rescorer.weight > 0)
             pinned = self._pins.find(self._interpretation.query)
             found = self._search_pinned(plan, for_results, pinned) if pinned else self._search(plan, for_results)
-            if found.hits or found.total or not self._interpretation.relax():
+            # A slip that is sure to be one is corrected, though there are pages near to it.
+            only_by_meaning = self._fusion and plan.knn and not (self._fusion.found_words or self._lifts)
+            if ((found.hits or found.total) and not only_by_meaning) or not self._interpretation.relax():
                 return plan, found
 
     def _search_pinned(self, plan: Plan, count: bool, ids: list[int]) -> TopDocs:
@@ -100,8 +111,36 @@ class Execution:
         if plan.sort == "date" and plan.words and not self._interpretation.is_boolean:
             found = self._searcher.search(narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
             if found.hits or found.total:
+                plan.knn = None
                 return found
+        if self._fusion and plan.knn:
+            return self._fusion.search(plan, plan.knn, self._required(plan), k, count)
         return self._rescorer.search(plan, k, count)
+
+    def _required(self, plan: Plan) -> Node:
+        """Of a hit by meaning alone. Where that is the whole tree, there are none."""
+        words = without_stop_words(self._interpretation.query.words)
+        doc_freqs = self._weigher.doc_freqs([word.leaf for word in words])
+        unknown = not self._liked and not any(doc_freqs[word.leaf] for word in words)
+        if self._interpretation.is_boolean or (unknown and is_gibberish(words)):
+            return plan.tree
+        return without_optional_words(plan.tree)
+
+    def _knn(self, plan: Plan) -> KnnQuery | None:
+        """Half a word or an address means nothing."""
+        query, notices = self._interpretation.query, self._interpretation.notices
+        if query.pasted_ids or any(isinstance(word.leaf, Prefix) for word in query.words):
+            return None
+        vectors = self._searcher.page_vectors(self._liked) if self._liked else []
+        vectors = [mean_vector(vectors)] if vectors else []
+        if query.words and isinstance(answer := self._searcher.embed(asked_text(query)), QueryVector):
+            vectors.append(answer)
+        elif query.words and all(notice.code != answer for notice in notices):
+            notices.append(Notice(str(answer), MESSAGES[str(answer)], {}, "", self._options.syntax))
+        if not vectors:
+            return None
+        weight = self._ranking.meaning * self._weigher.full_score(query, plan)
+        return KnnQuery(vectors[0] if len(vectors) == 1 else mean_vector(vectors), weight, 1.0)
 
     def _plan(self, for_results: bool) -> Plan:
         options, searcher, statistics = self._options, self._searcher, self._weigher.statistics
@@ -114,6 +153,7 @@ class Execution:
         plan = self._weigher.plan(self._interpretation.query, feedback, for_results=for_results)
         plan.prefer, plan.boost = options.prefer, float(self._ranking.prefer) if options.prefer else 0.0
         plan.min_score, plan.sort = options.min_score, options.sort
+        plan.knn = self._knn(plan) if self._fusion else None
         return plan
 
     def _pseudo_feedback(self) -> Sequence[QueryTerm]:
@@ -132,11 +172,12 @@ class Execution:
                 message = f"{url} is not in the index, so no page can be like it. Give the URL of a hit."
                 raise UsageError(message, code="not_indexed", values={"url": url})
             pages.append(page)
+        self._liked = [page_id(page.url) for page in pages]
         length = math.sqrt(len(without_stop_words(query.words)) or 1)
         terms = rocchio_terms(pages, length, self._analyzer, self._weigher)
         if not query.words:
             similar = Boolean("or", tuple(term.leaf for term in terms))
-            others = Boolean("none", (any_page(page_id(page.url) for page in pages),))
+            others = Boolean("none", (any_page(self._liked),))
             query.tree = Boolean("and", (similar, others) if query.tree == NOTHING else (similar, others, query.tree))
         return terms
 

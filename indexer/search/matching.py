@@ -26,6 +26,8 @@ def matching(postings: PostingsCache, node: Node, fields: Fields) -> Array:
         children = (matching(postings, child, fields) for child in node.children)
         bits: Array = reduce(and_ if node.operator == "and" else or_, children)
         return ~bits if node.operator == "none" else bits
+    if isinstance(node, Filter) and node.name == "ids":
+        return bitset.of_docs(postings.segment.docs_with(list(map(int, node.value.split()))), postings.segment.size)
     if isinstance(node, Filter):
         return bitset.of_mask(_filtered(postings.segment, node.name, node.value))
     if isinstance(node, InTitle):
@@ -40,9 +42,7 @@ def in_categories(segment: Segment, names: tuple[str, ...]) -> Array:
 
 def _filtered(segment: Segment, name: str, value: str) -> Array:
     mask: Array
-    if name == "id":
-        mask = segment.ids == int(value)
-    elif name in ("after", "before"):
+    if name in ("after", "before"):
         dates = segment.columns["date"].astype(np.int64)
         mask = dates >= int(value) if name == "after" else (dates > 0) & (dates <= int(value))
     elif name == "site":

@@ -17,9 +17,9 @@ class MultiReader:
     def __init__(self, snapshots: Sequence[Snapshot], compiled: bool) -> None:
         self.manifest = snapshots[0].manifest
         self.analyzer = max(snapshots, key=lambda each: each.manifest.pages).analyzer  # the same in all that have pages
-        self.compiled = compiled
-        self.version = " ".join(each.manifest.state for each in snapshots)
-        self.caches = [SegmentCache(reader) for each in snapshots for reader in each.readers]
+        self.compiled, self.model = compiled, snapshots[0].model
+        self.version = " ".join(f"{each.manifest.state}/{each.manifest.generation}" for each in snapshots)
+        self.caches = [SegmentCache(reader, self.model) for each in snapshots for reader in each.readers]
         self.segments = [cache.segment for cache in self.caches]
         if compiled:  # the kernels do not verify what they read, as the numpy path does
             self.verify()
@@ -27,12 +27,16 @@ class MultiReader:
     @cached_property
     def statistics(self) -> CollectionStatistics:
         each = [SegmentSearcher(cache, self.analyzer).statistics() for cache in self.caches]
-        return summed_statistics(each)._replace(version=self.version)
+        return summed_statistics(each)._replace(version=self.version, meaning=bool(self.manifest.embeddings))
 
     def verify(self) -> None:
         self.analyzer.file.verify_all()
         for segment in self.segments:
             segment.verify()
+        for each in filter(None, [self.model, *(cache.segment_reader.vectors for cache in self.caches)]):
+            if not each.file.verified:
+                each.file.verify_all()
+                each.file.release()
 
 
 class IndexSearcher(MultiSearcher):

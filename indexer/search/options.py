@@ -49,6 +49,7 @@ class SearchOptions(Struct, frozen=True, gc=False):
     before: str = ""
     sort: Sort = "relevance"
     passages: int = 0  # of each hit
+    meaning: bool = True  # if the index has vectors
 
     def filters(self) -> tuple[Filter, ...]:
         if not (self.site or self.category or self.lang or self.filetype or self.after or self.before):

@@ -6,9 +6,7 @@ from indexer.analysis.query_analyzer import QueryAnalyzer, Word
 from indexer.analysis.urls import page_ids
 from indexer.config import Pin
 from indexer.query.rewrite import Query
-from indexer.query.tree import NOTHING, Boolean, Filter, InTitle, Node
-
-_EVERYTHING = Boolean("and", ())
+from indexer.query.tree import EVERYTHING, NOTHING, Boolean, Filter, InTitle, Node
 
 
 def _terms(words: Iterable[Word]) -> tuple[str, ...]:
@@ -43,4 +41,4 @@ def restrictions(node: Node, wanted: bool = True) -> Node:
     if isinstance(node, Boolean) and node != NOTHING:
         wanted = wanted != (node.operator == "none")
         return Boolean(node.operator, tuple(restrictions(child, wanted) for child in node.children))
-    return _EVERYTHING if wanted and not isinstance(node, Filter | InTitle) else node
+    return EVERYTHING if wanted and not isinstance(node, Filter | InTitle) else node

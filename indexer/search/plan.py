@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from indexer.index.terms import BODY, FIELDS, HEADINGS, TITLE
 from indexer.query.tree import Boolean, Leaf, Node
+from indexer.search.knn import KnnQuery
 from indexer.search.options import Model, Sort
 
 Field = Annotated[int, Meta(ge=0, lt=len(FIELDS))]
@@ -18,6 +19,7 @@ class CollectionStatistics(NamedTuple):
     pages: int
     lengths: tuple[int, ...]  # words in each field
     version: str  # changes with each commit
+    meaning: bool = False  # is on
 
 
 class FieldWeight(NamedTuple):
@@ -73,6 +75,7 @@ class Plan(Struct, gc=False):
     highlights: list[Highlight] = []
     passage_width: int = 0  # in positions
     sort: Sort = "relevance"
+    knn: KnnQuery | None = None
 
     @property
     def base_score(self) -> float:

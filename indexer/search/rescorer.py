@@ -15,6 +15,16 @@ from indexer.search.similarity import PRECISION
 WINDOW_SIZE = 20
 
 
+def with_the_rest(
+    searchable: Searchable, plan: Plan, wider: Plan, first: list[ScoredDoc], k: int, count: bool
+) -> TopDocs:
+    """Merge hits that were scored apart with the plan's others. `wider` matches them all, and has no least score."""
+    kept = [hit for hit in first if plan.min_score is None or hit.score >= plan.min_score]
+    counted = searchable.search(narrowed(wider, any_page(hit.id for hit in kept)), 0, True) if count else TopDocs([])
+    rest = searchable.search(narrowed(plan, Boolean("none", (any_page(hit.id for hit in first),))), k, count)
+    return merged([replace(counted, hits=kept), rest], k)
+
+
 class Rescorer:
     """For one query."""
 
@@ -23,29 +33,25 @@ class Rescorer:
         self._added: dict[int, float] = {}
 
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
-        if not self.weight or not plan.highlights or plan.sort == "date":
+        if not self._applies(plan):
             return self._searchable.search(plan, k, count)
-        if plan.min_score is not None:
-            return self._search_above(plan, plan.min_score, k, count)
+        if plan.min_score is not None:  # it applies after rescoring
+            unbounded = replace(plan, min_score=None)
+            first = self.rescored(plan, self._searchable.search(unbounded, WINDOW_SIZE, False).hits)
+            return with_the_rest(self._searchable, plan, unbounded, first, k, count)
         found = self._searchable.search(plan, max(k, WINDOW_SIZE) if k else 0, count)
-        found.hits = (self._rescored(plan, found.hits[:WINDOW_SIZE]) + found.hits[WINDOW_SIZE:])[:k]
+        found.hits = (self.rescored(plan, found.hits[:WINDOW_SIZE]) + found.hits[WINDOW_SIZE:])[:k]
         return found
 
     def explanation(self, hit: ScoredDoc) -> dict[str, float]:
         return {"best passage": added} if (added := self._added.get(hit.id)) else {}
 
-    def _search_above(self, plan: Plan, min_score: float, k: int, count: bool) -> TopDocs:
-        """The least score applies after rescoring, so the first hits are counted apart from the rest."""
-        unbounded = replace(plan, min_score=None)
-        first = self._rescored(plan, self._searchable.search(unbounded, WINDOW_SIZE, False).hits)
-        kept = [hit for hit in first if hit.score >= min_score]
-        counted = self._searchable.search(narrowed(unbounded, any_page(hit.id for hit in kept)), 0, count)
-        rest = self._searchable.search(narrowed(plan, Boolean("none", (any_page(hit.id for hit in first),))), k, count)
-        return merged([replace(counted, hits=kept), rest], k)
-
-    def _rescored(self, plan: Plan, hits: list[ScoredDoc]) -> list[ScoredDoc]:
-        for page, score in self._searchable.passage_scores(plan, hits) if hits else ():
+    def rescored(self, plan: Plan, hits: list[ScoredDoc]) -> list[ScoredDoc]:
+        for page, score in self._searchable.passage_scores(plan, hits) if hits and self._applies(plan) else ():
             self._added[page] = self.weight * score
         for hit in hits:
             hit.score = round((hit.score + self._added.get(hit.id, 0.0)) * PRECISION) / PRECISION
         return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+    def _applies(self, plan: Plan) -> bool:
+        return bool(self.weight and plan.highlights and plan.sort != "date")

@@ -39,6 +39,7 @@ class Hit:
     section: SectionLink | None = None  # where the snippet is; None for the top of the page
     more_sections: list[SectionLink] = field(default_factory=list)  # up to two others that answer
     passages: list[Passage] | None = None  # if they were asked for
+    matched_by: list[str] = field(default_factory=lambda: ["words"])  # or "meaning", or both
 
     def as_json(self) -> dict[str, Any]:
         fields = vars(self) | {"section": self.section and dict(vars(self.section))}

@@ -12,8 +12,9 @@ from msgspec import Struct
 from indexer.analysis.urls import page_id
 from indexer.arrayfile import Array
 from indexer.index.terms import FIELDS
-from indexer.query.tree import Phrase, Prefix, Term
+from indexer.query.tree import Node, Phrase, Prefix, Term
 from indexer.search.facets import FacetCounts, by_count
+from indexer.search.knn import Neighbor, QueryVector, nearest_of
 from indexer.search.plan import CollectionStatistics, Field, Plan
 from indexer.search.results import Hit, LinkedPage, StoredPage
 
@@ -47,6 +48,15 @@ class Searchable(Protocol):
 
     def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
         """The id and the best passage's score of those of the hits that are here."""
+
+    def embed(self, text: str) -> QueryVector | str:
+        """Or else the code of a notice that says why not."""
+
+    def page_vectors(self, ids: Sequence[int]) -> list[QueryVector]:
+        """For those of the pages that are here and have vectors, their mean."""
+
+    def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
+        """The `k` pages nearest to the plan's vector among those that match `required`, and those with the ids."""
 
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         """Those of the hits that are here, with their titles and snippets, in any order."""
@@ -93,6 +103,20 @@ class MultiSearcher:
     def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
         return [score for found in self.ask(lambda each: each.passage_scores(plan, hits)) for score in found]
 
+    def embed(self, text: str) -> QueryVector | str:
+        answer: QueryVector | str = "no_model"
+        for each in self.searchables:
+            if isinstance(answer := each.embed(text), QueryVector):
+                break
+        return answer
+
+    def page_vectors(self, ids: Sequence[int]) -> list[QueryVector]:
+        return [vector for found in self.ask(lambda each: each.page_vectors(ids)) for vector in found]
+
+    def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
+        answers = self.ask(lambda each: each.nearest(plan, required, k, also))
+        return nearest_of([neighbor for found in answers for neighbor in found], k, also)
+
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         return [hit for found in self.ask(lambda each: each.fetch(plan, hits, explain, passages)) for hit in found]
 
@@ -118,7 +142,8 @@ class MultiSearcher:
 
 def summed_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
     lengths = tuple(sum(each.lengths[field] for each in parts) for field in FIELDS)
-    return CollectionStatistics(sum(each.pages for each in parts), lengths, " ".join(each.version for each in parts))
+    version, meaning = " ".join(each.version for each in parts), any(each.meaning for each in parts)
+    return CollectionStatistics(sum(each.pages for each in parts), lengths, version, meaning)
 
 
 def merged(parts: Sequence[TopDocs], k: int) -> TopDocs:

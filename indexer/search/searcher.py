@@ -82,15 +82,16 @@ class BaseSearcher(ABC):
         after: str = "",
         before: str = "",
         passages: int = 0,
+        meaning: bool = True,
     ) -> Results:
         """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax.
 
         `site`, `category`, `lang` and `filetype` narrow the hits to one entry of the facets. `passages` adds so many
-        of each hit's best passages.
+        of each hit's best passages. Without `meaning`, an index that has vectors is searched by words alone.
         """
         narrowing = site, category, lang, filetype, after, before
         rest = _tuple(prefer), _tuple(like), min_score, explain, "literal" if literal else syntax, *narrowing, sort
-        return self.results(SearchOptions(query, limit, offset, model, match, *rest, passages))
+        return self.results(SearchOptions(query, limit, offset, model, match, *rest, passages, meaning))
 
     def top(
         self,
@@ -101,9 +102,11 @@ class BaseSearcher(ABC):
         match: Match = "any",
         literal: bool = False,
         syntax: Syntax = "strict",
+        meaning: bool = True,
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
-        return self.top_for(SearchOptions(query, limit, 0, model, match, syntax="literal" if literal else syntax))
+        syntax = "literal" if literal else syntax
+        return self.top_for(SearchOptions(query, limit, 0, model, match, syntax=syntax, meaning=meaning))
 
     def results(self, options: SearchOptions) -> Results:
         began = time.perf_counter()

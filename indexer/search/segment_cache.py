@@ -9,6 +9,7 @@ from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.columns import LENGTHS
 from indexer.index.snapshot import SegmentReader
+from indexer.index.vector_file import ModelFile
 from indexer.search.facets import FacetCounter
 from indexer.suggest.vocabulary import Vocabulary
 
@@ -23,7 +24,8 @@ class LinkScores(NamedTuple):
 
 
 class SegmentCache:
-    def __init__(self, reader: SegmentReader) -> None:
+    def __init__(self, reader: SegmentReader, model: ModelFile | None = None) -> None:
+        self.model = model
         self.segment_reader, self.segment, self.has_deletions = reader, reader.segment, reader.has_deletions
         self.vocabulary = Vocabulary(reader)
         self.vector_lengths: tuple[str, Array] = "", np.zeros(0)  # for cosine: the collection's version, and each doc's

@@ -8,6 +8,8 @@ import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array
+from indexer.errors import ModelError
+from indexer.highlight.fused import ScoredPassage
 from indexer.highlight.highlighter import Highlighter
 from indexer.highlight.matches import Matches
 from indexer.index import bitset
@@ -15,10 +17,14 @@ from indexer.index.outline import Label, Outline
 from indexer.index.postings import DocSet
 from indexer.index.stored import StoredDoc
 from indexer.index.terms import BODY, OTHER, TERM, key
+from indexer.index.vector_file import VectorFile
+from indexer.meaning import has_extra
+from indexer.meaning.vectors import quantize_rows
 from indexer.printable import printable, without_direction_overrides
-from indexer.query.tree import Phrase, Prefix, Term
+from indexer.query.tree import Node, Phrase, Prefix, Term
 from indexer.search import cosine
 from indexer.search.exhaustive import ExhaustiveScorer
+from indexer.search.knn import Neighbor, QueryVector, direction, nearest_of, passage_cosines
 from indexer.search.matching import matching
 from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.postings_cache import PostingsCache
@@ -104,6 +110,34 @@ class SegmentSearcher:
         highlighter = self._highlighter(plan, np.array([hit.doc for hit in hits]))
         return [(hit.id, highlighter.passage_score(hit.doc)) for hit in hits]
 
+    def embed(self, text: str) -> QueryVector | str:
+        if not has_extra():
+            return "no_extra"
+        if not (model := self._cache.model):
+            return "no_model"
+        try:
+            return QueryVector.of(model, model.encoder.embed_query(text))
+        except ModelError:
+            return "damaged_model"
+
+    def page_vectors(self, ids: Sequence[int]) -> list[QueryVector]:
+        if not ((file := self._cache.segment_reader.vectors) and (model := self._cache.model) and has_extra()):
+            return []
+        vectors, found = file.vectors, map(file.rows, self._live_docs(ids).tolist())
+        means = [direction(vectors.codes[rows], vectors.scales[rows]) for rows in found if rows.stop > rows.start]
+        return [QueryVector.of(model, quantize_rows(mean[None])[0]) for mean in means]
+
+    def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
+        if not (plan.knn and (file := self._vectors_for(plan))):
+            return []
+        query, postings = plan.knn.vector.codes, self._postings
+        found = file.vectors.nearest(query, k, matching(postings, required, plan.field_ids) & self._cache.live)
+        others = file.vectors.of_docs(query, np.setdiff1d(self._live_docs(also), found.docs))
+        docs = np.concatenate([found.docs, others.docs[others.rows >= 0]])
+        cosines = np.concatenate([found.cosines, others.cosines[others.rows >= 0]]).tolist()
+        by_words = map(bool, bitset.contains(matching(postings, plan.tree, plan.field_ids), docs.tolist()))
+        return nearest_of(list(map(Neighbor, self._segment.ids[docs].tolist(), cosines, by_words)), k, also)
+
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         segment, postings, fields = self._segment, self._postings, plan.field_ids
         if not (hits := self._own(hits)):
@@ -115,7 +149,10 @@ class SegmentSearcher:
         filetypes, codes = segment.columns.labels["filetype"], segment.columns["filetype"][docs].tolist()
         fetched = []
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
-            title, snippet, labels = highlighter.highlight(hit.doc)
+            missing = [typed for typed, found in has if not found[row]]
+            scored = self._scored_passages(plan, hit.doc) if plan.knn else ()
+            title, snippet, labels = highlighter.highlight(hit.doc, scored, bool(missing))
+            best = highlighter.passages(hit.doc, passages, scored) if passages else ()
             fetched.append(
                 Hit(
                     url=hit.url,
@@ -124,7 +161,7 @@ class SegmentSearcher:
                     highlights=snippet.highlights,
                     score=hit.score,
                     pagerank=pageranks[row],
-                    missing=[typed for typed, found in has if not found[row]],
+                    missing=missing,
                     category=category,
                     date=date,
                     title_highlights=title.highlights,
@@ -134,16 +171,14 @@ class SegmentSearcher:
                     filetype=filetypes[codes[row]] or None,
                     section=_link(hit.url, labels[0]) if labels and labels[0] else None,
                     more_sections=[_link(hit.url, label) for label in labels[1:] if label],
-                    passages=[_passage(hit.url, title.text, *each) for each in highlighter.passages(hit.doc, passages)]
-                    if passages
-                    else None,
+                    passages=[_passage(hit.url, title.text, *each) for each in best] if passages else None,
                 )
             )
         return fetched
 
     def pages(self, ids: Sequence[int], sections: bool = False) -> list[StoredPage]:
         stored, pages = self._segment.stored, []
-        docs = np.flatnonzero(np.isin(self._segment.ids, ids) & self._cache.segment_reader.live)
+        docs = self._live_docs(ids)
         for doc, (category, date) in zip(docs.tolist(), self._categories_and_dates(docs), strict=True):
             url, page = stored.url(doc), stored.doc(doc)
             title, text = printable(page.title), without_direction_overrides(page.text)
@@ -174,6 +209,22 @@ class SegmentSearcher:
         vector_lengths = cosine.vector_lengths(self._segment, self._analyzer, doc_freqs, statistics.pages)
         self._cache.vector_lengths = statistics.version, vector_lengths
 
+    def _live_docs(self, ids: Sequence[int]) -> Array:
+        docs = self._segment.docs_with(ids)
+        return docs[self._cache.segment_reader.live[docs]]
+
+    def _vectors_for(self, plan: Plan) -> VectorFile | None:
+        """Another server may have another model, or lack the extra."""
+        model = self._cache.model
+        usable = plan.knn and model and model.file.meta["identity"] == plan.knn.vector.model and has_extra()
+        return self._cache.segment_reader.vectors if usable else None
+
+    def _scored_passages(self, plan: Plan, doc: int) -> list[ScoredPassage]:
+        if not ((knn := plan.knn) and (file := self._vectors_for(plan))):
+            return []
+        found = passage_cosines(file, knn.vector, doc)
+        return [ScoredPassage(start, end, knn.score(cosine) / knn.passage_weight) for start, end, cosine in found]
+
     def _own(self, hits: Sequence[ScoredDoc]) -> list[ScoredDoc]:
         return sorted([hit for hit in hits if hit.segment == self._segment.name], key=attrgetter("doc"))
 
@@ -193,7 +244,11 @@ class SegmentSearcher:
 
     def _highlighter(self, plan: Plan, docs: Array) -> Highlighter:
         """The one that scored the passages also serves to fetch the hits."""
-        if (last := self._last_highlighter) and last[0] is plan and last[1].rows.keys() >= set(docs.tolist()):
+        if (
+            (last := self._last_highlighter)
+            and last[0].highlights is plan.highlights
+            and last[1].rows.keys() >= set(docs.tolist())
+        ):
             return last[1]
         wanted, fields = DocSet.of(docs, self._segment.size), plan.field_ids
         body, other = (

@@ -198,6 +198,12 @@ class Weigher:
             self._add_words(plan, query)
         return plan
 
+    def full_score(self, query: Query, plan: Plan) -> float:
+        """About what a page would score that had each word once, those that no page has included."""
+        words = without_stop_words(query.words)
+        self.doc_freqs([word.leaf for word in words])
+        return sum([self._idf(word.leaf) for word in words]) or sum([clause.weight for clause in plan.clauses]) or 1.0
+
     def _terms(self, query: Query) -> list[QueryTerm]:
         if self._model == "web":
             return _web_terms(query, self._ranking)

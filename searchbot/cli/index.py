@@ -2,17 +2,32 @@
 
 import click
 
+from indexer.errors import UsageError
 from searchbot.cli.options import Invocation, subcommand
 
 
-@subcommand("index", "", "--rebuild")
+@subcommand("index", "", "--rebuild", "--meaning --max-time 3600")
 @click.option("--rebuild", is_flag=True, help="Start afresh. The old index is searchable until the new one is whole.")
 @click.option("--merge", is_flag=True, help="Leave one segment.")
+@click.option("--meaning/--no-meaning", default=None, help="Search by meaning too; remembered.  [default: off]")
+@click.option("--max-time", type=float, metavar="S", help="Stop embedding after so many seconds. The next run goes on.")
 @click.option("--cluster", metavar="ADDRESS|local", help="The Dask scheduler that runs the shards; remembered.")
-def command(run: Invocation, rebuild: bool, merge: bool, cluster: str | None) -> None:
-    """Bring the index up to date with the page store."""
+def command(
+    run: Invocation, rebuild: bool, merge: bool, meaning: bool | None, max_time: float | None, cluster: str | None
+) -> None:
+    """Bring the index up to date with the page store.
+
+    With meaning on, the words are committed first, and then the new passages are embedded.
+    """
     from indexer.indexing.shard_update import IndexOptions
 
-    result = run.collection(cluster=cluster).index(IndexOptions(rebuild, merge), run.console.progress)
+    if max_time is not None and not max_time >= 0:
+        raise UsageError("The option max-time must be a number of seconds, 0 or more.")
+    collection, console = run.collection(cluster=cluster), run.console
+    result = collection.index(IndexOptions(rebuild, merge, meaning=meaning), console.progress)
     done = f"Indexed {result.indexed:,} and dropped {result.deleted:,}" if result.committed else "Nothing to do"
-    run.console.note(f"{done}. The index is up to date: pages {result.pages:,}, segments {result.segments}.")
+    console.note(f"{done}. The index is up to date: pages {result.pages:,}, segments {result.segments}.")
+    if result.meaning:
+        new, embedded, passages = collection.embed(max_time, console.progress, download_bar=not console.quiet)
+        rest = "" if embedded == passages else " Run `searchbot index` again for the rest."
+        console.note(f"Embedded {new:,}. Passages with vectors: {embedded:,} of {passages:,}.{rest}")

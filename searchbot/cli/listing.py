@@ -39,7 +39,9 @@ def _lines(rank: int, hit: Hit) -> list[str]:
             + _styled(printable(passage.url), fg="green")
         )
         lines += [f"  {printable(line)}" for line in passage.text.split("\n")]
-    if hit.missing and not hit.pinned:
+    if "words" not in hit.matched_by:
+        lines.append(_styled("Found by meaning", dim=True))
+    elif hit.missing and not hit.pinned:
         lines.append(_styled(printable(f"Missing: {', '.join(hit.missing)}"), dim=True))
     if hit.explanation is not None:
         lines += [f"{part:10.4f}  {printable(name)}" for name, part in hit.explanation.items()]

@@ -40,6 +40,7 @@ from searchbot.peers.opening import open_searcher
 @click.option(
     "--passages", type=click.IntRange(0, MOST_PASSAGES), default=0, metavar="N", help="Show each hit's N best passages."
 )
+@click.option("--meaning/--no-meaning", default=True, help="Use the vectors, if the index has them.  [default: yes]")
 @click.option("--explain", is_flag=True, help="Show each score's parts.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result object.")
 @click.option(

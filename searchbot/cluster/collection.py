@@ -1,7 +1,7 @@
 """A collection in shards, which may be on other machines."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from searchbot.config import Config
 from searchbot.console import Console, Watcher, explain, unwatched
 
 if TYPE_CHECKING:
+    from indexer.indexing.embedding import EmbeddingResult
     from indexer.indexing.shard_update import IndexOptions, ShardUpdate, UpdateResult
     from searchbot.crawling.result import CrawlResult
     from searchbot.frontier.options import CrawlOptions
@@ -68,15 +69,33 @@ class ShardedCollection(Collection):
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
         from indexer.indexing.update import run_update
 
-        layout, record = read_layout(self.folder, self.cluster), self.folder / GENERATION
+        layout = read_layout(self.folder, self.cluster)
         local = nullcontext(LocalExecutor(self.folder, self.config))
         connection = local if small and self._has_all_shards() else workers(self.folder, self.config, layout)
-        with hold(self.folder / "index.lock", "index run", wait=options.wait), connection as executor:
+        with self._locked(wait=options.wait) as published, connection as executor:
             progress("Finding reposts", 0, None)
             mark_cross_shard_duplicates(self.folder, executor)
-            published = read_record(record, Generation) or Generation()
-            with executor.start(partial(_begin_update, options, published.number)) as updates:
-                return run_update(updates, progress, lambda number: write_record(record, Generation(number)))
+            with executor.start(partial(_begin_update, options, published)) as updates:
+                return run_update(updates, progress, self._publish)
+
+    def embed(self, max_time: float | None, progress: Progress, *, download_bar: bool = False) -> "EmbeddingResult":
+        from indexer.indexing.embedding import run_embedding
+        from searchbot.models import embedder
+
+        with (
+            workers(self.folder, self.config, read_layout(self.folder, self.cluster)) as executor,
+            executor.start(partial(embedder, self.folder.absolute(), False)) as jobs,
+        ):
+            return run_embedding(jobs, max_time, progress, partial(self._locked, wait=True), self._publish)
+
+    @contextmanager
+    def _locked(self, *, wait: bool) -> Iterator[int]:
+        """Gives the published generation."""
+        with hold(self.folder / "index.lock", "index run", wait=wait):
+            yield (read_record(self.folder / GENERATION, Generation) or Generation()).number
+
+    def _publish(self, generation: int) -> None:
+        write_record(self.folder / GENERATION, Generation(generation))
 
     def _has_all_shards(self) -> bool:
         here = self.local_shards().values()

@@ -14,6 +14,7 @@ from searchbot.config import Config
 from searchbot.console import Console, Watcher, unwatched
 
 if TYPE_CHECKING:  # each is slow to load, and most commands need none
+    from indexer.indexing.embedding import EmbeddingResult
     from indexer.indexing.shard_update import IndexOptions, UpdateResult
     from searchbot.crawling.result import CrawlResult
     from searchbot.frontier.options import CrawlOptions
@@ -57,3 +58,7 @@ class Collection(ABC):
     @abstractmethod
     def index(self, options: "IndexOptions", progress: Progress, *, small: bool = False) -> "UpdateResult":
         """A `small` run is not worth starting workers for."""
+
+    @abstractmethod
+    def embed(self, max_time: float | None, progress: Progress, *, download_bar: bool = False) -> "EmbeddingResult":
+        """After `index`, if meaning is on."""

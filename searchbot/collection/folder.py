@@ -1,6 +1,7 @@
 """A plain data folder: a collection of one shard, worked on in this process."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from searchbot.collection.shard import UNSHARDED, Shard
 from searchbot.console import Console, Watcher, unwatched
 
 if TYPE_CHECKING:
+    from indexer.indexing.embedding import EmbeddingResult
     from indexer.indexing.shard_update import IndexOptions, UpdateResult
     from searchbot.crawling.result import CrawlResult
     from searchbot.frontier.options import CrawlOptions
@@ -36,3 +38,12 @@ class FolderCollection(Collection):
         from indexer.indexing.update import update_index
 
         return update_index(self.folder, self.config, progress, **asdict(options))
+
+    def embed(self, max_time: float | None, progress: Progress, *, download_bar: bool = False) -> "EmbeddingResult":
+        from indexer.indexing.embedding import run_embedding
+        from indexer.jobs import ShardJobs
+        from searchbot.models import embedder
+
+        with ExitStack() as stack:
+            job = embedder(self.folder, download_bar, Shard(self.folder, UNSHARDED, self.config, stack))
+            return run_embedding(ShardJobs.local([job]), max_time, progress)

@@ -11,6 +11,7 @@ import urllib3
 
 from indexer.errors import SearchbotError, UnavailableError
 from indexer.query.errors import refusal
+from indexer.search.knn import QueryVector
 from indexer.search.plan import CollectionStatistics
 from indexer.search.searchable import Answer, MultiSearcher, Searchable
 from searchbot.peers import protocol
@@ -119,6 +120,10 @@ class RemoteMultiSearcher(MultiSearcher):
             self.searchables = [each for each in self.searchables if each.peer in answers]
             self.incomplete = self._has_lost_any = True
         return list(answers.values())
+
+    def embed(self, text: str) -> QueryVector | str:
+        """All are asked, since that takes no longer than asking one, and any may be down."""
+        return min(self.ask(lambda each: each.embed(text)), key=lambda answer: isinstance(answer, str))
 
     def cosine_terms(self) -> dict[str, int]:
         self._slow = True

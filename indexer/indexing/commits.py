@@ -1,0 +1,35 @@
+"""Holding a shard's index for a commit, and leaving it tidy whatever happens."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from indexer.errors import DamagedIndexError
+from indexer.index.manifest import FOLDER, Manifest, commit, delete_unused_files, read_manifest, record_check
+from indexer.locks import hold
+from indexer.shards import PREPARED
+
+
+@contextmanager
+def locked_index(folder: Path, published: int | None, *, wait: bool) -> Iterator[None]:
+    """`published` is the cluster's generation, or None for a plain folder."""
+    index = folder / FOLDER
+    with hold(folder / "index.lock", "index run", wait=wait):
+        index.mkdir(exist_ok=True)
+        with suppress(DamagedIndexError):
+            if (prepared := read_manifest(index, PREPARED)) and prepared.generation == published:
+                promote(index, prepared)  # the last run died after its commit point
+        (index / PREPARED).unlink(missing_ok=True)
+        try:
+            yield
+        finally:  # also after a failure: on a full disk, the debris is what fills it
+            if not (index / PREPARED).exists():  # else its files may have been published
+                with suppress(DamagedIndexError):
+                    delete_unused_files(index, read_manifest(index))
+
+
+def promote(index: Path, manifest: Manifest) -> None:
+    commit(index, manifest)
+    record_check(index, time.time())
+    (index / PREPARED).unlink(missing_ok=True)

@@ -1,0 +1,171 @@
+"""Embedding the passages of an index whose words are committed: one sequence of steps, for any number of shards.
+
+The encoder only reads the index and fills the cache, so other runs can commit meanwhile, and `remove` need not wait for
+it. The index's lock is taken now and then, to commit what the cache has gained.
+"""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrayfile import ArrayFile
+from indexer.errors import ModelError
+from indexer.index.manifest import FOLDER, Embeddings, Manifest, commit, durable, new_name, read_manifest
+from indexer.index.snapshot import Snapshot, open_snapshot
+from indexer.indexing.commits import locked_index, promote
+from indexer.indexing.passages import DocPassages
+from indexer.indexing.vector_writer import prune_cache, with_vectors
+from indexer.jobs import ShardJobs
+from indexer.locks import hold
+from indexer.meaning.cache import VectorCache
+from indexer.progress import Progress
+from indexer.shards import PREPARED
+
+_PASSAGES_PER_CORE = 16  # in a step: under a second's work
+_FIRST_INTERVAL, _LONGEST_INTERVAL = 20.0, 900.0  # seconds between commits. Each writes a growing file again.
+
+
+class EmbeddingResult(NamedTuple):
+    new: int  # passages embedded in this run
+    embedded: int
+    passages: int
+
+
+class VectorState(NamedTuple):
+    generation: int
+    is_current: bool
+    embeddings: Embeddings | None  # None: meaning has been turned off meanwhile
+
+
+class ShardEmbedder:
+    """`source` is the model's name on Hugging Face, if it has one, and `model_file` gets it."""
+
+    def __init__(self, folder: Path, source: str, model_file: Callable[[], Path], stack: ExitStack) -> None:
+        self._folder, self._index, self._source, self._model_file = folder, folder / FOLDER, source, model_file
+        stack.enter_context(hold(folder / "embedding.lock", "embedding run"))
+        self._locked = stack.enter_context(ExitStack())
+        self._queue: Iterator[tuple[bytes, str]] | None = None
+
+    def open_model(self) -> str:
+        """Returns its identity. A folder may change, but a name never does, so for that the index's copy will do."""
+        snapshot = open_snapshot(self._folder)
+        embeddings = snapshot.manifest.embeddings
+        if snapshot.model and embeddings and self._source and embeddings.source == self._source:
+            self._model = snapshot.model.file
+        else:
+            self._model = ArrayFile.open(self._model_file())
+        return str(self._model.meta["identity"])
+
+    def begin_commit(self, published: int | None) -> VectorState:
+        self._locked.enter_context(locked_index(self._folder, published, wait=True))
+        snapshot, self._published, self._queue = open_snapshot(self._folder), published, None
+        self._last = self._manifest = snapshot.manifest
+        if self._last.embeddings:
+            self._manifest = with_vectors(self._folder, self._with_model(self._last), snapshot.readers, refresh=True)
+        generation = max(self._last.generation, published or 0)
+        return VectorState(generation, self._manifest == self._last, self._manifest.embeddings)
+
+    def prepare(self, generation: int) -> None:
+        self._manifest = replace(self._manifest, generation=generation, committed=time.time())
+        if self._published is not None:
+            commit(self._index, self._manifest, PREPARED)
+
+    def end_commit(self) -> None:
+        with self._locked:
+            if self._manifest != self._last:
+                promote(self._index, self._manifest)
+            if self._changes_model(self._last):
+                prune_cache(self._folder, self._manifest, purge=False)
+            self._snapshot = Snapshot(self._index, self._manifest, compiled=False)
+
+    def embed_some(self) -> int | None:
+        """Returns how many passages it took. None: another run has committed, so commit before going on."""
+        self._queue = self._queue or self._missing()
+        batch = list(islice(self._queue, _PASSAGES_PER_CORE * len(os.sched_getaffinity(0))))
+        if not (batch and self._snapshot.model):
+            return 0
+        encoder, texts = self._snapshot.model.encoder, dict(batch)
+        with VectorCache(self._folder) as cache:
+            new = list(texts.keys() - cache.get(encoder.identity, texts).keys())  # sites repeat passages
+            cache.put(encoder.identity, new, encoder.embed_passages([texts[each] for each in new]))
+            if read_manifest(self._index) != self._manifest:
+                cache.erase(new)  # that run may have purged their pages
+                return None
+        return len(batch)
+
+    def _missing(self) -> Iterator[tuple[bytes, str]]:
+        """Each section's first passage gives most of the gain, so those come first."""
+        for opens_section in True, False:
+            for reader in self._snapshot.readers:
+                assert reader.vectors
+                table = reader.vectors.passages.where(reader.vectors.missing(reader.live))
+                table = table.where(np.flatnonzero(table.opens_section == opens_section))
+                for doc, rows in groupby(range(len(table.docs)), table.docs.item):
+                    passages = DocPassages(reader.segment, doc)
+                    for row in rows:
+                        yield table.hashes[row].tobytes(), passages.text(table.starts[row], table.ends[row])
+
+    def _changes_model(self, manifest: Manifest) -> bool:
+        return bool(manifest.embeddings and manifest.embeddings.identity != self._model.meta["identity"])
+
+    def _with_model(self, manifest: Manifest) -> Manifest:
+        """The vectors of another model go with it."""
+        assert manifest.embeddings
+        if not self._changes_model(manifest):
+            return replace(manifest, embeddings=replace(manifest.embeddings, source=self._source))
+        name, meta = f"{new_name(manifest.generation)}.model", self._model.meta
+        self._model.verify_all()
+        with durable(self._index / name) as file:
+            file.write(self._model.data)
+        self._model.release()
+        files = {each: checksum for each, checksum in manifest.files.items() if each != manifest.embeddings.model}
+        embeddings = Embeddings(self._source, name, meta["identity"], meta["dimensions"])
+        return replace(manifest, embeddings=embeddings, files=files | {name: self._model.checksum})
+
+
+def run_embedding(
+    shards: ShardJobs[ShardEmbedder],
+    max_time: float | None,
+    progress: Progress,
+    locked: Callable[[], AbstractContextManager[int | None]] = nullcontext,
+    publish: Callable[[int], None] = lambda generation: None,
+) -> EmbeddingResult:
+    """For a cluster, `locked` holds its lock and gives its generation, and `publish` is its commit point."""
+    if len(set(shards.each(ShardEmbedder.open_model))) > 1:
+        raise ModelError(
+            "The workers have different files for the model. Give each the same folder as [meaning] model."
+        )
+    deadline, interval, new = time.monotonic() + (math.inf if max_time is None else max_time), _FIRST_INTERVAL, 0
+    while True:
+        with locked() as published:
+            embedded, passages = _commit(shards, published, publish)
+        if embedded == passages or time.monotonic() >= deadline:
+            return EmbeddingResult(new, embedded, passages)
+        due, interval = min(deadline, time.monotonic() + interval), min(2 * interval, _LONGEST_INTERVAL)
+        while embedded < passages and time.monotonic() < due:
+            progress("Embedding passages", embedded, passages)
+            counts = shards.each(ShardEmbedder.embed_some)
+            done = sum(filter(None, counts))
+            embedded, new = embedded + done, new + done
+            if None in counts or not done:
+                break
+
+
+def _commit(shards: ShardJobs[ShardEmbedder], published: int | None, publish: Callable[[int], None]) -> tuple[int, int]:
+    """Returns how many passages have vectors, and how many there are."""
+    states = shards.each(ShardEmbedder.begin_commit, published)
+    if not all(state.is_current for state in states):
+        generation = 1 + max(state.generation for state in states)
+        shards.each(ShardEmbedder.prepare, generation)
+        publish(generation)
+    shards.each(ShardEmbedder.end_commit)
+    found = [state.embeddings for state in states if state.embeddings]
+    return sum(each.embedded for each in found), sum(each.passages for each in found)
