@@ -45,8 +45,12 @@ class Console:
         self.clear()
         print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
+    @property
+    def draws_bars(self) -> bool:
+        return not self.quiet and sys.stderr.isatty()
+
     def progress(self, stage: str, done: int, total: int | None) -> None:
-        if self.quiet or not sys.stderr.isatty():
+        if not self.draws_bars:
             return
         if stage != self._stage:
             from tqdm import tqdm
