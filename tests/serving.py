@@ -4,13 +4,14 @@ import threading
 from contextlib import closing, contextmanager
 from functools import partial
 from string import Formatter
+from urllib.parse import quote
 
 import httpx
 import lxml.html
 
 from indexer import Searcher
 from indexer.config import Words
-from indexer.store.page import Link, Page
+from indexer.store.page import Link, Page, Section
 from searchbot.config.serve import Serve
 from searchbot.reports.status import read_status
 from searchbot.web.app import create_app
@@ -67,6 +68,28 @@ CROWD = [
         for number in range(3)
     ),
 ]
+
+
+def outlined(url, title, *parts, **fields):
+    """A page of (level, heading, text) parts. Each heading's fragment is its words, with hyphens."""
+    text, sections = "", []
+    for level, heading, body in parts:
+        sections.append(Section(len(text), heading, quote(heading.lower().replace(" ", "-")), level))
+        text += f"{heading}\n{body}\n"
+    headings = "\n".join(heading for _, heading, _ in parts)
+    return Page(url, title=title, headings=headings, text=text.strip(), sections=tuple(sections), **fields)
+
+
+FILLER = "Nothing in this line bears on any question. " * 30
+MANUAL = outlined(
+    "https://tea.example/manual",
+    "Samovar manual",
+    (1, "Samovar manual", FILLER),
+    (2, "Cleaning", f"😀 Wipe it dry, or its spout clogs. {FILLER}"),
+    (3, "Limescale", f"Vinegar dissolves limescale in the spout. {FILLER}"),
+    (2, "Storage", f"Dry the spout before you put it away. {FILLER}"),
+    (2, "保修", f"保修期为两年。{FILLER}"),
+)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import click
 from searchbot.console import reporting_errors
 
 COMMANDS = (
-    *("crawl", "seeds", "import", "index", "search", "serve", "status", "inspect"),
+    *("crawl", "seeds", "import", "index", "search", "serve", "mcp", "status", "inspect"),
     *("remove", "export", "reprocess", "demo", "check", "segment"),
 )
 

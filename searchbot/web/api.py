@@ -1,14 +1,20 @@
 """The JSON API."""
 
+from dataclasses import asdict
 from typing import Any
 
 import orjson
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from indexer import NoIndexError, SearchbotError, UsageError
+from indexer import NoIndexError, SearchbotError, StoredPage, UsageError
+from indexer.search.searcher import BaseSearcher
+from searchbot.config.serve import Serve
 from searchbot.web.failures import Failure, failure_of
+from searchbot.web.openapi import description
 from searchbot.web.params import SearchParams
+from searchbot.web.proxy import home_of
 from searchbot.web.service import SearchService
 
 COMPLETIONS = 8
@@ -24,15 +30,35 @@ def error_response(failure: Failure) -> Response:
     return Json({"error": failure.message, **position}, failure.status)
 
 
+def stored_page(searcher: BaseSearcher, url: str) -> StoredPage | None:
+    """The page of a hit's URL, or of a section's."""
+    return searcher.page(url) or (searcher.page(url.rpartition("#")[0]) if "#" in url else None)
+
+
 class Api:
-    def __init__(self, service: SearchService) -> None:
+    def __init__(self, service: SearchService, settings: Serve) -> None:
         self._service = service
+        self._settings = settings
 
     async def search(self, request: Request) -> Response:
         params = SearchParams.parse(request.query_params, syntax="strict")
         if params.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
         return Json((await self._service.ask(params.run)).as_json())
+
+    async def page(self, request: Request) -> Response:
+        if not (url := request.query_params.get("url")):
+            raise UsageError("There is no URL. Give it as the parameter url.")
+
+        def answer(searcher: BaseSearcher) -> Response:  # a long page takes a while, so this is kept off the loop
+            if not (page := stored_page(searcher, url)):
+                raise HTTPException(404, "There is no stored page at that URL.")
+            return Json(asdict(page))
+
+        return await self._service.ask(answer)
+
+    async def openapi(self, request: Request) -> Response:
+        return Json(description(self._settings.title, home_of(request, self._settings)))
 
     async def suggest(self, request: Request) -> Response:
         """In the form of OpenSearch Suggestions, which a browser's address bar reads."""

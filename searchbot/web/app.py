@@ -24,13 +24,15 @@ from searchbot.web.service import SearchService
 from searchbot.web.status import StatusPage
 from searchbot.web.visitor import remember
 
+_SHARED = ("/api/search", "/api/suggest", "/api/page", "/openapi.json")
+
 
 def create_app(
     service: SearchService, read_status: Callable[[], Status], settings: Serve, routes: Sequence[BaseRoute] = ()
 ) -> ASGIApp:
     """The whole site. `routes` are served beside its own; those under /api/ fail in JSON, as the API does."""
     renderer = Renderer(settings)
-    api, pages = Api(service), Pages(service, renderer, settings)
+    api, pages = Api(service, settings), Pages(service, renderer, settings)
 
     async def fail(request: Request, error: Exception) -> Response:
         failure = failure_of(error)
@@ -43,6 +45,8 @@ def create_app(
         routes=[
             Route("/api/search", api.search),
             Route("/api/suggest", api.suggest),
+            Route("/api/page", api.page),
+            Route("/openapi.json", api.openapi),
             Route("/healthz", api.health),
             Route("/", pages.search),
             Route("/text", pages.stored_text),
@@ -57,16 +61,17 @@ def create_app(
         exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError, Exception), fail),
     )
     site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
-    return PathPrefix(ResponseHeaders(_sharing_search(site, settings.cors_origins)), settings.public_url or "")
+    app = ResponseHeaders(_sharing_api(site, settings.cors_origins))
+    return PathPrefix(app, settings.public_url or "", site.routes)
 
 
-def _sharing_search(site: ASGIApp, origins: Sequence[str]) -> ASGIApp:
-    """Let pages of these origins read searches and completions, and nothing else."""
+def _sharing_api(site: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    """Let pages of these origins read the API, and nothing else."""
     if not origins:
         return site
     shared = CORSMiddleware(site, allow_origins=[origin.rstrip("/").lower() for origin in origins])
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await (shared if scope.get("path") in ("/api/search", "/api/suggest") else site)(scope, receive, send)
+        await (shared if scope.get("path") in _SHARED else site)(scope, receive, send)
 
     return app

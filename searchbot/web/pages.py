@@ -19,6 +19,7 @@ from searchbot.config.serve import Serve
 from searchbot.web.failures import Failure
 from searchbot.web.params import FACETS, GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
 from searchbot.web.phrases import explanation
+from searchbot.web.proxy import home_of
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService
 from searchbot.web.visitor import visitor_of
@@ -139,7 +140,7 @@ class Pages:
         if params.blank:
             starts = await self._service.ask(lambda searcher: starting_points(most_linked(searcher, _CANDIDATES)))
             return self._renderer.page(request, "home.html", params=params, starts=starts)
-        lifted = replace(params, prefer=visitor_of(request).preferred)
+        lifted = replace(params, prefer=visitor_of(request).preferred, passages=0)
         found = await self._service.ask(lambda searcher: find(searcher, lifted))
         shown = {"paging": paging(params, found.results.total), "periods": periods(), "matched_words": matched_words}
         return self._renderer.page(request, "results.html", params=params, **shown, **vars(found))
@@ -162,7 +163,7 @@ class Pages:
         return self._renderer.page(request, "help.html", params=SearchParams.parse(request.query_params))
 
     async def opensearch(self, request: Request) -> Response:
-        home = (self._settings.public_url or str(request.base_url)).rstrip("/")
+        home = home_of(request, self._settings)
         description = self._renderer.templates.get_template("opensearch.xml").render(home=home)
         return Response(description, media_type="application/opensearchdescription+xml")
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from indexer import Results, UsageError
+from indexer.query.limits import MOST_PASSAGES
 from indexer.query.rewrite import Match
 from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, Model, SearchOptions, Sort, Syntax
 from indexer.search.results import Notice
@@ -21,6 +22,8 @@ GREATEST_OFFSET = 10_000
 MOST_REPEATS = 16  # of `prefer` and of `like`
 FACETS = ("category", "site", "lang", "filetype")
 FILTERS = (*FACETS, "after", "before")
+_OPTIONS = ("offset", "model", "match", "prefer", "like", "syntax", "sort", "passages", "meaning")
+_FLAGS = {"": None, "true": True, "1": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,10 @@ class SearchParams:
     match: Match = "any"
     syntax: Syntax = "auto"
     sort: Sort = "relevance"
+    meaning: bool = True
     n: int = PAGE_SIZE
     offset: int = 0
+    passages: int = 0
     oq: str = ""  # the original query, which stays in the box while similar pages are shown
     expand: str = ""  # the facet that is listed in full
 
@@ -62,8 +67,10 @@ class SearchParams:
             match=cast(Match, _choice(parameters, "match", cls.match, MATCHES)),
             syntax=cast(Syntax, _choice(parameters, "syntax", syntax, SYNTAXES)),
             sort=cast(Sort, _choice(parameters, "sort", cls.sort, SORTS)),
+            meaning=_flag(parameters, "meaning") is not False,
             n=_number(parameters, "n", cls.n, MOST_HITS),
             offset=_number(parameters, "offset", cls.offset, GREATEST_OFFSET),
+            passages=_number(parameters, "passages", cls.passages, MOST_PASSAGES),
             oq=parameters.get("oq", ""),
             expand=parameters.get("expand", ""),
         )
@@ -84,7 +91,9 @@ class SearchParams:
         """Those that differ from their defaults."""
         chosen = [(each.name, value) for each in fields(self) if (value := getattr(self, each.name)) != each.default]
         return [
-            (name, str(one)) for name, value in chosen for one in ([value] if isinstance(value, str | int) else value)
+            (name, str(one).lower() if isinstance(one, bool) else str(one))
+            for name, value in chosen
+            for one in ([value] if isinstance(value, str | int) else value)
         ]
 
     def address(self, **changes: Any) -> str:
@@ -114,8 +123,8 @@ class SearchParams:
         return self.afresh(q=requiring(as_read(self.q, self.syntax == "literal", notices), word), syntax="strict")
 
     def run(self, searcher: BaseSearcher) -> Results:
-        asked = self.q, self.n, self.offset, self.model, self.match, self.prefer, self.like
-        return searcher.results(SearchOptions(*asked, syntax=self.syntax, sort=self.sort, **self.filters))
+        options = {name: getattr(self, name) for name in (*_OPTIONS, *FILTERS)}
+        return searcher.results(SearchOptions(query=self.q, limit=self.n, **options))
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:
@@ -135,6 +144,15 @@ def _choice(parameters: QueryParams, name: str, default: str, choices: Sequence[
         message = f"There is no {name} {chosen!r}. Choose one of {listed}."
         raise UsageError(message, code="bad_choice", values={"name": name, "choices": listed})
     return chosen
+
+
+def _flag(parameters: QueryParams, name: str) -> bool | None:
+    """In either case, since Python's clients send `False`."""
+    text = parameters.get(name, "").lower()
+    if text not in _FLAGS:
+        message = f"{name} must be true or false."
+        raise UsageError(message, code="bad_choice", values={"name": name, "choices": "true, false"})
+    return _FLAGS[text]
 
 
 def _repeated(parameters: QueryParams, name: str) -> tuple[str, ...]:

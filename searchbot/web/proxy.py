@@ -1,17 +1,17 @@
 """Standing behind a reverse proxy: the path prefix, and telling this machine's visitors from the world's."""
 
-import re
+from collections.abc import Sequence
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from searchbot.config.serve import Serve
 
 _FORWARDING = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
-_ROUTES = re.compile(r"/(|help|text|status|remember|healthz|opensearch\.xml|robots\.txt|(api|static)/.+)")
 
 
 def is_loopback(host: str) -> bool:
@@ -19,6 +19,11 @@ def is_loopback(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def home_of(request: Request, settings: Serve) -> str:
+    """The site's absolute address, with no closing slash."""
+    return (settings.public_url or str(request.base_url)).rstrip("/")
 
 
 def may_see_status(request: Request, settings: Serve) -> bool:
@@ -37,15 +42,18 @@ class PathPrefix:
     The prefix may also be a route, as /help is. Then a path is left alone if it is a route only as it stands.
     """
 
-    def __init__(self, app: ASGIApp, public_url: str) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, public_url: str, routes: Sequence[BaseRoute]) -> None:
+        self._app, self._routes = app, routes
         self._prefix = unquote(urlsplit(public_url).path).rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, app = scope.get("path", ""), self._app
-        rest = path.removeprefix(self._prefix)
-        if path.startswith(f"{self._prefix}/") and (_ROUTES.fullmatch(rest) or not _ROUTES.fullmatch(path)):
-            scope = {**scope, "path": rest}
-        elif path and not rest and not _ROUTES.fullmatch(path):  # relative links need the closing slash
+        rest = {**scope, "path": path.removeprefix(self._prefix)}
+        if self._prefix and path.startswith(f"{self._prefix}/") and (self._has(rest) or not self._has(scope)):
+            scope = rest
+        elif path and path == self._prefix and not self._has(scope):  # relative links need the closing slash
             app = RedirectResponse(f"{path}/?{scope['query_string'].decode('latin-1')}".removesuffix("?"))
         await app(scope, receive, send)
+
+    def _has(self, scope: Scope) -> bool:
+        return any(route.matches(scope)[0] != Match.NONE for route in self._routes)

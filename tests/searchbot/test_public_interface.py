@@ -16,10 +16,11 @@ FLAGS = {
     "search": "-n= --offset= --model=web|bm25|cosine|tfidf --match=any|all --min-score= --prefer=... --like=... "
     "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers=",
     "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
+    "mcp": "--peers=",
     "status": "--json --max-age=",
     "inspect": "--json --full",
     "remove": "--prefix --undo --purge",
-    "export": "--format=jsonl|warc",
+    "export": "--format=jsonl|warc|warc.gz",
     "reprocess": "",
     "demo": "--serve --no-serve --port=",
     "check": "",
@@ -33,12 +34,15 @@ ROUTES = {
     "/status": "text/html",
     "/api/search?q=tea": "application/json",
     "/api/suggest?q=te": "application/json",
+    f"/api/page?url={GREEN.url}": "application/json",
+    "/openapi.json": "application/json",
     "/healthz": "application/json",
     "/opensearch.xml": "application/opensearchdescription+xml",
     "/robots.txt": "text/plain",
 }
 RESULT = "query total total_full incomplete took_ms suggestion facets hits notices"
 HIT = "url title snippet highlights score pagerank missing category date title_highlights pinned filetype"
+HIT += " section more_sections matched_by"
 
 
 def spellings(option):
@@ -69,6 +73,6 @@ def test_the_routes_and_their_json(tmp_path):
         assert sorted(results["facets"]) == ["category", "filetype", "lang", "site"]
         assert sorted(results["hits"][0]) == sorted(HIT.split())
         assert client.get("/api/suggest?q=te").json()[0] == "te"
-        for parameter in "n", "offset", "model", "match", "syntax", "sort", "after", "before":
+        for parameter in "n", "offset", "model", "match", "syntax", "sort", "meaning", "passages", "after", "before":
             refused = client.get("/api/search", params={"q": "tea", parameter: "wrong"})
             assert (refused.status_code, list(refused.json())) == (400, ["error"])

@@ -5,7 +5,7 @@ from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
 from tests.corpus import index
-from tests.serving import CROWD, PAGES, serving
+from tests.serving import CROWD, MANUAL, PAGES, serving
 
 expect.set_options(timeout=30_000)
 
@@ -13,7 +13,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
-    index(folder, PAGES)
+    index(folder, [*PAGES, MANUAL])
     return folder
 
 

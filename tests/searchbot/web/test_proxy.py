@@ -79,6 +79,7 @@ def test_a_visit_through_nginx_with_tls(visit, folder, tmp_path, uri):
 def test_a_prefix_may_be_named_as_a_route_is(client, folder, prefix):
     paths = ["/", "/help", "/text?url=https://tea.example/green", "/status", "/remember", "/healthz", "/robots.txt"]
     paths += ["/opensearch.xml", "/api/search?q=tea", "/api/suggest?q=te", "/static/icon.svg"]
+    paths += ["/openapi.json", "/api/page?url=https://tea.example/green"]
 
     def kind(response):
         return response.status_code, response.headers["content-type"], re.findall("<h1.*", response.text)

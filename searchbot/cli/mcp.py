@@ -1,0 +1,29 @@
+"""`searchbot mcp`."""
+
+from contextlib import closing, suppress
+from functools import partial
+from importlib.util import find_spec
+
+import click
+
+from indexer.errors import SearchbotError
+from searchbot.cli.options import Invocation, subcommand
+
+
+@subcommand("mcp", "--data /var/lib/searchbot")
+@click.option("--peers", metavar="URL,URL", help="Search these shard servers, in place of the data folder.")
+def command(run: Invocation, peers: str | None) -> None:
+    """Let an assistant search and read the pages, by the Model Context Protocol.
+
+    It speaks on standard input and output, so the assistant's client starts it.
+    """
+    if not find_spec("mcp"):
+        raise SearchbotError("This command needs the MCP SDK. Run `pip install 'searchbot[mcp]'`.")
+    from searchbot.mcp_server import create_server
+    from searchbot.peers.opening import open_searcher
+    from searchbot.web.service import SearchService
+
+    # An assistant asks too seldom for the compiled kernels to repay their memory.
+    service = SearchService(partial(open_searcher, run.folder, run.config, peers, run.console.error, compiled=False))
+    with closing(service), suppress(KeyboardInterrupt):
+        create_server(service, run.config.serve.title).run("stdio")

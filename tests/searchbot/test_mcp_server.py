@@ -1,0 +1,114 @@
+"""The real command, through the SDK's client."""
+
+import json
+import os
+import sys
+from contextlib import contextmanager
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from indexer.store.page import Page
+from searchbot.cli import main
+from searchbot.mcp_server import MOST_CHARACTERS, MOST_SECTIONS
+from tests.corpus import index
+from tests.serving import FILLER, GREEN, MANUAL, outlined
+
+LONG = outlined(
+    "https://tea.example/long",
+    "Almanac " * 1000,
+    *((2 if number % 50 == 0 else 3, f"Day {number}", f"almanac {FILLER}") for number in range(300)),
+)
+UNBROKEN = Page("https://tea.example/unbroken", text="almanac " + "x" * 100_000)
+
+
+class Assistant:
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def result(self, tool, **arguments):
+        return self.portal.call(self.client.call_tool, tool, arguments)
+
+    def call(self, tool, **arguments):
+        result = self.result(tool, **arguments)
+        assert not result.is_error, result.content
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    def refusal(self, tool, **arguments):
+        result = self.result(tool, **arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+@contextmanager
+def assisting(folder, *flags):
+    arguments = ["-m", "searchbot", "mcp", "--data", str(folder), *flags]
+    client = Client(StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ)))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        yield Assistant(portal, client)
+
+
+@pytest.fixture(scope="module")
+def assistant(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("assisted")
+    index(folder, [GREEN, MANUAL, LONG, UNBROKEN])
+    with assisting(folder) as assistant:
+        yield assistant
+
+
+def test_there_are_two_tools_which_only_read(assistant):
+    tools = assistant.portal.call(assistant.client.list_tools).tools
+    assert {tool.name: tool.input_schema["required"] for tool in tools} == {"search": ["query"], "fetch": ["url"]}
+    assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
+
+
+def test_a_passages_link_fetches_its_section(assistant):
+    [page] = assistant.call("search", query="what does vinegar do (")["results"]
+    assert page["url"] == MANUAL.url
+    assert "Vinegar dissolves" in page["passages"][0]["text"]
+    section = assistant.call("fetch", url=page["passages"][0]["url"])
+    assert (section["title"], section["url"]) == ("Samovar manual › Limescale", f"{MANUAL.url}#limescale")
+    assert section["text"] == f"Limescale\nVinegar dissolves limescale in the spout. {FILLER}\n"
+
+
+def test_a_section_has_its_subsections_and_an_unknown_one_gives_the_page(assistant):
+    section = assistant.call("fetch", url=f"{MANUAL.url}#cleaning")
+    assert section["text"] == MANUAL.text[MANUAL.sections[1].start : MANUAL.sections[3].start]
+    assert [each["title"] for each in section["sections"]] == ["Limescale"]
+    assert assistant.call("fetch", url=f"{MANUAL.url}#保修")["text"].startswith("保修\n保修期")
+    page = assistant.call("fetch", url=f"{MANUAL.url}#absent")
+    assert (page["url"], page["text"], page["next_offset"]) == (MANUAL.url, MANUAL.text, None)
+
+
+def test_answers_are_bounded_and_the_parts_make_the_whole(assistant):
+    found = assistant.call("search", query="almanac")
+    assert len(found["results"]) == 2
+    assert len(json.dumps(found)) < 6000
+    parts = [assistant.call("fetch", url=LONG.url)]
+    while offset := parts[-1]["next_offset"]:
+        parts.append(assistant.call("fetch", url=LONG.url, offset=offset))
+    assert "".join(part["text"] for part in parts) == LONG.text
+    assert all(len(part["text"]) <= MOST_CHARACTERS and len(part["sections"]) <= MOST_SECTIONS for part in parts)
+    assert [each["title"] for each in parts[0]["sections"]] == [f"Day {number}" for number in range(0, 300, 50)]
+
+
+def test_a_bad_call_is_refused_with_its_cause(assistant):
+    assert "no stored page" in assistant.refusal("fetch", url="https://tea.example/absent")
+    assert "limit" in assistant.refusal("search", query="tea", limit=11)
+    assert "offset" in assistant.refusal("fetch", url=GREEN.url, offset=-1)
+
+
+def test_it_may_start_before_there_is_an_index(tmp_path):
+    with assisting(tmp_path) as assistant:
+        assert "searchbot index" in assistant.refusal("search", query="tea")
+        index(tmp_path, [GREEN])
+        assert assistant.call("search", query="tea")["total"] == 1
+
+
+def test_without_the_extra_the_remedy_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    with pytest.raises(SystemExit, match="1"):
+        main(["mcp", "--data", str(tmp_path)])
+    assert "searchbot[mcp]" in capsys.readouterr().err
