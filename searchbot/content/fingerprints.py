@@ -33,7 +33,7 @@ def fingerprint(page: Page, analyzer: Analyzer, config: Dedup) -> Fingerprint | 
     tokens = _tokens(text, analyzer)
     words = _distinct(tokens)
     if len(tokens) < config.min_words or len(words) < config.min_words // 2:
-        return None
+        return _exact(page) if page.canonical and page.text else None
     signature = _minhash(tokens) if config.method == "minhash" else _keywords(text, analyzer, config.keywords)
     if not signature:
         return None
@@ -49,6 +49,12 @@ def fingerprint(page: Page, analyzer: Analyzer, config: Dedup) -> Fingerprint | 
         config.similarity,
         config.host_similarity,
     )
+
+
+def _exact(page: Page) -> Fingerprint:
+    """However short they are, pages with the same words that name the same canonical URL are one page."""
+    signature = md5(f"{page.canonical}\n{page.title}\n{page.text}".encode(errors="replace"), usedforsecurity=False)
+    return Fingerprint(signature.digest(), 0, b"", b"", b"", 1, 1)
 
 
 def _tokens(text: str, analyzer: Analyzer) -> Hashes:

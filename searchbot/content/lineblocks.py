@@ -60,13 +60,13 @@ def divide(document: Document, url: str, title: str, config: Extraction) -> Line
     if not main or _weight(document, main) < _SENTENCE < _weight(document, listed) / 5:  # an index page
         main = listed
     elif is_short:
-        main = within
+        main = _without_contents(document, within) or within
     if len(main) > 1 and len(last := lines[main[-1]].text) < 2 * _SENTENCE and edit_date(last):
         main = main[:-1]
     if posts := posts_of(document, url, zones, headline, landmark, main):
         main = posts
     elif headline is not None:
-        main = _below_headline(document, main, headline, title)
+        main = _below_headline(document, main, headline, title, is_short)
     taken = set(main)
     other = [
         number
@@ -253,11 +253,20 @@ def _without_link_lists(document: Document, numbers: list[int]) -> list[int]:
     return kept
 
 
-def _below_headline(document: Document, main: list[int], headline: int, title: str) -> list[int]:
-    """Drop the headline, which the title holds, and a line or two above it, such as breadcrumbs."""
+def _without_contents(document: Document, numbers: list[int]) -> list[int]:
+    """Drop the lines that only link to places on this page."""
+    inward = {anchor.line for anchor in document.anchors if anchor.attributes.get("href", "").startswith("#")}
+    lines = document.lines
+    return [number for number in numbers if number not in inward or lines[number].linked < lines[number].weight]
+
+
+def _below_headline(document: Document, main: list[int], headline: int, title: str, is_short: bool) -> list[int]:
+    """Drop the headline, which the title holds, and a line or two above it, such as breadcrumbs or a site's notice."""
     lines = document.lines
     above = [number for number in main if number < headline]
     below = [number for number in main if number > headline or (number == headline and lines[number].text != title)]
+    if below and is_short and document.boxes[lines[headline].box].tag == "h1":  # a notice may outweigh such a page
+        return below
     is_prose = any(lines[number].weight - lines[number].linked > _SENTENCE / 2 for number in above)
     return below if (below and not is_prose) or 4 * _weight(document, above) < _weight(document, below) else main
 

@@ -293,7 +293,7 @@ class _Builder:
             self._add_target(self._named, attributes["name"], _ANCHOR, attributes)
         if "href" not in attributes:
             return _INLINE
-        element = Element("a", attributes)
+        element = Element("a", attributes, line=len(self._lines))
         self._document.anchors.append(element)
         if self._unrendered:
             return _INLINE

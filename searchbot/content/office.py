@@ -20,7 +20,7 @@ from searchbot.content.files import Contents, check_length
 from searchbot.content.filetypes import OFFICE, OLE, ZIP
 from searchbot.content.microsoft import read_microsoft
 from searchbot.content.open_formats import read_open_format
-from searchbot.content.properties import ole_properties, package_properties, rtf_properties
+from searchbot.content.properties import Properties, ole_properties, package_properties, rtf_properties
 from searchbot.content.sheets import read_sheets
 
 MAX_UNPACKED = 256 << 20
@@ -35,19 +35,22 @@ def read_office(body: bytes, guess: str) -> tuple[str, Contents]:
     with _reasons():
         if body.startswith(ZIP):
             _check_package(body, guess)
-        filetype = _identify(body, guess)
+        filetype, (title, description, date) = _identify(body, guess), _properties(body)
         if filetype in _SHEETS:
             contents = read_sheets(body, filetype)
         elif filetype in ("doc", "docx", "ppt", "pptx"):
             contents = read_microsoft(body, filetype)
         else:
-            contents = read_open_format(body, filetype)
+            contents = read_open_format(body, filetype, title)
     check_length(sum(len(part.text) for part in contents.parts) + len(contents.other))
+    return filetype, replace(contents, title=title, description=description, date=date)
+
+
+def _properties(body: bytes) -> Properties:
     read = package_properties if body.startswith(ZIP) else ole_properties if body.startswith(OLE) else rtf_properties
     with suppress(Exception):  # damaged properties do not spoil the text
-        title, description, date = read(body)
-        contents = replace(contents, title=title, description=description, date=date)
-    return filetype, contents
+        return read(body)
+    return Properties()
 
 
 @contextmanager

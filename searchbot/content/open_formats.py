@@ -8,9 +8,11 @@ import anydoc
 from searchbot.content.files import Contents, Line, parts_of, row_of
 
 
-def read_open_format(body: bytes, filetype: str) -> Contents:
+def read_open_format(body: bytes, filetype: str, title: str) -> Contents:
     document = anydoc.to_document(body, cast(anydoc.Format, filetype))
-    lines = _lines([*document.blocks, *(block for note in document.notes for block in note.blocks)])
+    lines = list(_lines([*document.blocks, *(block for note in document.notes for block in note.blocks)]))
+    if filetype == "epub" and lines[:1] == [Line(title.strip(), 1)]:  # anydoc puts it there, even "Unknown Title"
+        del lines[0]
     return Contents(parts_of(lines))
 
 

@@ -37,7 +37,9 @@ def package_properties(body: bytes) -> Properties:
             return Properties()
         root = etree.fromstring(package.read(name), etree.XMLParser(resolve_entities=False))
     title, subject = (root.findtext(f".//{{*}}{tag}") or "" for tag in ("title", "subject"))
-    dates = (root.findtext(f".//{{*}}{tag}") or "" for tag in ("created", "modified", "creation-date", "date"))
+    dates = [root.findtext(f".//{{*}}{tag}") or "" for tag in ("created", "modified", "creation-date", "date")]
+    if not any(dates):  # EPUB 3 requires this one alone
+        dates = [root.findtext(".//{*}meta[@property='dcterms:modified']") or ""]
     return Properties(title, "" if name.endswith(".opf") else subject, _latest(dates))  # a book's subject is a genre
 
 

@@ -97,6 +97,14 @@ def test_pages_that_say_little_are_no_copies(store, text, method):
     assert shown(store) == {A, B}
 
 
+@pytest.mark.parametrize("method", ["minhash", "keywords"])
+def test_a_short_page_is_a_copy_of_its_canonical_page_if_their_words_are_the_same(store, method):
+    texts = {B: "Welcome.", A: "Welcome.", C: "Goodbye."}
+    put(store, *(Page(url, text=text, canonical=A) for url, text in texts.items()), method=method)
+    put(store, Page(f"{A}/own", text="Welcome.", canonical=f"{A}/own"), method=method)
+    assert shown(store) == {A, C, f"{A}/own"}
+
+
 @pytest.mark.parametrize(
     ("first", "second", "winner"),
     [

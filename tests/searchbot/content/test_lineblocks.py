@@ -175,6 +175,13 @@ def test_line_numbers_are_nowhere(markup):
         Acme</div> <a class="mw-jump-link" href="#n">Jump to navigation</a><div><p>See <a href="/d">the help
         desk</a>.</p></div></div> <div><h2>Tools</h2></div><footer><p>This page was last edited on 5 March 2024, at
         10:00.</p></footer>""",
+        """<title>it:forms [Acme Wiki]</title><h1 class="logo"><a href="/">Acme Wiki</a></h1><main><div class="error">A
+        new release of this wiki is out, and you should install it.</div><div><h3>Table of Contents</h3><ul><li><a
+        href="#top">Request forms</a></ul><h1 id="top">Request forms</h1><p>See the help desk.</p></div><div>Last
+        modified: 2024/03/05 10:00</div></main>""",
+        """<title>Request forms - Acme</title><main><h1>Request forms</h1><ul><li><a href="#file">File</a><li><a
+        href="#history">File history</a></ul><p>See <a href="#desk">the help desk</a>.</p></main><footer>This page was
+        last edited on 5 March 2024.</footer>""",
     ],
 )
 def test_a_short_wiki_page_has_its_own_heading_words_and_date(markup):

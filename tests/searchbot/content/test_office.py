@@ -36,10 +36,15 @@ def edited(name, member, old, new):
 @pytest.mark.parametrize("filetype", [*TEXTS, *SHEETS, *SLIDES, "epub"])
 def test_a_file_is_known_by_its_bytes_and_gives_its_title_date_and_table(filetype):
     page = download(sample(f"policy.{filetype}"))
-    date = None if filetype == "epub" else "2024-03-05"  # LibreOffice gives a book none
-    assert (page.filetype, page.title, page.date) == (filetype, "差旅管理办法", date)
+    assert (page.filetype, page.title, page.date) == (filetype, "差旅管理办法", "2024-03-05")
     assert TABLE in page.text
     assert read(sample(f"policy.{filetype}"), "text/html", url="https://example.com/a.xls").filetype == filetype
+
+
+def test_a_book_with_no_title_takes_its_first_line():
+    page = download(edited("policy.epub", "OEBPS/content.opf", "差旅管理办法".encode(), b"Unknown Title"))
+    assert "Unknown" not in page.searched_text
+    assert page.text.startswith(f"{page.title}\n")
 
 
 @pytest.mark.parametrize("filetype", TEXTS)
