@@ -1,6 +1,6 @@
 """Office files, EPUB and RTF: which one a file is, whether it is safe to open, and what it says of itself.
 
-No one library reads them all well. docs/files.md says which reads what, and why.
+No one library reads them all well. docs/files.md says which reads what.
 """
 
 import io

@@ -176,7 +176,7 @@ class Run:
         stats.fetched += 1
         stats.stored += changed
         stats.unchanged += result.state == "page" and not changed
-        stats.failed += result.state == "failed"
+        stats.failed += result.state == "failed" or (visit.is_seed and result.state in crawldb.SEED_FAILURES)
         if result.transient and origin_of(record.url) in visit.group.origins:
             self._unanswered[record.host] = result.reason
         self._pages += result.state in ("page", "noindex")

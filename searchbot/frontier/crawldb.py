@@ -22,6 +22,7 @@ State = Literal[
 ]  # fmt: skip
 LISTS = ("sitemap", "index", "feed")
 VANISHED = ("gone", "noindex", "robots", "redirect", "unsupported", *LISTS)  # the site says that there is no page
+SEED_FAILURES = ("gone", "robots", "refused", "unsupported")  # no fault in a linked URL, but a seed has failed
 FORBIDDEN_CRAWLS = 3  # a page that answers 403 in so many in a row has vanished too
 LOGIN_PAGE = "it leads to a login page"
 MAX_URLS = 250_000  # of a sitemap: five times the protocol's limit, which sites overstep

@@ -16,7 +16,7 @@ from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, begin_snapshot, connect
 from indexer.store.store import PageStore
 from searchbot.content.errors import NEEDS_OCR, PAST_OCR_BUDGET
-from searchbot.frontier.crawldb import authenticated_hosts, error_counts, state_counts
+from searchbot.frontier.crawldb import SEED_FAILURES, authenticated_hosts, error_counts, redirects, state_counts
 from searchbot.frontier.queue import cut_counts, queued_by_host
 from searchbot.frontier.retirement import HeldRemoval, held_removals
 from searchbot.frontier.runs import RunRecord, Sample, killed_run, last_good_run, latest_progress, latest_runs
@@ -115,7 +115,7 @@ def _read(
         duplicates=sum(host.duplicates for host in hosts),
         removed=store.count_removed(),
         queued=sum(host.queued for host in hosts),
-        failed=states["failed"],
+        failed=sum(host.failed for host in hosts),
         indexed=index.pages if index else 0,
         segments=index.segments if index else 0,
         index_bytes=index.index_bytes if index else 0,
@@ -147,6 +147,8 @@ def _hosts(store: PageStore) -> list[HostCounts]:
     states: dict[str, dict[str, int]] = defaultdict(dict)
     for host, state, count in state_counts(store.db):
         states[host][state] = count
+    seeds = {record for seed in list_seeds(store.db) for record in redirects(store.db, seed)}
+    failed_seeds = Counter(record.host for record in seeds if record.state in SEED_FAILURES)
     queued, private = Counter(queued_by_host(store.db)), Counter(authenticated_hosts(store.db))
     return [
         HostCounts(
@@ -154,7 +156,7 @@ def _hosts(store: PageStore) -> list[HostCounts]:
             pages[host],
             duplicates[host],
             queued[host],
-            states[host].get("failed", 0),
+            states[host].get("failed", 0) + failed_seeds[host],
             states[host],
             private[host],
         )

@@ -6,7 +6,7 @@ import pytest
 from searchbot.cli import main
 from tests.clusters import either_folder
 from tests.crawls import Folder
-from tests.loopback import Reply, Site, page
+from tests.loopback import Reply, Site, page, redirect
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,17 @@ def test_an_unreachable_site_gets_one_line(tmp_path):
         pass
     (line,) = Folder(tmp_path).crawl(site.url(), expect=1).err.splitlines()
     assert site.url() in line and "connection refused" in line
+
+
+@pytest.mark.parametrize("shards", [False, True])
+@pytest.mark.parametrize("path", ["/missing", "/moved", "/private"])
+def test_a_seed_that_gives_no_page_counts_as_failed_and_a_dead_link_does_not(tmp_path, monkeypatch, path, shards):
+    routes = {"/": page("home", "/dead"), "/moved": redirect("/missing"), "/robots.txt": "User-agent: *\nDisallow: /p"}
+    folder = either_folder(tmp_path, monkeypatch, shards)
+    with Site(routes) as site:
+        assert "1 failed" in folder.crawl(site.url(), site.url(path), "--delay", 0, expect=1).err
+    status = folder.status()
+    assert (status["failed"], status["hosts"][0]["failed"], status["runs"][0]["failed"]) == (1, 1, 1)
 
 
 def test_a_data_folder_that_cannot_be_made_gets_one_line(tmp_path):
