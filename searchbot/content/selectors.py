@@ -1,6 +1,7 @@
 """The owner's CSS selectors, from [sites] and [fields]. They need a tree, which is built only if there are any."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -34,12 +35,12 @@ def select(url: str, document: Document, config: Extraction) -> Selection:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
     root = etree.fromstring(f"{_END.sub('', document.source)}<p>".encode(errors="replace"), parser)
     root = etree.Element("html") if root is None else root
-    title = next(iter(_values(root, site.title)), "")[:MAX_TITLE]
-    date = next(filter(None, map(parse_date, _values(root, site.date))), None)
+    content = _compiled(site.content)(root) if site.content else []
+    title = next(iter(_values(root, site.title, content)), "")[:MAX_TITLE]
+    date = next(filter(None, map(parse_date, _values(root, site.date, content))), None)
     found = {name: _values(root, selector) for name, selector in config.fields.items()}
     fields = [(name, each[:MAX_FIELD_LENGTH].rstrip()) for name in found for each in found[name][:MAX_FIELD_VALUES]]
 
-    content = _compiled(site.content)(root) if site.content else []
     dropped = {selector: _compiled(selector)(root) for selector in site.drop}
     for element in content:
         _mark(element, SELECTED_CLASS, "div")
@@ -61,9 +62,14 @@ def _compiled(selector: str) -> CSSSelector:
     return CSSSelector(selector, translator="html")
 
 
-def _values(root: etree._Element, selector: str | None) -> list[str]:
-    """Of each element that matches: its `content` or `datetime`, else its text."""
+def _values(root: etree._Element, selector: str | None, content: Sequence[etree._Element] = ()) -> list[str]:
+    """Of each element that matches: its `content` or `datetime`, else its text.
+
+    Those inside the `content` elements come first, since a site's logo is often an <h1> too.
+    """
     elements = _compiled(selector)(root)[:_MAX_MATCHES] if selector else []
+    if containers := set(content):
+        elements.sort(key=lambda each: containers.isdisjoint([each, *each.iterancestors()]))
     texts = (each.get("content") or each.get("datetime") or _text(each) for each in elements)
     return list(dict.fromkeys(filter(None, (one_line(text[:2000]) for text in texts))))
 

@@ -1,4 +1,8 @@
+import os
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 from searchbot.content import ocr
 from searchbot.content.errors import PAST_OCR_BUDGET
@@ -23,6 +27,19 @@ def test_status_counts_scans_and_reprocess_reads_them_once_it_can(tmp_path, monk
         folder.run("reprocess")
         assert folder.exported()["/notice.pdf"]["text"] == "Water is off on Monday"
         assert folder.status()["unread_scans"] == 0
+
+
+def test_telemetry_is_off_before_onnxruntime_loads():
+    program = """
+import os, sys
+sys.addaudithook(lambda event, details: event == "import" and details[0] == "onnxruntime" and report())
+report = lambda: (print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True), os._exit(0))
+from tests.documents import read, scan
+read(scan("Words"))
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    root = Path(__file__).parents[3]
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment, cwd=root, text=True) == "1\n"
 
 
 def test_a_page_that_is_upside_down_is_read():

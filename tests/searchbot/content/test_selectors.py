@@ -110,3 +110,10 @@ def test_status_counts_the_misses_and_inspect_shows_what_was_read(tmp_path, monk
     shown = folder.run("inspect", spread_url(1)).out
     assert "2024-03-05" in shown and "Use[2J  #用" in shown and prose(1)[:200] in shown and prose(1) not in shown
     assert prose(1) in folder.run("inspect", spread_url(1), "--full").out
+
+
+@pytest.mark.parametrize("content", ["main", "main h1"])
+def test_a_title_inside_the_content_is_preferred_to_the_logo(tmp_path, content):
+    settings = f'[sites."example.com"]\ncontent = "{content}"\ntitle = "h1"'
+    markup = "<header><h1>Acme</h1></header><main><h1>Tides</h1><p>Moor here.</p></main>"
+    assert read_with(tmp_path, settings, "https://example.com/a", markup).title == "Tides"
