@@ -3,6 +3,7 @@
 python -m benchmarks.crawl speed SITE...    against a stock CrawlSpider that calls trafilatura
 python -m benchmarks.crawl sites SITE...    each site alone: pages, time and memory, then a revisit
 python -m benchmarks.crawl shop             a million URLs queued, and 10,000 similar URLs crawled
+python -m benchmarks.crawl due              the requests of `crawl --due` on 10,000 unchanged pages
 
 A SITE is a folder with an index.html, or FOLDER:ENTRY.
 """
@@ -64,10 +65,10 @@ def crawl(label: str, folder: Path, *arguments: str) -> Cost:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["speed", "sites", "shop"])
+    parser.add_argument("measure", choices=["speed", "sites", "shop", "due"])
     parser.add_argument("sites", metavar="SITE", nargs="*")
     options = parser.parse_args()
-    if options.measure != "shop" and not options.sites:
+    if options.measure in ("speed", "sites") and not options.sites:
         parser.error("name at least one site")
     load_analyzer(Words())  # made once on a machine, and no part of a crawl
     with ExitStack() as stack:
@@ -76,11 +77,20 @@ def main() -> None:
         if options.measure == "speed":
             ours, peer = crawl("searchbot", scratch, *seeds), measure("benchmarks.crawl.peer", *seeds)
             print(f"CrawlSpider with trafilatura: {int(peer.output):,} pages; {peer}")
-            print(f"searchbot is {peer.seconds / ours.seconds:.2f} times as fast")
+            print(
+                f"searchbot is {peer.seconds / ours.seconds:.2f} times as fast, on {peer.cpu / ours.cpu:.2f} times less CPU"
+            )
         elif options.measure == "sites":
             for number, (site, seed) in enumerate(zip(options.sites, seeds, strict=True)):
                 crawl(Path(site.partition(":")[0]).name, scratch / str(number), seed)
                 crawl("  revisit", scratch / str(number))
+        elif options.measure == "due":
+            requests: list[str] = []
+            with serve_shop(10_000, sitemaps=True, lastmod="2024-03-05", log=requests.append) as seed:
+                crawl("first crawl", scratch, seed)
+                requests.clear()
+                crawl("--due", scratch, "--due")
+            print(f"--due made {len(requests)} requests: {' '.join(requests[:10])}")
         else:
             with serve_shop(1_002_000, sitemaps=True) as seed:
                 crawl("a million queued", scratch / "million", seed, "--order", "bfs", "--max-pages", "2000")

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,7 +26,9 @@ def serve_site(site: str) -> Iterator[str]:
 
 
 @contextmanager
-def serve_shop(items: int, sitemaps: bool) -> Iterator[str]:
+def serve_shop(
+    items: int, sitemaps: bool, lastmod: str = "", log: Callable[[str], None] | None = None
+) -> Iterator[str]:
     """Items that differ only in their numbers, named by sitemaps or by the pages of a listing."""
 
     def body_of(origin: str, path: str) -> str:
@@ -35,7 +37,8 @@ def serve_shop(items: int, sitemaps: bool) -> Iterator[str]:
             return "".join(f"Sitemap: {origin}/map/{start}\n" for start in range(0, items * sitemaps, _SITEMAP))
         if path.startswith("/map/"):
             listed = range(number, min(number + _SITEMAP, items))
-            return f"<urlset>{''.join(f'<url><loc>{origin}/item?id={n}</loc></url>' for n in listed)}</urlset>"
+            dated = f"<lastmod>{lastmod}</lastmod>" * bool(lastmod)
+            return f"<urlset>{''.join(f'<url><loc>{origin}/item?id={n}</loc>{dated}</url>' for n in listed)}</urlset>"
         if path.startswith("/item"):
             return f"<title>Part {number}</title><p>Part {number} weighs {number % 97} g, and costs {number % 89}."
         links = [f"/item?id={n}" for n in range(number, min(number + _LISTING, items))]
@@ -44,6 +47,8 @@ def serve_shop(items: int, sitemaps: bool) -> Iterator[str]:
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
+            if log:
+                log(self.path)
             self.send_response_only(200)
             self.send_header("Content-Type", "text/html")
             self.end_headers()
