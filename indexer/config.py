@@ -6,6 +6,7 @@ msgspec is not used: it accepts a dataclass's unknown keys, and its messages lea
 """
 
 import dataclasses
+import ipaddress
 import math
 import re
 import tomllib
@@ -117,6 +118,38 @@ class Meaning:
 
 
 @dataclass(frozen=True)
+class AccessRule:
+    prefixes: tuple[str, ...] = ()  # of URLs
+    groups: tuple[str, ...] = ()  # that may see them. With none, only the owner does.
+
+    def __post_init__(self) -> None:
+        if not self.prefixes:
+            raise ValueError('a rule needs prefixes, as in prefixes = ["https://wiki.example.com/hr/"]')
+        for prefix in self.prefixes:
+            if not prefix.strip() or prefix.strip().startswith("/") or "*" in prefix:
+                raise ValueError(f"the prefix {prefix!r} must be the start of a whole address, with no *")
+        for group in self.groups:
+            if not group or "," in group or group != group.strip():
+                raise ValueError(f"the group {group!r} must be one name, with no comma in it or space around it")
+
+
+@dataclass(frozen=True)
+class Access:
+    header: str = "X-Forwarded-Groups"  # in which a proxy names the visitor's groups
+    trusted_proxies: tuple[str, ...] = ()  # addresses or networks
+    rules: tuple[AccessRule, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]+", self.header, re.ASCII):
+            raise ValueError("header must be the name of an HTTP header, such as X-Forwarded-Groups")
+        for proxy in self.trusted_proxies:
+            try:
+                ipaddress.ip_network(proxy, strict=False)
+            except ValueError:
+                raise ValueError(f"{proxy!r} in trusted_proxies must be like 127.0.0.1 or 10.0.0.0/8") from None
+
+
+@dataclass(frozen=True)
 class IndexConfig:
     words: Words = field(default_factory=Words)
     ranking: Ranking = field(default_factory=Ranking)
@@ -124,6 +157,7 @@ class IndexConfig:
     synonyms: Synonyms = field(default_factory=Synonyms)
     pins: tuple[Pin, ...] = ()
     meaning: Meaning = field(default_factory=Meaning)
+    access: Access = field(default_factory=Access)
 
 
 def load(folder: Path, schema: type[Section], *, partial: bool = False) -> Section:

@@ -78,15 +78,20 @@ class Highlighter:
     def passage_score(self, doc: int) -> float:
         return self._scores[_MOST_SECTIONS * self.rows[doc]]  # type: ignore[no-any-return]
 
-    def highlight(self, doc: int, scored: Sequence[ScoredPassage] = (), lacks_words: bool = False) -> Shown:
-        """`scored` are the doc's passages, if it is ranked by meaning too."""
+    def highlight(
+        self, doc: int, scored: Sequence[ScoredPassage] = (), lacks_words: bool = False, in_other: bool = True
+    ) -> Shown:
+        """`scored` are the doc's passages, if it is ranked by meaning too. `in_other`: its other text may be quoted."""
         row, stored = self.rows[doc], self._stored.doc(doc)
-        scope, in_other, best = _WHOLE_TEXT, True, _MOST_SECTIONS * row
+        scope, best = _WHOLE_TEXT, _MOST_SECTIONS * row
         labels: list[Label | None] = []
         if scored and (lacks_words or self._title_shares[row] < _WHOLE_PAGE):
             outline = self._stored.outline(doc)
             first, *others = self._fused(row, stored, outline, scored)[:_MOST_SECTIONS]
-            scope, in_other = self._fused_scope(first, row, stored, outline), False
+            scope, in_other = (
+                self._fused_scope(first, row, stored, outline),
+                in_other and not stored.ends[2] > stored.ends[1] + 1,
+            )
             answering = [first, *(each for each in others if each.score >= _ALSO_ANSWERS * first.score)]
             labels = [_label(each.section, stored, outline) for each in answering]
         elif (

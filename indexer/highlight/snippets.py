@@ -202,7 +202,7 @@ def find_snippet(
         window_start, window_end, field_start, field_end = in_text, in_other, headings_end + 1, text_end
     text_window = _best_window(samples, matches, window_start, window_end, scratch)
     other_window = _best_window(samples, matches, in_other, end if may_be_other else in_other, scratch)
-    other = _OTHER_SHARE * other_window[0] > text_window[0] or text_end == headings_end + 1
+    other = may_be_other and (_OTHER_SHARE * other_window[0] > text_window[0] or text_end == headings_end + 1)
     if other:
         field_start, field_end = text_end + 1, len(content)
     score, first_position, last_position = other_window if other else text_window

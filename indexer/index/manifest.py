@@ -5,7 +5,8 @@
     sealed   := text, newline, CRC-32 of that text as 8 hex digits, newline
 
 Beside the segments it names the analysis, and a state file that holds for each segment
-`NAME.deleted`, a bitmap, and `NAME.pagerank`. With meaning on, it names the model and each segment's vectors too.
+`NAME.deleted`, a bitmap, and `NAME.pagerank`; and for one of duplicates `NAME.originals`, URLs with NUL between.
+With meaning on, it names the model and each segment's vectors too.
 """
 
 import json
@@ -57,6 +58,8 @@ class Manifest:
     files: dict[str, FileChecksum]
     witness: int = 0  # the id of the page that had `change`, if any did: it reveals a store restored from a backup
     embeddings: Embeddings | None = None  # None: meaning is off
+    copies: tuple[str, ...] = ()  # the segments of duplicates
+    access: str = ""  # a digest of the access rules, which decide whose link text counts
 
 
 def new_name(generation: int) -> str:
@@ -81,9 +84,8 @@ def read_manifest(index: Path, name: str = MANIFEST) -> Manifest | None:
     del fields["format"]
     files = {name: FileChecksum(*checksum) for name, checksum in fields["files"].items()}
     fields["embeddings"] = fields.get("embeddings") and Embeddings(**fields["embeddings"])
-    return Manifest(
-        **fields | {"lengths": tuple(fields["lengths"]), "segments": tuple(fields["segments"]), "files": files}
-    )
+    tuples = {name: tuple(fields.get(name, ())) for name in ("lengths", "segments", "copies")}
+    return Manifest(**fields | tuples | {"files": files})
 
 
 def _sealed(body: bytes) -> bytes:

@@ -27,6 +27,10 @@ class SegmentReader:
     live: Array
     pagerank: Array = field(default_factory=lambda: np.zeros(0))
     vectors: VectorFile | None = None
+    originals: Array | None = None  # if its docs are duplicates
+
+    def original_urls(self) -> list[str]:
+        return [] if self.originals is None else self.originals.tobytes().decode().split("\0")
 
     @cached_property
     def has_deletions(self) -> bool:
@@ -49,7 +53,8 @@ class SegmentReader:
 
 def state_arrays(readers: Sequence[SegmentReader]) -> dict[str, Array]:
     deleted = {f"{reader.segment.name}.deleted": np.packbits(~reader.live, bitorder="little") for reader in readers}
-    return deleted | {f"{reader.segment.name}.pagerank": compact(reader.pagerank) for reader in readers}
+    originals = {f"{each.segment.name}.originals": each.originals for each in readers if each.originals is not None}
+    return deleted | originals | {f"{reader.segment.name}.pagerank": compact(reader.pagerank) for reader in readers}
 
 
 class Snapshot:
@@ -58,15 +63,18 @@ class Snapshot:
         self.analyzer = Analyzer(ArrayFile.open(index / manifest.analysis, manifest.files[manifest.analysis]))
         state = ArrayFile.open(index / manifest.state, manifest.files[manifest.state])
         reusable = {segment.name: segment for segment in known}
-        self.readers: list[SegmentReader] = []
-        for name in manifest.segments:
+        readers = []
+        for name in manifest.segments + manifest.copies:
             segment = reusable.get(name) or Segment(index, name, manifest.files, compiled=compiled)
             live = np.unpackbits(state[f"{name}.deleted"], count=segment.size, bitorder="little") == 0
-            self.readers.append(SegmentReader(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
+            readers.append(SegmentReader(segment, live, expand(state[f"{name}.pagerank"], segment.size)))
+        self.readers, self.copies = readers[: len(manifest.segments)], readers[len(manifest.segments) :]
+        for reader in self.copies:
+            reader.originals = state[f"{reader.segment.name}.originals"]
         self.model: ModelFile | None = None
         if (embeddings := manifest.embeddings) and embeddings.model:
             self.model = open_model_file(index / embeddings.model, manifest.files[embeddings.model])
-            for reader in self.readers:
+            for reader in readers:
                 name = embeddings.vectors[reader.segment.name]
                 reader.vectors = open_vector_file(index / name, manifest.files[name])
 

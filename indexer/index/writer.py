@@ -48,10 +48,8 @@ class SegmentWriter:
 
     def set_columns(self, table: ColumnTable) -> None:
         self._lengths = table.numbers[LENGTHS[BODY]].astype(np.int32)
-        arrays, labels = table.encoded()
-        self.checksums[f"{self.name}.pages"] = self._writers["pages"].finish(
-            arrays, size=len(self._lengths), labels=labels
-        )
+        arrays, meta = table.encoded()
+        self.checksums[f"{self.name}.pages"] = self._writers["pages"].finish(arrays, size=len(self._lengths), **meta)
 
     def add_keys(self, batches: Iterable[TermBatch]) -> None:
         """Each batch is packed on a second thread, while the next is made and the last is written."""

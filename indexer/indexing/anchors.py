@@ -37,6 +37,10 @@ class Anchors:
         rows = order[np.arange(len(order)) - np.searchsorted(targets, targets) < MAX_TEXTS]
         return cls(ids[counts.targets[rows]], counts.texts[rows], repeats[rows], counts.sources[rows])
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls(*[np.zeros(0, np.int64)] * 4)
+
     def where(self, rows: Array) -> "Anchors":
         return Anchors(self.targets[rows], self.texts[rows], self.repeats[rows], self.sources[rows])
 

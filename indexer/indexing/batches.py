@@ -14,7 +14,7 @@ import numpy as np
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.urls import host_of
 from indexer.arrayfile import Array
-from indexer.index.columns import LENGTHS, ColumnTable
+from indexer.index.columns import LENGTHS, NOARCHIVE, ColumnTable
 from indexer.index.outline import pack_outline
 from indexer.index.writer import SegmentWriter
 from indexer.indexing.anchors import AnchorFields
@@ -83,6 +83,10 @@ def make_batch(rows: list[PageRow], analyzer: Analyzer, anchors: AnchorFields, c
     }
     edges = [_section_edges(row.content, row.sections) if row.sections else () for row in rows]
     numbers = {"id": ids, "anchor_signature": signatures, "date": dates}
+    # A time before 1970 has passed too, and 0 stands for none.
+    expires = [0 if row.unavailable_after is None else max(row.unavailable_after, 1) for row in rows]
+    numbers["expires"] = np.array(expires, np.int64)
+    numbers["robots"] = np.array([row.nosnippet + NOARCHIVE * row.noarchive for row in rows], np.int64)
     return Batch(rows, Texts.of(contents, word_lengths, edges), numbers, labels)
 
 
@@ -126,4 +130,5 @@ def _store(writer: SegmentWriter, batch: Batch, scanned: Scanned) -> ColumnTable
             for row, (start, end), outline in zip(batch.rows, bounds, outlines, strict=True)
         ]
     )
-    return ColumnTable(batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True)), batch.labels)
+    numbers = batch.numbers | dict(zip(LENGTHS, scanned.lengths.T, strict=True))
+    return ColumnTable(numbers, batch.labels, [row.custom_fields for row in batch.rows])

@@ -82,13 +82,20 @@ class Graph(NamedTuple):
     anchor_counts: AnchorCounts
 
 
-def read_graph(node_table: NodeTable, batches: Iterable[tuple[Array, Array]]) -> Graph:
-    """Each batch is whole pages' links: the id of each link's page, and the links as the store keeps them."""
+def read_graph(node_table: NodeTable, batches: Iterable[tuple[Array, Array]], audiences: Array | None = None) -> Graph:
+    """Each batch is whole pages' links: the id of each link's page, and the links as the store keeps them.
+
+    `audiences` numbers who may see each node, with 0 for everyone. A restricted page's link text counts only for the
+    pages of its own audience, or outsiders could find a public page by it.
+    """
     links, counts = [np.zeros((2, 0), np.int32)], []
     for pages, edges in batches:
         sources, targets = locate(node_table.ids, pages), node_table.nodes(edges["target"])
         counted = (sources >= 0) & (targets >= 0) & (sources != targets)
         pairs, texts = (sources << 32 | targets)[counted], edges["text"][counted]
+        if audiences is not None:
+            source, target = audiences[sources[counted]], audiences[targets[counted]]
+            texts = np.where((source == 0) | (source == target), texts, 0)
         order = np.lexsort((texts, pairs))
         pairs, texts = pairs[order], texts[order]
         links.append(np.array(np.divmod(pairs[run_starts(pairs)], 1 << 32), np.int32))

@@ -20,13 +20,16 @@ from indexer.progress import Progress
 
 
 class IndexWriter:
-    def __init__(self, index: Path, base: Snapshot | None, generation: int, analyzer: Analyzer) -> None:
+    def __init__(
+        self, index: Path, base: Snapshot | None, generation: int, analyzer: Analyzer, *, copies: bool = False
+    ) -> None:
+        """With `copies`, it works on the segments of duplicates."""
         self._index = index
         self._base = base.manifest if base else None
         self._generation = generation
         self._checksums: dict[str, FileChecksum] = dict(base.manifest.files) if base else {}
         self.analyzer = analyzer
-        self.readers = base.readers if base else []
+        self.readers = (base.copies if copies else base.readers) if base else []
 
     def column(self, name: str) -> Array:
         """A column's values for the live pages of all segments."""
@@ -64,16 +67,19 @@ class IndexWriter:
         self.readers = [reader for reader in self.readers if reader not in readers]
         self._add_segment(writer)
 
-    def finish(self, ids: Array, ranks: Array, *, store: str, change: int, witness: int, rules: str) -> Manifest:
+    def finish(
+        self, ids: Array, ranks: Array, copies: "IndexWriter", *, store: str, change: int, witness: int, rules: str
+    ) -> Manifest:
         """Write the deletions and ranks, and return the manifest. `ranks` is the PageRank of the sorted `ids`."""
         for reader in self.readers:
             nodes = locate(ids, reader.segment.ids)
             reader.pagerank = ranks[np.where(reader.live, nodes, nodes[reader.live][0])]
         state = f"{new_name(self._generation)}.state"
         with durable(self._index / state) as file:
-            self._checksums[state] = ArrayWriter(file).finish(state_arrays(self.readers))
+            self._checksums[state] = ArrayWriter(file).finish(state_arrays(self.readers + copies.readers))
         analysis = self._base.analysis if self._base else self._write_analysis()
         segments = tuple(reader.segment.name for reader in self.readers)
+        copy_segments = tuple(reader.segment.name for reader in copies.readers)
         return Manifest(
             generation=self._generation,
             committed=time.time(),
@@ -85,12 +91,13 @@ class IndexWriter:
             pages=sum(int(reader.live.sum()) for reader in self.readers),
             lengths=tuple(int(self.column(name).sum()) for name in LENGTHS),
             segments=segments,
+            copies=copy_segments,
             analysis=analysis,
             state=state,
             files={
                 name: checksum
-                for name, checksum in self._checksums.items()
-                if name in (analysis, state) or name.partition(".")[0] in segments
+                for name, checksum in (self._checksums | copies._checksums).items()
+                if name in (analysis, state) or name.partition(".")[0] in segments + copy_segments
             },
         )
 

@@ -1,7 +1,7 @@
 """One shard's steps in an index run. `update.run_update` calls them, in the order in which they are written."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.access import AccessRules, rule_of
 from indexer.arrayfile import Array, ArrayFile
 from indexer.config import IndexConfig
 from indexer.errors import DamagedIndexError
@@ -28,6 +29,7 @@ from indexer.indexing.anchors import AnchorFields, Anchors
 from indexer.indexing.batches import Batch, make_batch
 from indexer.indexing.categories import Categorizer, rules_digest
 from indexer.indexing.commits import locked_index, promote
+from indexer.indexing.copies import note_originals, update_copies
 from indexer.indexing.graph import Inlinks, LinkTargets, NodeTable, ShardNodes, combine, locate, read_graph
 from indexer.indexing.index_writer import IndexWriter
 from indexer.indexing.merging import MAX_DELETED, next_merge
@@ -37,7 +39,7 @@ from indexer.progress import Progress
 from indexer.shards import PREPARED
 from indexer.store.analysis import stored_analyzer
 from indexer.store.database import connect
-from indexer.store.reader import StoreReader
+from indexer.store.reader import PageRow, StoreReader
 from indexer.store.store import PageStore
 
 _MEANING_ON = "meaning.on"  # an empty file beside the index, so that the choice outlasts it
@@ -101,6 +103,7 @@ class ShardUpdate:
             record_check(index, 0)
         self._generation = self._last_manifest.generation if self._last_manifest else 0
         self._identity, self._rules = store.meta("identity"), rules_digest(config.categories)
+        self._access = AccessRules(config.access.rules)
         self._base = (
             self._last_manifest
             if self._last_manifest and not options.rebuild and self._can_extend(self._last_manifest)
@@ -137,15 +140,27 @@ class ShardUpdate:
         return same and self._reader.has_seen(last.change, last.witness)
 
     @cached_property
+    def _snapshot(self) -> Snapshot | None:
+        return Snapshot(self._index, self._base, compiled=True) if self._base else None
+
+    @cached_property
     def _writer(self) -> IndexWriter:
-        base = Snapshot(self._index, self._base, compiled=True) if self._base else None
-        analyzer = base.analyzer if base else stored_analyzer(self._store, self._config.words)
-        return IndexWriter(self._index, base, self._generation + 1, analyzer)
+        analyzer = self._snapshot.analyzer if self._snapshot else stored_analyzer(self._store, self._config.words)
+        return IndexWriter(self._index, self._snapshot, self._generation + 1, analyzer)
+
+    @cached_property
+    def _copies(self) -> IndexWriter:
+        return IndexWriter(self._index, self._snapshot, self._generation + 1, self._writer.analyzer, copies=True)
 
     def state(self) -> IndexState:
-        unchanged = self._base is not None and self._base.change == self._reader.last_change()
-        unchanged = unchanged and self._base is not None and self._base.embeddings == self._embeddings
-        is_current = unchanged and self._published in (None, self._generation) and not self._next_merge()
+        base, wanted = self._base, (self._reader.last_change(), self._embeddings, self._access.digest)
+        is_current = (
+            base is not None
+            and (base.change, base.embeddings, base.access) == wanted
+            and self._published in (None, self._generation)
+            and bool(base.copies) == bool(len(self._reader.duplicates()))  # format 1 has none
+            and not (self._next_merge(self._writer) or self._next_merge(self._copies))
+        )
         return IndexState(max(self._generation, self._published or 0), is_current, self._store.meta("recipe"))
 
     def skip(self) -> UpdateResult:
@@ -170,7 +185,7 @@ class ShardUpdate:
     def read_links(self, targets: LinkTargets, pages: int) -> list[Inlinks]:
         """Returns what each shard must know of them. `pages` counts those of all shards."""
         self._nodes = np.sort(np.concatenate([self._ids, *targets.foreign]))
-        graph = read_graph(NodeTable(self._nodes, targets.aliases), self._reader.links())
+        graph = read_graph(NodeTable(self._nodes, targets.aliases), self._reader.links(), self._audiences())
         outflow_nodes = [locate(self._nodes, ids) for ids in targets.foreign]
         start = self._writer.pageranks(self._nodes)  # the last run's, which only decide how soon the ranks settle
         start[start == 0] = 1 / max(pages, 1)
@@ -206,17 +221,27 @@ class ShardUpdate:
         del self._block
         self._writer.delete(self._changed)
         indexed = self._invert(self._anchors_to_index())
-        while readers := self._next_merge():
-            self._writer.merge(readers, self._progress)
+        update_copies(self._copies, self._reader, self._base_change, self._batch_maker(Anchors.none()))
+        for writer in self._writer, self._copies:
+            while readers := self._next_merge(writer):
+                writer.merge(readers, self._progress)
         # A page that was taken out after it was read must not become searchable.
         changed, searchable, _ = self._reader.changes(self._last_change)
         self._writer.delete(np.setdiff1d(changed, searchable))
+        note_originals(self._copies, self._store, self._reader)
         deleted = int((locate(np.sort(self._writer.column("id")), self._old_ids) < 0).sum())
         witness = int(self._changed[-1]) if len(self._changed) else self._base.witness if self._base else 0
         manifest = self._writer.finish(
-            self._nodes, ranks, store=self._identity, change=self._last_change, witness=witness, rules=self._rules
+            self._nodes,
+            ranks,
+            self._copies,
+            store=self._identity,
+            change=self._last_change,
+            witness=witness,
+            rules=self._rules,
         )
-        self._manifest = self._with_vectors(replace(manifest, generation=generation, embeddings=self._embeddings))
+        manifest = replace(manifest, generation=generation, embeddings=self._embeddings, access=self._access.digest)
+        self._manifest = self._with_vectors(manifest)
         segments = len(manifest.segments)
         self._result = UpdateResult(True, indexed, deleted, manifest.pages, segments, bool(self._embeddings))
         if self._published is not None:
@@ -233,7 +258,7 @@ class ShardUpdate:
             return manifest
         names = self._embeddings.model, *self._embeddings.vectors.values()
         manifest = replace(manifest, files=manifest.files | {name: self._last_manifest.files[name] for name in names})
-        return with_vectors(self._index.parent, manifest, self._writer.readers, refresh=False)
+        return with_vectors(self._index.parent, manifest, self._writer.readers + self._copies.readers, refresh=False)
 
     def _anchors_to_index(self) -> Anchors:
         """Mark for indexing the pages whose anchor field has changed, and return the anchors of all to be indexed."""
@@ -247,22 +272,36 @@ class ShardUpdate:
     def _invert(self, anchors: Anchors) -> int:
         """Returns how many pages were read."""
         self._texts |= self._reader.anchor_texts(anchors.texts, anchors.sources)
-        fields, analyzer = AnchorFields(anchors, self._texts), self._writer.analyzer
-        categorize = Categorizer(self._config.categories, analyzer)
-        done = 0
+        batch_of, done = self._batch_maker(anchors), 0
 
         def batches() -> Iterator[Batch]:
             nonlocal done
             for rows in self._reader.pages(self._to_index, self._base_change, self._last_change):
                 self._progress("Indexing", done, len(self._to_index))
-                yield make_batch(rows, analyzer, fields, categorize)
+                yield batch_of(rows)
                 done += len(rows)
 
         self._writer.append(batches())
         return done
 
-    def _next_merge(self) -> list[SegmentReader]:
-        readers, options = self._writer.readers, self._options
+    def _batch_maker(self, anchors: Anchors) -> Callable[[list[PageRow]], Batch]:
+        analyzer, fields = self._writer.analyzer, AnchorFields(anchors, self._texts)
+        categorize = Categorizer(self._config.categories, analyzer)
+        return lambda rows: make_batch(rows, analyzer, fields, categorize)
+
+    def _audiences(self) -> Array | None:
+        """As `read_graph` takes them. Another shard's page counts as public, which no rule can make too lax."""
+        rules, audiences = self._access, np.zeros(len(self._nodes) + 1, np.int32)
+        if not rules.prefixes:
+            return None
+        numbers = [1 + rules.groups.index(groups) for groups in rules.groups] + [0]
+        found = np.array([(key, numbers[rule_of(rules.prefixes, url)]) for key, url in self._reader.urls()], np.int64)
+        audiences[locate(self._nodes, self._ids)] = -1  # a page that has gone since, whose URL is not known
+        audiences[locate(self._nodes, found.reshape(-1, 2)[:, 0])] = found.reshape(-1, 2)[:, 1]
+        return audiences[:-1]
+
+    def _next_merge(self, writer: IndexWriter) -> list[SegmentReader]:
+        readers, options = writer.readers, self._options
         if options.merge and len(readers) > 1:
             return readers
         return next_merge(readers, 0 if options.merge or options.purge else MAX_DELETED)

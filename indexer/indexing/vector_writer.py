@@ -75,8 +75,8 @@ def prune_cache(folder: Path, manifest: Manifest, *, purge: bool) -> None:
         for name in (FILE_NAME, f"{FILE_NAME}-journal") if purge else ():
             (folder / name).unlink(missing_ok=True)
         return
-    readers = Snapshot(folder / FOLDER, manifest, compiled=False).readers
-    tables = [(reader.vectors.passages, reader.live) for reader in readers if reader.vectors]
+    snapshot = Snapshot(folder / FOLDER, manifest, compiled=False)
+    tables = [(reader.vectors.passages, reader.live) for reader in snapshot.readers + snapshot.copies if reader.vectors]
     with VectorCache(folder) as cache:
         hashes = (each.tobytes() for table, live in tables for each in table.hashes[live[table.docs]])
         cache.prune(manifest.embeddings.identity, hashes)

@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from indexer.query.errors import refusal
-from indexer.query.lexer import FILTERS, Lexeme, lex
+from indexer.query.lexer import Lexeme, lex
 from indexer.query.limits import DEEPEST_NESTING, LONGEST_QUERY
 
 
@@ -28,18 +28,18 @@ class ParsedQuery(Struct, frozen=True, gc=False):
     literal: bool = False
 
 
-def parse(text: str, *, literal: bool = False) -> ParsedQuery:
+def parse(text: str, *, literal: bool = False, field_names: tuple[str, ...] = ()) -> ParsedQuery:
     """A `literal` query has no syntax."""
     if len(text) > LONGEST_QUERY:
         raise refusal("too_long", length=len(text), limit=LONGEST_QUERY)
     if literal:
         return ParsedQuery(text, [Lexeme(text, 0)], literal=True)
-    lexemes, boolean = lex(text)
+    lexemes, boolean = lex(text, field_names=field_names)
     if not boolean:
         return ParsedQuery(text, lexemes)
     # In `a OR b site:x` the filter narrows all of the query, unless another of its kind comes earlier.
     end = len(lexemes)
-    while lexemes[end - 1].field in FILTERS and not lexemes[end - 1].symbol and lexemes[end - 2].symbol in ("", ")"):
+    while lexemes[end - 1].is_filter and not lexemes[end - 1].symbol and lexemes[end - 2].symbol in ("", ")"):
         end -= 1
     earlier = {lexeme.field for lexeme in lexemes[:end]}
     expression = _BooleanParser(lexemes[:end] + [each for each in lexemes[end:] if each.field in earlier]).parse()

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
-from indexer.query.lexer import FILTERS, Lexeme
+from indexer.query.lexer import Lexeme
 from indexer.query.parser import Expression, ParsedQuery
 
 
 def is_wanted(operand: Expression | Lexeme) -> bool:
     if isinstance(operand, Expression):
         return operand.operator != "none" and any(map(is_wanted, operand.operands))
-    return operand.sign != "-" and operand.field not in FILTERS
+    return operand.sign != "-" and not operand.is_filter
 
 
 def excluded(parsed: ParsedQuery) -> list[Lexeme]:
@@ -19,12 +19,12 @@ def excluded(parsed: ParsedQuery) -> list[Lexeme]:
         if isinstance(operand, Expression):
             for each in operand.operands:
                 yield from walk(each, negated != (operand.operator == "none"))
-        elif negated and operand.field not in FILTERS:
+        elif negated and not operand.is_filter:
             yield operand
 
     if parsed.expression:
         return list(walk(parsed.expression, False))
-    return [each for each in parsed.operands if each.sign == "-" and each.field not in FILTERS]
+    return [each for each in parsed.operands if each.sign == "-" and not each.is_filter]
 
 
 def without_phrases(parsed: ParsedQuery) -> ParsedQuery:

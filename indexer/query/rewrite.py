@@ -14,6 +14,7 @@ from indexer.query.lexer import FILTERS, Lexeme
 from indexer.query.limits import MOST_PREFIXES
 from indexer.query.parser import Expression, ParsedQuery
 from indexer.query.tree import (
+    CUSTOM,
     NOTHING,
     Alternatives,
     Boolean,
@@ -113,7 +114,7 @@ class Rewriter:
         self._query = Query(self._parsed.text, NOTHING, [], [], ())
         expression, operands = self._parsed.expression, self._parsed.operands
         required = [self._boolean(expression, True) or NOTHING] if expression else self._plain(operands)
-        if filters := [each for each in operands if each.field in FILTERS]:
+        if filters := [each for each in operands if each.is_filter]:
             required += self._filters(filters)
         self._query.tree = all_of(required) if required else NOTHING
         return self._query
@@ -124,7 +125,7 @@ class Rewriter:
         required: list[Node] = []
         excluded: list[Node] = []
         for operand in operands:
-            if operand.field in FILTERS or not (words := self._words(operand, operand.sign != "-")):
+            if operand.is_filter or not (words := self._words(operand, operand.sign != "-")):
                 continue
             if operand.sign or operand.field or operand.quoted:
                 (excluded if operand.sign == "-" else required).append(_operand(words, operand))
@@ -152,7 +153,7 @@ class Rewriter:
             if len(children) == 1 and not negated:
                 return children[0]
             return Boolean(operand.operator, tuple(children)) if children else None
-        if operand.field in FILTERS:
+        if operand.is_filter:
             return self._filter(operand)
         return _operand(words, operand) if (words := self._words(operand, wanted)) else None
 
@@ -200,14 +201,14 @@ class Rewriter:
 
     def _filter(self, operand: Lexeme) -> Filter:
         value = operand.text
-        if operand.field == "category":  # as it was typed, with any full-width signs
+        if operand.field == "category" or operand.field not in FILTERS:  # as it was typed, with any full-width signs
             value = self._parsed.text[operand.start : operand.start + len(value)]
         elif operand.field in ("after", "before"):
             try:
                 value = date.fromisoformat(value).isoformat().replace("-", "")
             except ValueError:
                 raise refusal("bad_date", operand.start, field=operand.field) from None
-        return Filter(operand.field, value)
+        return Filter(operand.field if operand.field in FILTERS else CUSTOM + operand.field, value)
 
 
 def _operand(words: Sequence[QueryWord], operand: Lexeme) -> Node:

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from indexer.index.terms import TAGS, TERM
 
 Kind = Annotated[int, Meta(ge=0, lt=len(TAGS))]  # of key, as in `indexer.index.terms`
+CUSTOM = "fields."
 
 
 class _Node(Struct, frozen=True, tag=True, array_like=True, gc=False):
@@ -49,7 +50,7 @@ class InTitle(_Node, frozen=True):
 
 
 class Filter(_Node, frozen=True):
-    name: str  # site, category, lang, filetype, after, before; or, with no syntax, host or ids
+    name: str  # site, category, lang, filetype, after, before; CUSTOM and a name; or, with no syntax, host or ids
     value: str
 
 

@@ -12,6 +12,7 @@ from indexer.errors import UsageError
 from indexer.query.notices import MESSAGES
 from indexer.query.rewrite import without_stop_words
 from indexer.query.tree import NOTHING, Boolean, Node, Prefix, any_page
+from indexer.search.copies import has_filter, reveal_copies
 from indexer.search.facets import facets_of
 from indexer.search.feedback import rocchio_terms
 from indexer.search.fusion import Fusion, asked_text, is_gibberish, mean_vector, without_optional_words
@@ -80,6 +81,8 @@ class Execution:
     def _rank(self, for_results: bool) -> tuple[Plan, TopDocs]:
         while True:
             plan = self._plan(for_results or self._options.sort == "date" or self._rescorer.weight > 0)
+            if plan.statistics.has_copies and has_filter(plan.tree):
+                reveal_copies(self._searcher, plan)
             pinned = self._pins.find(self._interpretation.query)
             found = self._search_pinned(plan, for_results, pinned) if pinned else self._search(plan, for_results)
             # A slip that is sure to be one is corrected, though there are pages near to it.

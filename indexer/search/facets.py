@@ -1,4 +1,6 @@
-"""Counting the hits that have each category, site, language and file type."""
+"""Counting the hits that have each category, site, language and file type, and each value of [fields]."""
+
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from indexer.search.results import Facets
 FacetCounts = list[tuple[tuple[str, str], int]]  # ((facet, label), hits). Those of one label add up.
 
 _COLUMNS = {"category": "category", "site": "site", "lang": "language", "filetype": "filetype"}
+_MOST_VALUES = 100  # that are shown of one of [fields]
 _MOST_BITSETS = 32  # for one facet. With more labels, it is quicker to look up each hit's.
 
 
@@ -43,6 +46,11 @@ class FacetCounter:
         self._constant: list[tuple[str, str]] = []  # labels that every doc has
         self._few: list[tuple[str, str]] = []  # one for each row of `_bitsets`
         self._many: list[tuple[list[tuple[str, str]], Array]] = []
+        spellings: dict[tuple[str, str], int] = {}  # a page that has a value in two cases counts once
+        first = [spellings.setdefault((name, v.casefold()), at) for at, (name, v) in enumerate(columns.field_values)]
+        self._field_values, (docs, values) = columns.field_values, columns.field_pairs
+        distinct = np.unique(docs.astype(np.int64) << 32 | np.array(first, np.int64)[values], return_index=True)[1]
+        self._field_pairs = docs[distinct], values[distinct]
         rows = []
         for facet, column in _COLUMNS.items():
             # The `lang` filter ignores the region, and each entry must count what choosing it finds.
@@ -69,23 +77,34 @@ class FacetCounter:
             docs = bitset.docs_of(matches)
             for keys, codes in self._many:
                 counts += [(keys[code], hits) for code, hits in enumerate(np.bincount(codes[docs]).tolist()) if hits]
+        if self._field_values:
+            docs, values = self._field_pairs
+            found = np.bincount(values[(matches[docs >> 6] >> (docs & 63) & 1) > 0])
+            counts += [(self._field_values[value], int(found[value])) for value in np.flatnonzero(found).tolist()]
         return total, total_full, counts
 
 
 def facets_of(counts: FacetCounts) -> Facets:
-    """A filter ignores a category's case, so its spellings are one entry, under the commonest."""
     facets: dict[str, dict[str, int]] = {"category": {}, "site": {}, "lang": {}, "filetype": {}}
     for (facet, label), count in counts:
         if label and count:
-            facets[facet][label] = facets[facet].get(label, 0) + count
-    if len(facets["category"]) > 1:
-        spellings: dict[str, str] = {}
-        categories: dict[str, int] = {}
-        for label, count in by_count(facets["category"]).items():
-            commonest = spellings.setdefault(label.casefold(), label)
-            categories[commonest] = categories.get(commonest, 0) + count
-        facets["category"] = categories
-    return Facets(*map(by_count, facets.values()))
+            labels = facets.setdefault(facet, {})
+            labels[label] = labels.get(label, 0) + count
+    category, site, lang, filetype = map(facets.pop, _COLUMNS)
+    fields = {name: dict(islice(_in_any_case(facets[name]).items(), _MOST_VALUES)) for name in sorted(facets)}
+    return Facets(_in_any_case(category), by_count(site), by_count(lang), by_count(filetype), fields)
+
+
+def _in_any_case(counts: dict[str, int]) -> dict[str, int]:
+    """A filter ignores case, so a label's spellings are one entry, under the commonest."""
+    if len(counts) < 2:
+        return counts
+    spellings: dict[str, str] = {}
+    merged: dict[str, int] = {}
+    for label, count in by_count(counts).items():
+        commonest = spellings.setdefault(label.casefold(), label)
+        merged[commonest] = merged.get(commonest, 0) + count
+    return by_count(merged)
 
 
 def by_count(counts: dict[str, int]) -> dict[str, int]:

@@ -40,6 +40,7 @@ class Interpretation:
     ) -> None:
         self._options, self._searchable, self._analyzer = options, searchable, analyzer
         self._synonyms, self._weigher = synonyms, weigher
+        self._field_names = weigher.statistics.field_names
         self.notices: list[Notice] = []
         self._parsed, self.query = self._read(options.query, self.notices)
         self._as_typed, self._corrected = self.query, False
@@ -97,7 +98,9 @@ class Interpretation:
     def _read(self, text: str, notices: list[Notice]) -> tuple[ParsedQuery, Query]:
         syntax, match = self._options.syntax, self._options.match
         if syntax != "auto":
-            query = self._rewrite(parsed := parse(text, literal=syntax == "literal"), match)
+            query = self._rewrite(
+                parsed := parse(text, literal=syntax == "literal", field_names=self._field_names), match
+            )
         else:
             if len(text) > LONGEST_QUERY:
                 text = text[:LONGEST_QUERY]
@@ -125,18 +128,19 @@ class Interpretation:
                 word not in self._analyzer.stop_words and self._weigher.doc_freqs([term := Term(stem(word))])[term] > 0
             )
 
-        lexemes, boolean = lex(text)
+        lexemes, boolean = lex(text, field_names=self._field_names)
         options = intent.options_among(text, lexemes, written, is_topic)
         as_words = [f"-{each.text}" for each in options]
         if boolean and (options or intent.operators_are_words(lexemes, self._analyzer.stop_words, written)):
             as_words += [each.text for each in lexemes if each.symbol in OPERATORS]
         elif boolean:
-            return parse(text)
+            return parse(text, field_names=self._field_names)
         if as_words:
             notices.append(_notice("read_as_words", text, "strict", words=" ".join(dict.fromkeys(as_words))))
         starts = {each.start for each in options}
         operands = [
-            Lexeme(each.text, each.start) if each.start in starts else each for each in lex(text, operators=False)[0]
+            Lexeme(each.text, each.start) if each.start in starts else each
+            for each in lex(text, operators=False, field_names=self._field_names)[0]
         ]
         return self._without_pasted_quotes(ParsedQuery(text, operands), notices)
 

@@ -12,7 +12,7 @@ from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.segment import Segment
 from indexer.index.terms import TITLE
-from indexer.query.tree import Boolean, Filter, InTitle, Node
+from indexer.query.tree import CUSTOM, Boolean, Filter, InTitle, Node
 from indexer.search.postings_cache import Fields, PostingsCache
 
 _FILETYPES = {"htm": "html", "text": "txt"}
@@ -54,9 +54,14 @@ def _filtered(segment: Segment, name: str, value: str) -> Array:
     elif name == "lang":
         language = value.lower().replace("_", "-").partition("-")[0]
         mask = _labelled(segment, "language", lambda label: label.partition("-")[0] == language)
-    else:
+    elif name == "filetype":
         filetype = value.lower().lstrip(".")
         mask = _labelled(segment, "filetype", lambda label: label == _FILETYPES.get(filetype, filetype))
+    else:
+        wanted, (docs, values) = (name.removeprefix(CUSTOM), value.casefold()), segment.columns.field_pairs
+        accepted = np.array([(key, each.casefold()) == wanted for key, each in segment.columns.field_values], bool)
+        mask = np.zeros(segment.size, bool)
+        mask[docs[accepted[values]]] = True
     return mask
 
 

@@ -1,39 +1,55 @@
 """The segments of one commit, or of one generation of several shards, ready for queries."""
 
+import time
 from collections.abc import Sequence
-from functools import cached_property
+
+import numpy as np
 
 from indexer import kernels
+from indexer.access import Restriction
+from indexer.arrayfile import Array
 from indexer.checkpoint import checkpoint
 from indexer.index.snapshot import Snapshot
+from indexer.query.tree import Phrase, Prefix, Term
 from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.pruned import PrunedScorer, can_prune
-from indexer.search.searchable import MultiSearcher, TopDocs, merged, summed_statistics
+from indexer.search.searchable import Copy, MultiSearcher, TopDocs, merged
 from indexer.search.segment_cache import SegmentCache
 from indexer.search.segment_searcher import SegmentSearcher
+from indexer.search.view import View
+
+_MOST_VIEWS = 256
 
 
 class MultiReader:
     def __init__(self, snapshots: Sequence[Snapshot], compiled: bool) -> None:
-        self.manifest = snapshots[0].manifest
+        self.manifest, self._manifests = snapshots[0].manifest, [each.manifest for each in snapshots]
         self.analyzer = max(snapshots, key=lambda each: each.manifest.pages).analyzer  # the same in all that have pages
         self.compiled, self.model = compiled, snapshots[0].model
-        self.version = " ".join(f"{each.manifest.state}/{each.manifest.generation}" for each in snapshots)
+        self.version = " ".join(f"{each.state}/{each.generation}" for each in self._manifests)
         self.caches = [SegmentCache(reader, self.model) for each in snapshots for reader in each.readers]
-        self.segments = [cache.segment for cache in self.caches]
+        self._copies = [SegmentCache(reader, self.model) for each in snapshots for reader in each.copies]
+        self.segments = [cache.segment for cache in self.caches + self._copies]
+        self._views: dict[Restriction | None, View] = {}
         if compiled:  # the kernels do not verify what they read, as the numpy path does
             self.verify()
 
-    @cached_property
+    @property
     def statistics(self) -> CollectionStatistics:
-        each = [SegmentSearcher(cache, self.analyzer).statistics() for cache in self.caches]
-        return summed_statistics(each)._replace(version=self.version, meaning=bool(self.manifest.embeddings))
+        return self.view(None).statistics
+
+    def view(self, restriction: Restriction | None) -> View:
+        view, now = self._views.get(restriction), time.time()
+        if view is None or now >= view.valid_until:
+            view = View(self.caches, self._copies, self._manifests, self.analyzer, restriction, now)
+            self._views = (self._views if len(self._views) < _MOST_VIEWS else {}) | {restriction: view}
+        return view
 
     def verify(self) -> None:
         self.analyzer.file.verify_all()
         for segment in self.segments:
             segment.verify()
-        for each in filter(None, [self.model, *(cache.segment_reader.vectors for cache in self.caches)]):
+        for each in filter(None, [self.model, *(cache.segment_reader.vectors for cache in self.caches + self._copies)]):
             if not each.file.verified:
                 each.file.verify_all()
                 each.file.release()
@@ -44,12 +60,30 @@ class IndexSearcher(MultiSearcher):
 
     searchables: Sequence[SegmentSearcher]
 
-    def __init__(self, reader: MultiReader) -> None:
-        self._reader = reader
-        self.searchables = [SegmentSearcher(cache, reader.analyzer) for cache in reader.caches]
+    def __init__(self, reader: MultiReader, restriction: Restriction | None = None) -> None:
+        self._reader, self._view = reader, (view := reader.view(restriction))
+        self.searchables = self._counted = [SegmentSearcher(c, reader.analyzer) for c in view.caches + view.stand_ins]
 
     def statistics(self) -> CollectionStatistics:
-        return self._reader.statistics
+        return self._view.statistics
+
+    def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
+        """Revealed copies do not count, so that a filter changes no score."""
+        if len(self._counted) == 1:
+            return self._counted[0].doc_freqs(leaves, fields)
+        return MultiSearcher(self._counted).doc_freqs(leaves, fields)
+
+    def copies(self, plan: Plan) -> list[Copy]:
+        analyzer = self._reader.analyzer
+        return [copy for each in self._view.copies for copy in SegmentSearcher(each.allowed, analyzer).copies(plan)]
+
+    def reveal(self, ids: Sequence[int]) -> None:
+        caches = []
+        for allowed, shown in self._view.copies if ids else ():
+            (live := np.zeros_like(shown))[allowed.segment.docs_with(ids)] = True
+            caches.append(allowed.restricted(shown | (live & allowed.segment_reader.live)))
+        revealed = [SegmentSearcher(cache, self._reader.analyzer) for cache in caches]
+        self.searchables = self._counted[: len(self._view.caches)] + revealed if revealed else self._counted
 
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
         """Segment by segment, so that each need only beat the hits of those before it."""

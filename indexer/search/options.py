@@ -10,7 +10,7 @@ from msgspec import Struct
 from indexer.errors import UsageError
 from indexer.query.limits import MOST_LIKED, MOST_PASSAGES
 from indexer.query.rewrite import Match
-from indexer.query.tree import Filter
+from indexer.query.tree import CUSTOM, Filter
 
 Model = Literal["web", "bm25", "cosine", "tfidf"]
 Syntax = Literal["auto", "strict", "literal"]
@@ -50,12 +50,14 @@ class SearchOptions(Struct, frozen=True, gc=False):
     sort: Sort = "relevance"
     passages: int = 0  # of each hit
     meaning: bool = True  # if the index has vectors
+    fields: tuple[tuple[str, str], ...] = ()  # names of [fields], each with the value to which the hits are narrowed
 
     def filters(self) -> tuple[Filter, ...]:
-        if not (self.site or self.category or self.lang or self.filetype or self.after or self.before):
+        if not (self.site or self.category or self.lang or self.filetype or self.after or self.before or self.fields):
             return ()
         chosen = {"host": self.site, "category": self.category, "lang": self.lang, "filetype": self.filetype}
         chosen |= {"after": self.after.replace("-", ""), "before": self.before.replace("-", "")}
+        chosen |= {CUSTOM + name: value for name, value in self.fields}
         return tuple(Filter(name, value) for name, value in chosen.items() if value)
 
     def __post_init__(self) -> None:

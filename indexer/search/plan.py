@@ -20,6 +20,9 @@ class CollectionStatistics(NamedTuple):
     lengths: tuple[int, ...]  # words in each field
     version: str  # changes with each commit
     meaning: bool = False  # is on
+    has_copies: bool = False
+    hides_anchors: bool = False
+    field_names: tuple[str, ...] = ()  # of [fields]
 
 
 class FieldWeight(NamedTuple):

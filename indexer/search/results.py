@@ -40,6 +40,7 @@ class Hit:
     more_sections: list[SectionLink] = field(default_factory=list)  # up to two others that answer
     passages: list[Passage] | None = None  # if they were asked for
     matched_by: list[str] = field(default_factory=lambda: ["words"])  # or "meaning", or both
+    noarchive: bool = False  # the site forbids showing its stored text
 
     def as_json(self) -> dict[str, Any]:
         fields = vars(self) | {"section": self.section and dict(vars(self.section))}
@@ -50,16 +51,24 @@ class Hit:
 
 @dataclass(frozen=True)
 class Facets:
-    """How many hits each category, site, language and file type has, the most first."""
+    """How many hits each category, site, language and file type has, the most first; and each value of [fields]."""
 
     category: dict[str, int]
     site: dict[str, int]
     lang: dict[str, int] = field(default_factory=dict)
     filetype: dict[str, int] = field(default_factory=dict)
+    fields: dict[str, dict[str, int]] = field(default_factory=dict)  # by name
 
     def __getitem__(self, name: str) -> dict[str, int]:
-        counts: dict[str, int] = vars(self)[name]
-        return counts
+        return self.as_json()[name]
+
+    def as_json(self) -> dict[str, dict[str, int]]:
+        return {
+            "category": self.category,
+            "site": self.site,
+            "lang": self.lang,
+            "filetype": self.filetype,
+        } | self.fields
 
 
 @dataclass(frozen=True)
@@ -87,7 +96,7 @@ class Results:
 
     def as_json(self) -> dict[str, Any]:
         hits = [hit.as_json() for hit in self.hits]
-        return vars(self) | {"facets": asdict(self.facets), "hits": hits, "notices": list(map(asdict, self.notices))}
+        return vars(self) | {"facets": self.facets.as_json(), "hits": hits, "notices": list(map(asdict, self.notices))}
 
 
 @dataclass(frozen=True)
@@ -108,6 +117,7 @@ class StoredPage:
     category: str | None
     date: str | None
     sections: list[PageSection] = field(default_factory=list)
+    noarchive: bool = False  # the site forbids showing its stored text, so `Searcher.page` gives none
 
 
 class LinkedPage(NamedTuple):

@@ -30,6 +30,12 @@ class ScoredDoc(Struct, gc=False, array_like=True):
     date: int = 0  # YYYYMMDD, if the hits are sorted by date and the page has one
 
 
+class Copy(Struct, gc=False, array_like=True):
+    id: int
+    original: int
+    url_length: int
+
+
 class TopDocs(Struct, gc=False):
     hits: list[ScoredDoc]  # the best first
     total: int = 0
@@ -45,6 +51,9 @@ class Searchable(Protocol):
 
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
         """The `k` best hits; with `count`, the totals and facets too."""
+
+    def copies(self, plan: Plan) -> list[Copy]:
+        """The duplicates that match, which `search` leaves out."""
 
     def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
         """The id and the best passage's score of those of the hits that are here."""
@@ -100,6 +109,13 @@ class MultiSearcher:
     def search(self, plan: Plan, k: int, count: bool) -> TopDocs:
         return merged(self.ask(lambda each: each.search(plan, k, count)), k)
 
+    def copies(self, plan: Plan) -> list[Copy]:
+        return [copy for found in self.ask(lambda each: each.copies(plan)) for copy in found]
+
+    def reveal(self, ids: Sequence[int]) -> None:
+        """From now on, these duplicates are searched too, and no others."""
+        raise NotImplementedError
+
     def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
         return [score for found in self.ask(lambda each: each.passage_scores(plan, hits)) for score in found]
 
@@ -142,8 +158,15 @@ class MultiSearcher:
 
 def summed_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
     lengths = tuple(sum(each.lengths[field] for each in parts) for field in FIELDS)
-    version, meaning = " ".join(each.version for each in parts), any(each.meaning for each in parts)
-    return CollectionStatistics(sum(each.pages for each in parts), lengths, version, meaning)
+    return CollectionStatistics(
+        sum(each.pages for each in parts),
+        lengths,
+        " ".join(each.version for each in parts),
+        any(each.meaning for each in parts),
+        any(each.has_copies for each in parts),
+        any(each.hides_anchors for each in parts),
+        tuple(sorted({name for each in parts for name in each.field_names})),
+    )
 
 
 def merged(parts: Sequence[TopDocs], k: int) -> TopDocs:

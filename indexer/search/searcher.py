@@ -1,9 +1,10 @@
 """The public way to search."""
 
+import dataclasses
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -41,8 +42,16 @@ class BaseSearcher(ABC):
         return Health(pages, f"{fault} {wrong}".strip())
 
     @abstractmethod
-    def _acquire(self) -> tuple[MultiSearcher, QuerySettings]:
+    def _acquire(self, groups: tuple[str, ...] | None = None) -> tuple[MultiSearcher, QuerySettings]:
         """The latest commit and settings, for one query."""
+
+    def as_visitor(self, groups: Sequence[str] | None) -> "BaseSearcher":
+        """A searcher for which the pages that those groups may not see do not exist. None is the owner."""
+        return self if groups is None else VisitorSearcher(self, _tuple(groups))
+
+    def config(self) -> IndexConfig:
+        """The settings that are in force."""
+        return self._settings.current().config
 
     @abstractmethod
     def warm(self, *, wait: bool = True) -> None: ...
@@ -83,15 +92,20 @@ class BaseSearcher(ABC):
         before: str = "",
         passages: int = 0,
         meaning: bool = True,
+        fields: Mapping[str, str] | None = None,
+        groups: Sequence[str] | None = None,
     ) -> Results:
         """`prefer` names categories to lift and `like` pages to move toward. A `literal` query has no syntax.
 
         `site`, `category`, `lang` and `filetype` narrow the hits to one entry of the facets. `passages` adds so many
         of each hit's best passages. Without `meaning`, an index that has vectors is searched by words alone.
+        `fields` narrows to values of [fields]. With `groups`, only what a visitor in those may see is searched.
         """
         narrowing = site, category, lang, filetype, after, before
         rest = _tuple(prefer), _tuple(like), min_score, explain, "literal" if literal else syntax, *narrowing, sort
-        return self.results(SearchOptions(query, limit, offset, model, match, *rest, passages, meaning))
+        chosen = tuple(fields.items()) if fields else ()
+        options = SearchOptions(query, limit, offset, model, match, *rest, passages, meaning, chosen)
+        return self.as_visitor(groups).results(options)
 
     def top(
         self,
@@ -103,10 +117,12 @@ class BaseSearcher(ABC):
         literal: bool = False,
         syntax: Syntax = "strict",
         meaning: bool = True,
+        groups: Sequence[str] | None = None,
     ) -> list[tuple[str, float]]:
         """The bare ranking: each hit's URL and score."""
         syntax = "literal" if literal else syntax
-        return self.top_for(SearchOptions(query, limit, 0, model, match, syntax=syntax, meaning=meaning))
+        options = SearchOptions(query, limit, 0, model, match, syntax=syntax, meaning=meaning)
+        return self.as_visitor(groups).top_for(options)
 
     def results(self, options: SearchOptions) -> Results:
         began = time.perf_counter()
@@ -123,11 +139,33 @@ class BaseSearcher(ABC):
         ]
 
     def page(self, url: str) -> StoredPage | None:
-        return page_at(self._acquire()[0], url, sections=True)
+        page = page_at(self._acquire()[0], url, sections=True)
+        return dataclasses.replace(page, text="", sections=[]) if page and page.noarchive else page
 
     def most_linked(self, limit: int = 10) -> list[LinkedPage]:
         """The pages of highest PageRank."""
         return self._acquire()[0].most_linked(SearchOptions(limit=limit).limit)
+
+
+class VisitorSearcher(BaseSearcher):
+    def __init__(self, whole: BaseSearcher, groups: tuple[str, ...]) -> None:
+        self._whole, self._groups, self._settings = whole, groups, whole._settings
+
+    def as_visitor(self, groups: Sequence[str] | None) -> BaseSearcher:
+        """It can see less, and never more."""
+        return self if groups is None else self._whole.as_visitor(sorted(set(_tuple(groups)) & set(self._groups)))
+
+    def warm(self, *, wait: bool = True) -> None:
+        self._whole.warm(wait=wait)
+
+    def health(self) -> Health:
+        return self._whole.health()._replace(pages=self._acquire()[0].statistics().pages)
+
+    def close(self) -> None:
+        """The whole searcher stays open."""
+
+    def _acquire(self, groups: tuple[str, ...] | None = None) -> tuple[MultiSearcher, QuerySettings]:
+        return self._whole._acquire(self._groups)
 
 
 class Searcher(BaseSearcher):
@@ -163,11 +201,11 @@ class Searcher(BaseSearcher):
             pages, "The latest commit cannot be opened, so an earlier one answers." if index.fault else ""
         )
 
-    def _acquire(self) -> tuple[MultiSearcher, QuerySettings]:
-        reader = self._open_index().current()
-        searcher = IndexSearcher(reader)
+    def _acquire(self, groups: tuple[str, ...] | None = None) -> tuple[MultiSearcher, QuerySettings]:
+        reader, settings = self._open_index().current(), self._settings.current()
+        searcher = IndexSearcher(reader, settings.access.restriction(groups))
         searcher.incomplete = self._lacks_shards
-        return searcher, self._settings.current().analyzed(reader.analyzer)
+        return searcher, settings.analyzed(reader.analyzer)
 
     def _open_index(self) -> ReaderManager:
         if (index := self._index) is None:

@@ -1,10 +1,12 @@
 """What is worked out from one segment of one commit on first use, and kept for later queries."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from indexer.analysis.urls import page_id
 from indexer.arrayfile import Array
 from indexer.index import bitset
 from indexer.index.columns import LENGTHS
@@ -24,16 +26,30 @@ class LinkScores(NamedTuple):
 
 
 class SegmentCache:
-    def __init__(self, reader: SegmentReader, model: ModelFile | None = None) -> None:
-        self.model = model
+    def __init__(self, reader: SegmentReader, model: ModelFile | None, whole: "SegmentCache | None" = None) -> None:
+        self.model, self._whole = model, whole
         self.segment_reader, self.segment, self.has_deletions = reader, reader.segment, reader.has_deletions
         self.vocabulary = Vocabulary(reader)
         self.vector_lengths: tuple[str, Array] = "", np.zeros(0)  # for cosine: the collection's version, and each doc's
         self._link_scores = -1, LinkScores(np.zeros(0), 0.0)
 
+    def restricted(self, live: Array) -> "SegmentCache":
+        """With fewer live docs. It shares all that does not depend on them."""
+        if live is self.segment_reader.live or np.array_equal(live, self.segment_reader.live):
+            return self
+        return SegmentCache(replace(self.segment_reader, live=live), self.model, self._whole or self)
+
+    @cached_property
+    def original_ids(self) -> Array:
+        if self._whole:
+            return self._whole.original_ids
+        return np.array(list(map(page_id, self.segment_reader.original_urls())), np.int64)
+
     @cached_property
     def lengths(self) -> Array:
         """A row for each field."""
+        if self._whole:
+            return self._whole.lengths
         return np.array([self.segment.columns[name] for name in LENGTHS], np.int32)
 
     @cached_property
@@ -42,7 +58,7 @@ class SegmentCache:
 
     @cached_property
     def facets(self) -> FacetCounter:
-        return FacetCounter(self.segment.columns)
+        return self._whole.facets if self._whole else FacetCounter(self.segment.columns)
 
     def link_scores(self, pages: int) -> LinkScores:
         """In a collection of so many pages."""

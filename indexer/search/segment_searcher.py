@@ -9,10 +9,12 @@ import numpy as np
 from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array
 from indexer.errors import ModelError
+from indexer.highlight.fragmenter import Highlighted
 from indexer.highlight.fused import ScoredPassage
 from indexer.highlight.highlighter import Highlighter
 from indexer.highlight.matches import Matches
 from indexer.index import bitset
+from indexer.index.columns import NOARCHIVE
 from indexer.index.outline import Label, Outline
 from indexer.index.postings import DocSet
 from indexer.index.stored import StoredDoc
@@ -30,8 +32,9 @@ from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.postings_cache import PostingsCache
 from indexer.search.pruned import PrunedScorer
 from indexer.search.results import Hit, LinkedPage, PageSection, Passage, SectionLink, StoredPage
-from indexer.search.searchable import ScoredDoc, TopDocs
+from indexer.search.searchable import Copy, ScoredDoc, TopDocs
 from indexer.search.segment_cache import SegmentCache
+from indexer.store.page import NoSnippet
 
 
 def _among_greatest(values: Array, k: int) -> Array:
@@ -70,7 +73,9 @@ class SegmentSearcher:
     def statistics(self) -> CollectionStatistics:
         live = self._cache.segment_reader.live
         lengths = self._cache.lengths.sum(axis=1) - self._cache.lengths[:, np.flatnonzero(~live)].sum(axis=1)
-        return CollectionStatistics(int(np.count_nonzero(live)), tuple(lengths.tolist()), self._segment.name)
+        columns, (docs, values) = self._segment.columns, self._segment.columns.field_pairs
+        names = tuple({columns.field_values[value][0] for value in set(values[live[docs]].tolist())})
+        return CollectionStatistics(int(live.sum()), tuple(lengths.tolist()), self._segment.name, field_names=names)
 
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:
         return self._postings.doc_freqs(leaves, fields)
@@ -103,6 +108,13 @@ class SegmentSearcher:
             for hit in hits:
                 hit.date = int(self._segment.columns["date"][hit.doc])
         return self._counted(plan, hits, matches) if count else TopDocs(hits)
+
+    def copies(self, plan: Plan) -> list[Copy]:
+        if self._cache.segment_reader.originals is None:
+            return []
+        docs = bitset.docs_of(matching(self._postings, plan.tree, plan.field_ids) & self._cache.live)
+        lengths = map(len, self._segment.stored.urls(docs.tolist()))
+        return list(map(Copy, self._segment.ids[docs].tolist(), self._cache.original_ids[docs].tolist(), lengths))
 
     def passage_scores(self, plan: Plan, hits: Sequence[ScoredDoc]) -> list[tuple[int, float]]:
         if not (hits := self._own(hits)):
@@ -147,12 +159,15 @@ class SegmentSearcher:
         parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
         highlighter, pageranks = self._highlighter(plan, docs), self._cache.segment_reader.pagerank[docs].tolist()
         filetypes, codes = segment.columns.labels["filetype"], segment.columns["filetype"][docs].tolist()
-        fetched = []
+        fetched, robots = [], segment.columns["robots"][docs].tolist()
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
             missing = [typed for typed, found in has if not found[row]]
             scored = self._scored_passages(plan, hit.doc) if plan.knn else ()
-            title, snippet, labels = highlighter.highlight(hit.doc, scored, bool(missing))
+            nosnippet = robots[row] % NOARCHIVE
+            title, snippet, labels = highlighter.highlight(hit.doc, scored, bool(missing), not nosnippet)
             best = highlighter.passages(hit.doc, passages, scored) if passages else ()
+            if nosnippet == NoSnippet.ALL:
+                snippet, labels, best = Highlighted("", []), (), ()
             fetched.append(
                 Hit(
                     url=hit.url,
@@ -172,6 +187,7 @@ class SegmentSearcher:
                     section=_link(hit.url, labels[0]) if labels and labels[0] else None,
                     more_sections=[_link(hit.url, label) for label in labels[1:] if label],
                     passages=[_passage(hit.url, title.text, *each) for each in best] if passages else None,
+                    noarchive=robots[row] >= NOARCHIVE,
                 )
             )
         return fetched
@@ -183,7 +199,8 @@ class SegmentSearcher:
             url, page = stored.url(doc), stored.doc(doc)
             title, text = printable(page.title), without_direction_overrides(page.text)
             outline = _sections(url, page, stored.outline(doc)) if sections else []
-            pages.append(StoredPage(url, title, text, category, date, outline))
+            noarchive = bool(self._segment.columns["robots"][doc] >= NOARCHIVE)
+            pages.append(StoredPage(url, title, text, category, date, outline, noarchive))
         return pages
 
     def most_linked(self, limit: int) -> list[LinkedPage]:

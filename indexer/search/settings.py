@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from indexer.access import AccessRules
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.config import FILE_NAME, IndexConfig, Ranking
@@ -32,6 +33,7 @@ class Settings:
 
     def __init__(self, config: IndexConfig) -> None:
         self.config, self._rules = config, read_rules(config.synonyms)
+        self.access = AccessRules(config.access.rules)
         self._analyzed: QuerySettings | None = None
         self._analyzing = threading.Lock()
 
@@ -81,7 +83,11 @@ class SettingsManager:
 
     def _reload(self) -> None:
         try:
-            self._settings, self.fault = self._read(), ""
+            settings, path = self._read(), self._folder / FILE_NAME
+            # An editor may empty or move the file while it saves, and restricted pages must not show meanwhile.
+            if self._settings.access.prefixes and not (self._stamps[str(path)] or (0, 0, 0))[2]:
+                raise ConfigError(f"{path} is empty or missing. To lift its access rules, leave a comment in it.")
+            self._settings, self.fault = settings, ""
         except (ConfigError, OSError) as error:
             if str(error) != self.fault:
                 import logging  # slow to import, and a one-shot search never gets here

@@ -59,7 +59,7 @@ def _field_weights(
     if ranking is None:
         return (BODY,), (weighted(BODY, 1.0, B),)
     weights = {TITLE: ranking.title, HEADINGS: ranking.headings, OTHER: ranking.other}
-    weights |= {ANCHORS: ranking.anchors, URL: ranking.url}
+    weights |= {ANCHORS: 0.0 if statistics.hides_anchors else ranking.anchors, URL: ranking.url}
     used = {BODY: 1.0} | {field: weight for field, weight in weights.items() if weight and statistics.lengths[field]}
     return tuple(used), tuple(weighted(field, weight * K1 / _WEB_K1, _WEB_B[field]) for field, weight in used.items())
 

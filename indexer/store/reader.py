@@ -41,19 +41,7 @@ class PageRow(NamedTuple):
     content: bytes  # `fields`, decompressed
 
 
-class DuplicateRow(NamedTuple):
-    """What filters ask of a hidden copy."""
-
-    id: int
-    original: int  # which may be a duplicate in its turn, or be on another shard
-    url: str
-    date: str | None
-    language: str | None
-    filetype: str | None
-    category: str | None
-    custom_fields: tuple[tuple[str, str], ...]
-
-
+_DUPLICATE = f"behind IS NOT NULL AND {NOT_REMOVED}"
 _COLUMNS = (  # of a PageRow
     "pages.id, change, url, date, language, filetype, category, cuts, unavailable_after, nosnippet, noarchive, "
     "custom_fields, sections, fields"
@@ -100,13 +88,20 @@ class StoreReader:
         """Rows of (id of a redirect or duplicate, id of the page that it stands for)."""
         return self._integers("SELECT id, behind FROM pages WHERE behind IS NOT NULL").reshape(-1, 2)
 
-    def duplicates(self) -> Iterator[DuplicateRow]:
-        """The live pages that search hides behind another."""
-        query = (
-            "SELECT id, behind, url, date, language, filetype, category, custom_fields FROM pages "
-            f"WHERE behind IS NOT NULL AND {NOT_REMOVED}"
-        )
-        return (DuplicateRow._make((*row[:-1], _pairs(row[-1]))) for row in self._db.execute(query).fetchall())
+    def duplicates(self) -> Array:
+        """Rows of the id and the change of each live page that search hides behind another."""
+        return self._integers(f"SELECT id, change FROM pages WHERE {_DUPLICATE}").reshape(-1, 2)
+
+    def duplicate_pages(self, ids: Array) -> Iterator[list[PageRow]]:
+        return self._looked_up(ids, _DUPLICATE)
+
+    def urls(self) -> Iterator[tuple[int, str]]:
+        """Of the searchable pages, with their ids."""
+        query = f"SELECT id, url FROM pages WHERE id >= ? AND {SEARCHABLE} ORDER BY id LIMIT {_ROWS_AT_ONCE}"
+        least = _MIN_ID
+        while least < -_MIN_ID and (rows := self._db.execute(query, (least,)).fetchall()):
+            yield from rows
+            least = rows[-1][0] + 1
 
     def pages(self, ids: Array, after: int, last: int) -> Iterator[list[PageRow]]:
         """The pages with these ids that are still searchable, in batches of bounded size.
@@ -121,12 +116,12 @@ class StoreReader:
                 yield rows
                 scanned.append(np.array([row.id for row in rows], np.int64))
                 after = rows[-1].change
-        yield from self._looked_up(ids[~np.isin(ids, np.concatenate(scanned))])
+        yield from self._looked_up(ids[~np.isin(ids, np.concatenate(scanned))], SEARCHABLE)
 
-    def _looked_up(self, ids: Array) -> Iterator[list[PageRow]]:
+    def _looked_up(self, ids: Array, condition: str) -> Iterator[list[PageRow]]:
         query = (
             f"SELECT {_COLUMNS} FROM json_each(?) AS wanted CROSS JOIN pages ON pages.id = wanted.value "
-            f"WHERE {SEARCHABLE}"
+            f"WHERE {condition}"
         )
         start = 0
         while start < len(ids):

@@ -49,6 +49,7 @@ from searchbot.peers.opening import open_searcher
     metavar="FILE",
     help='Read {"_id", "text"} lines, and print a TREC run.',
 )
+@click.option("--groups", metavar="A,B", help="Search as a visitor in these groups, or with '' in none.")
 @click.option("--peers", metavar="URL,URL", help="Ask these shard servers, in place of the data folder.")
 def command(
     run: Invocation,
@@ -57,6 +58,7 @@ def command(
     as_json: bool,
     batch: Path | None,
     peers: str | None,
+    groups: str | None,
     **flags: Any,
 ) -> int:
     """Search the index. With no query, prompt for one after another.
@@ -69,7 +71,8 @@ def command(
     if batch and query:
         raise UsageError("--batch takes its queries from the file. Leave out the query.")
     options = SearchOptions(syntax=syntax or ("literal" if batch else "strict" if as_json else "auto"), **flags)
-    with open_searcher(run.folder, run.config, peers, run.console.error, compiled=bool(batch)) as searcher:
+    with open_searcher(run.folder, run.config, peers, run.console.error, compiled=bool(batch)) as whole:
+        searcher = whole.as_visitor(None if groups is None else [name.strip() for name in groups.split(",")])
         if batch:
             from searchbot.cli.trec import run_batch
 

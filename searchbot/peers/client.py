@@ -9,6 +9,7 @@ from typing import Any
 
 import urllib3
 
+from indexer.access import Restriction
 from indexer.errors import SearchbotError, UnavailableError
 from indexer.query.errors import refusal
 from indexer.search.knn import QueryVector
@@ -96,12 +97,14 @@ def at_once(questions: dict[Peer, Callable[[], Answer]], slow: bool = False) -> 
 class RemoteSearchable:
     """Some shards of one peer, each at one generation. It has the methods of `protocol.METHODS`."""
 
-    def __init__(self, peer: Peer, shards: Sequence[tuple[int, int]]) -> None:
-        self.peer, self._shards = peer, shards
+    def __init__(self, peer: Peer, shards: Sequence[tuple[int, int]], restriction: Restriction | None = None) -> None:
+        self.peer, self._shards, self._restriction = peer, shards, restriction
+        self.revealed: Sequence[int] = ()
 
     def __getattr__(self, method: str) -> Any:
         answer = protocol.METHODS[method].answer
-        return lambda *arguments: self.peer.call(method, {"shards": self._shards, "arguments": arguments}, answer)
+        request = {"shards": self._shards, "restriction": self._restriction, "revealed": self.revealed}
+        return lambda *arguments: self.peer.call(method, request | {"arguments": arguments}, answer)
 
 
 class RemoteMultiSearcher(MultiSearcher):
@@ -120,6 +123,10 @@ class RemoteMultiSearcher(MultiSearcher):
             self.searchables = [each for each in self.searchables if each.peer in answers]
             self.incomplete = self._has_lost_any = True
         return list(answers.values())
+
+    def reveal(self, ids: Sequence[int]) -> None:
+        for each in self.searchables:
+            each.revealed = ids
 
     def embed(self, text: str) -> QueryVector | str:
         """All are asked, since that takes no longer than asking one, and any may be down."""

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from indexer.access import Restriction
 from indexer.errors import QueryError, SearchbotError, UsageError
 from indexer.shards import shards_in
 from searchbot.peers import protocol
@@ -73,10 +74,12 @@ class Endpoints:
             request = json.loads(body)
             shards = protocol.decode(request["shards"], list[tuple[int, int]])
             arguments = protocol.decode(request["arguments"], protocol.METHODS[method].arguments)
+            restriction = protocol.decode(request.get("restriction"), Restriction | None)
+            revealed = protocol.decode(request.get("revealed", []), list[int])
         except (ValueError, TypeError, LookupError, RecursionError):
             remedy = "Run the same release of Searchbot everywhere"
             raise UsageError(f"The request is not what the method {method} takes. {remedy}.") from None
         try:
-            return protocol.encode(self._shards.answer(method, shards, arguments))
+            return protocol.encode(self._shards.answer(method, shards, arguments, restriction, revealed))
         except QueryError as error:
             raise HTTPException(protocol.BAD_QUERY, json.dumps([error.code, error.values])) from None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from indexer.access import Restriction
 from indexer.errors import DamagedIndexError, NoIndexError, UsageError
 from indexer.index.generations import manifests, open_generation
 from indexer.search.multi_reader import IndexSearcher, MultiReader
@@ -63,7 +64,14 @@ class LocalShards:
             self._shards, self._on_disk = shards or {0: _LocalShard(self._folder, None, self._compiled)}, on_disk
         return [info for shard in self._shards.values() if (info := shard.info())]
 
-    def answer(self, method: str, shards: Sequence[tuple[int, int]], arguments: Sequence[Any]) -> object:
+    def answer(
+        self,
+        method: str,
+        shards: Sequence[tuple[int, int]],
+        arguments: Sequence[Any],
+        restriction: Restriction | None = None,
+        revealed: Sequence[int] = (),
+    ) -> object:
         if not self._shards:  # the server has started since the query did
             self.list()
         if not shards or any(number not in self._shards for number, _ in shards):
@@ -71,4 +79,7 @@ class LocalShards:
         readers = [self._shards[number].reader(generation) for number, generation in shards]
         if method == "analyzer":
             return readers[0].analyzer.file.data
-        return getattr(MultiSearcher([IndexSearcher(reader) for reader in readers]), method)(*arguments)
+        searchers = [IndexSearcher(reader, restriction) for reader in readers]
+        for searcher in searchers:
+            searcher.reveal(revealed)
+        return getattr(MultiSearcher(searchers), method)(*arguments)

@@ -4,6 +4,7 @@
     POST /api/shard/analyzer    {"shards": [[K, generation]], "arguments": []}  -> the analysis file, in base64
     POST /api/shard/METHOD      {"shards": [[K, generation]], "arguments": [...]}
 
+A request may also have "restriction", what the visitor may not see, and "revealed", the duplicates to search too.
 METHOD is one of `Searchable`'s, whose annotations are the schema. msgspec checks both directions against them.
 """
 

@@ -56,7 +56,7 @@ class PeerSearcher(BaseSearcher):
         searcher, _ = self._acquire()
         return self._health(searcher.statistics().pages, "A shard does not answer." if searcher.incomplete else "")
 
-    def _acquire(self) -> tuple[RemoteMultiSearcher, QuerySettings]:
+    def _acquire(self, groups: tuple[str, ...] | None = None) -> tuple[RemoteMultiSearcher, QuerySettings]:
         held = at_once({peer: partial(peer.call, "list", {}, list[ShardInfo]) for peer in self._peers})
         for peer in held:
             peer.fault = ""
@@ -67,12 +67,14 @@ class PeerSearcher(BaseSearcher):
             raise SearchbotError(
                 "The peers do not segment words alike. Give them the same [words], reprocess and index."
             )
-        searchables, recipe = [RemoteSearchable(peer, shards) for peer, shards in chosen.items()], recipes.pop()
+        settings, recipe = self._settings.current(), recipes.pop()
+        restriction = settings.access.restriction(groups)
+        searchables = [RemoteSearchable(peer, shards, restriction) for peer, shards in chosen.items()]
         with self._fetching:
             if recipe not in self._analyzers:
                 self._analyzers = {recipe: _analyzer(recipe, searchables)}
             analyzer = self._analyzers[recipe]
-        return RemoteMultiSearcher(searchables, incomplete=not whole), self._settings.current().analyzed(analyzer)
+        return RemoteMultiSearcher(searchables, incomplete=not whole), settings.analyzed(analyzer)
 
 
 def _choose(

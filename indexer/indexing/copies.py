@@ -1,0 +1,31 @@
+"""Indexing the duplicates, in segments of their own. A search reads those only if an original is out of reach."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from indexer.indexing.batches import Batch
+from indexer.indexing.index_writer import IndexWriter
+from indexer.store.reader import PageRow, StoreReader
+from indexer.store.store import PageStore
+
+
+def update_copies(
+    writer: IndexWriter, reader: StoreReader, since: int, make_batch: Callable[[list[PageRow]], Batch]
+) -> None:
+    """`since` is the last change that the writer's segments have."""
+    ids, changes = reader.duplicates().T
+    writer.delete(np.setdiff1d(writer.column("id"), ids[changes <= since]))
+    batches: Iterator[Batch] = map(make_batch, reader.duplicate_pages(np.setdiff1d(ids, writer.column("id"))))
+    writer.append(batches)
+
+
+def note_originals(writer: IndexWriter, store: PageStore, reader: StoreReader) -> None:
+    """At each commit, since a copy's original changes with its original's. Those that are no longer copies go."""
+    writer.delete(np.setdiff1d(writer.column("id"), reader.duplicates()[:, 0]))
+    known: dict[int, str] = {}
+    for each in writer.readers:
+        urls = each.segment.stored.urls(range(each.segment.size))
+        originals = [live and store.original(url, known) for url, live in zip(urls, each.live.tolist(), strict=True)]
+        each.originals = np.frombuffer("\0".join([url or "" for url in originals]).encode(), np.uint8)
+        each.pagerank = np.zeros(each.segment.size)
