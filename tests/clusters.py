@@ -14,11 +14,14 @@ from indexer.indexing.shard_update import IndexOptions
 from indexer.indexing.update import update_index
 from indexer.progress import silent
 from indexer.shards import LAYOUT, SHARDS, Layout, ShardId, owner
+from indexer.store.page import Page
+from searchbot.archives.json_record import from_object
 from searchbot.cluster.collection import ShardedCollection
 from searchbot.cluster.executor import LocalExecutor
 from searchbot.cluster.layout import create_shard, write_record
 from searchbot.collection.shard import Shard
 from searchbot.config import Config
+from searchbot.content.fingerprints import fingerprint
 from searchbot.peers.endpoints import Endpoints
 from searchbot.peers.local_shards import LocalShards
 from tests.corpus import random_page, random_text, store_in
@@ -103,6 +106,16 @@ def either_folder(tmp_path, monkeypatch, shards, *settings):
         without_dask(monkeypatch)
         make_shards(folder.path)
     return folder
+
+
+def put_records(folder, records):
+    """Store what `import` would of these JSON records, each on its shard if there are shards."""
+    analyzer, sharded = load_analyzer(Words()), (folder.path / LAYOUT).exists()
+    for record in records:
+        page = record if isinstance(record, Page) else from_object(record, False, 0).page
+        page = replace(page, word_lengths=analyzer.word_lengths(page.searched_text))
+        with store_in(folder.path / SHARDS / str(owner(page.url, COUNT)) if sharded else folder.path) as store:
+            store.put(page, fingerprint=fingerprint(page, analyzer, Config().dedup))
 
 
 def titles(folder):

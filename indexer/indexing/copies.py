@@ -6,6 +6,7 @@ import numpy as np
 
 from indexer.indexing.batches import Batch
 from indexer.indexing.index_writer import IndexWriter
+from indexer.store.database import begin_snapshot
 from indexer.store.reader import PageRow, StoreReader
 from indexer.store.store import PageStore
 
@@ -25,7 +26,9 @@ def note_originals(writer: IndexWriter, store: PageStore, reader: StoreReader) -
     writer.delete(np.setdiff1d(writer.column("id"), reader.duplicates()[:, 0]))
     known: dict[int, str] = {}
     for each in writer.readers:
-        urls = each.segment.stored.urls(range(each.segment.size))
-        originals = [live and store.original(url, known) for url, live in zip(urls, each.live.tolist(), strict=True)]
+        pages = zip(each.segment.stored.urls(range(each.segment.size)), each.live.tolist(), strict=True)
+        with store.db:  # a crawl must not change a chain of copies while it is followed
+            begin_snapshot(store.db)
+            originals = [live and store.original(url, known) for url, live in pages]
         each.originals = np.frombuffer("\0".join([url or "" for url in originals]).encode(), np.uint8)
         each.pagerank = np.zeros(each.segment.size)

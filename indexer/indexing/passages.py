@@ -40,7 +40,9 @@ class DocPassages:
         title, passage = self._stored.title[:_LONGEST_LEAD], self._stored.content[start:end].decode()
         heading = self._heading(start)[:_LONGEST_LEAD]
         return "\n".join(
-            filter(None, (title, "" if passage.startswith(heading) or heading in title else heading, passage))
+            filter(
+                None, (title, "" if passage.lstrip("# ").startswith(heading) or heading in title else heading, passage)
+            )
         )
 
     def _heading(self, offset: int) -> str:

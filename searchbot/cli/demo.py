@@ -14,17 +14,20 @@ from searchbot.cli.status import folder_status
 from searchbot.config import load_config
 
 _QUERIES = ("green tea temperature", "乌龙茶 冲泡")
+_QUESTION = "放冰箱里过夜就能喝的做法"  # which only an English page answers
 
 
 @subcommand("demo", "", "--serve --port 8000")
 @click.option("--serve/--no-serve", default=None, help="End by serving the search page.  [default: on a terminal]")
 @click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="The page's.  [default: any]")
-def command(run: Invocation, serve: bool | None, port: int) -> int:
+@click.option("--meaning/--no-meaning", default=True, help="Show search by meaning too.  [default: if it can be had]")
+def command(run: Invocation, serve: bool | None, port: int, meaning: bool) -> int:
     """Crawl, index and search a bundled sample site.
 
-    It needs no network, and works in a temporary folder: the data folder is left alone.
+    It works in a temporary folder: the data folder is left alone. Only meaning needs the network, once, for its model.
     """
     from indexer import Searcher
+    from indexer.errors import ModelError
     from indexer.indexing.shard_update import IndexOptions
     from searchbot.cli.listing import listing
     from searchbot.frontier.options import CrawlOptions, Seed
@@ -42,10 +45,17 @@ def command(run: Invocation, serve: bool | None, port: int) -> int:
         if crawled.errors:
             crawled.report(console)
             return 1
-        console.note(f"Indexed {collection.index(IndexOptions(), console.progress).pages} pages.")
+        console.note(f"Indexed {collection.index(IndexOptions(meaning=meaning), console.progress).pages} pages.")
+        try:
+            if meaning:
+                done = collection.embed(None, console.progress, download_bar=console.draws_bars)
+                console.note(f"Embedded {done.embedded} passages.")
+        except ModelError as error:
+            console.note(f"{error}\nGoing on by words alone.")
+            meaning = collection.index(IndexOptions(meaning=False), console.progress).meaning
         open_searcher = partial(Searcher, folder, compiled=False)  # so few pages are not worth a wait for the compiler
         with open_searcher() as searcher:
-            for query in _QUERIES:
+            for query in (*_QUERIES, _QUESTION) if meaning else _QUERIES:
                 click.echo(f"\n$ searchbot search {query}\n\n{listing(searcher.search(query, 3, syntax='auto'))}")
         click.echo()
         console.note("For a site of your own: `searchbot crawl URL`, `searchbot index`, `searchbot serve`.")

@@ -36,6 +36,8 @@ def _merged(each: Sequence[Status]) -> Status:
         cut=_causes(cause for status in each for cause in status.cut),
         unmatched_selectors=_causes(cause for status in each for cause in status.unmatched_selectors),
         unread_scans=sum(status.unread_scans for status in each),
+        passages=sum(status.passages for status in each),
+        embedded=sum(status.embedded for status in each),
         held=[hold for status in each for hold in status.held],
         runs=_runs(run for status in each for run in status.runs),
         progress=_progress([status.progress for status in each]),

@@ -112,6 +112,8 @@ class _SectionBuilder:
             segments=status.segments,
             index_size=_size(status.index_bytes),
         )
+        if status.passages:
+            figures |= self.figures(embedded=f"{100 * status.embedded // status.passages}% ({status.embedded:,})")
         return Section("freshness", self.label("freshness"), figures)
 
     def progress(self, status: Status) -> Section:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from indexer.analysis.urls import host_of
@@ -75,6 +75,8 @@ class Status:
     unmatched_selectors: list[Cause] = field(default_factory=list)  # under [sites] and [fields]
     unread_scans: int = 0  # PDFs with scanned pages that have not been read
     faults: list[str] = field(default_factory=list)  # the failed logins and seeds of each seed's last crawl
+    passages: int = 0  # with meaning on
+    embedded: int = 0  # of those
 
 
 def read_status(folder: Path, words: Words) -> Status:
@@ -87,11 +89,19 @@ def read_status(folder: Path, words: Words) -> Status:
         advice = [str(error)]
     if index and not (folder / FILE_NAME).exists():
         size = (index.pages, index.segments, index.index_bytes)
-        return Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
+        status = Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
+        return _with_embeddings(status, index)
     with closing(connect(folder)) as db:
         killed = killed_run(db)
         begin_snapshot(db)
-        return _read(db, index, words, advice, killed)
+        return _with_embeddings(_read(db, index, words, advice, killed), index)
+
+
+def _with_embeddings(status: Status, index: IndexSummary | None) -> Status:
+    if not (embeddings := index and index.embeddings):
+        return status
+    advice = status.advice + [phrase("messages", "no_model")] * (not embeddings.model)
+    return replace(status, passages=embeddings.passages, embedded=embeddings.embedded, advice=advice)
 
 
 def _read(

@@ -12,9 +12,10 @@ FLAGS = {
     "--shards= --cluster=",
     "seeds": "--forget=...",
     "import": "--base-url= --no-dedup",
-    "index": "--rebuild --merge --cluster=",
+    "index": "--rebuild --merge --meaning --no-meaning --max-time= --cluster=",
     "search": "-n= --offset= --model=web|bm25|cosine|tfidf --match=any|all --min-score= --prefer=... --like=... "
-    "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers=",
+    "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers= --passages= --groups= "
+    "--meaning --no-meaning",
     "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
     "mcp": "--peers=",
     "status": "--json --max-age=",
@@ -22,7 +23,7 @@ FLAGS = {
     "remove": "--prefix --undo --purge",
     "export": "--format=jsonl|warc|warc.gz",
     "reprocess": "",
-    "demo": "--serve --no-serve --port=",
+    "demo": "--serve --no-serve --port= --meaning --no-meaning",
     "check": "",
     "segment": "--method=fmm|mmseg|unigram",
 }

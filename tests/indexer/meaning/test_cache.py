@@ -75,5 +75,6 @@ def test_a_damaged_vector_is_absent_and_a_damaged_file_names_the_remedy(tmp_path
         cache.put("one", KEYS[:1], CODES[:1])
         assert list(cache.get("one", KEYS)) == KEYS[:2]
     path.write_bytes(b"not a database" * 99)
-    with pytest.raises(SearchbotError, match="Delete it"):
+    with pytest.raises(SearchbotError, match="has been deleted"):
         VectorCache(tmp_path)
+    VectorCache(tmp_path).close()

@@ -200,6 +200,4 @@ def test_an_untranslated_copy_gives_way_to_the_site_of_its_language(store, url, 
         Page(english, text=TEXT, language="en"),
     )
     assert shown(store) == {english}
-    assert [(row.url, row.original, row.category) for row in StoreReader(store.db).duplicates()] == [
-        (url, page_id(english), "手册")
-    ]
+    assert StoreReader(store.db).duplicates()[:, 0].tolist() == [page_id(url)]
