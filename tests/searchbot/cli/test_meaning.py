@@ -33,7 +33,7 @@ PAGES = [
     {"title": "饮品", "text": "先烧水，再泡茶。", "language": "zh"},
     {
         "title": "Mornings",
-        "text": "Espresso, or a latte, or espresso again, and more espresso, and never tea.",
+        "text": "Espresso, or a latte, or espresso again.",
         "language": "en",
     },
 ]
@@ -124,17 +124,17 @@ def test_gibberish_and_other_subjects_find_nothing(folder):
 
 
 def test_paging_and_the_least_score_keep_the_order_and_the_totals(folder):
-    whole = search(folder, "brew tea")
+    whole = search(folder, "oolong again")
     assert whole["total"] == len(whole["hits"]) == 4
     for offset, hit in enumerate(whole["hits"]):
-        page = search(folder, "brew tea", "-n", 1, "--offset", offset)
+        page = search(folder, "oolong again", "-n", 1, "--offset", offset)
         assert (page["hits"], page["total"], page["facets"]) == ([hit], 4, whole["facets"])
-        above = search(folder, "brew tea", "--min-score", hit["score"])
+        above = search(folder, "oolong again", "--min-score", hit["score"])
         assert (above["hits"], above["total"]) == (whole["hits"][: offset + 1], offset + 1)
 
 
 def test_like_uses_the_vectors(folder):
-    assert {1, 4} <= set(numbers(folder, "--like", URLS[0])) <= {1, 4, 5}
+    assert sorted(numbers(folder, "--like", URLS[0])) == [1, 4]
     assert 4 not in numbers(folder, "--like", URLS[0], "--no-meaning")
 
 
@@ -175,7 +175,7 @@ def test_shards_and_peers_answer_as_one_machine_and_a_grown_index_as_a_new_one(t
     load(sharded, {1: PAGES[1], 3: PAGES[3]})
     sharded.run("index")
     with serving_shards(sorted((sharded.path / "shards").glob("[0-9]"))) as urls:
-        for query in ["brew tea"], ["holiday", "--passages", 2], ["汽车 latte"], ["--like", URLS[0]]:
+        for query in ["oolong again"], ["holiday", "--passages", 2], ["汽车 latte"], ["--like", URLS[0]]:
             expected = search(alone, *query)
             assert expected["hits"]
             assert_same_results(search(sharded, *query), expected)

@@ -124,7 +124,7 @@ def test_peers_hide_and_reveal_the_same_pages(tmp_path, monkeypatch):
     folder = either_folder(tmp_path, monkeypatch, True, PATIENT, RULES)
     load_copies(folder)
     with serving_shards(sorted((folder.path / "shards").glob("[0-9]"))) as peers:
-        for query, url in (["policy", "--groups", ""], COPIES[1]), (["policy category:c2"], COPIES[2]):
+        for query, url in (["policy -category:c2", "--groups", ""], COPIES[1]), (["policy category:c2"], COPIES[2]):
             found = json.loads(folder.run("search", "--json", *query, "--peers", ",".join(peers)).out)
             assert [hit["url"] for hit in found["hits"]] == [url]
             assert_same_results(found, json.loads(folder.run("search", "--json", *query).out))
