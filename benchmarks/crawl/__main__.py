@@ -77,9 +77,8 @@ def main() -> None:
         if options.measure == "speed":
             ours, peer = crawl("searchbot", scratch, *seeds), measure("benchmarks.crawl.peer", *seeds)
             print(f"CrawlSpider with trafilatura: {int(peer.output):,} pages; {peer}")
-            print(
-                f"searchbot is {peer.seconds / ours.seconds:.2f} times as fast, on {peer.cpu / ours.cpu:.2f} times less CPU"
-            )
+            speed, saving = peer.seconds / ours.seconds, peer.cpu / ours.cpu
+            print(f"searchbot is {speed:.2f} times as fast, on {saving:.2f} times less CPU")
         elif options.measure == "sites":
             for number, (site, seed) in enumerate(zip(options.sites, seeds, strict=True)):
                 crawl(Path(site.partition(":")[0]).name, scratch / str(number), seed)

@@ -32,8 +32,12 @@ def test_status_counts_scans_and_reprocess_reads_them_once_it_can(tmp_path, monk
 def test_telemetry_is_off_before_onnxruntime_loads():
     program = """
 import os, sys
-sys.addaudithook(lambda event, details: event == "import" and details[0] == "onnxruntime" and report())
-report = lambda: (print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True), os._exit(0))
+class Finder:
+    def find_spec(name, path, target=None):
+        if name == "onnxruntime":
+            print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+            os._exit(0)
+sys.meta_path.insert(0, Finder)
 from tests.documents import read, scan
 read(scan("Words"))
 """
