@@ -9,10 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+
+from indexer import Hit, Searcher
 
 Run = dict[str, dict[str, float]]  # for each query, each hit's score
 
@@ -88,14 +90,26 @@ class Collection:
             searchbot("import", corpus, "--no-dedup", "--data", self.data)  # lookalikes are judged one by one
         searchbot("index", "--data", self.data)
 
-    def run(self, model: str = "web", without: str | None = None) -> Run:
+    def run(self, model: str = "web", without: str | None = None, meaning: bool = False) -> Run:
         (self.data / "searchbot.toml").write_text(f"[ranking]\n{without} = 0\n" if without else "")
         flags = "--batch", self.folder / "queries.jsonl", "--model", model, "--syntax", self.syntax
         run: Run = defaultdict(dict)
-        for line in searchbot("search", *flags, "--data", self.data).splitlines():
+        for line in searchbot(
+            "search", *flags, "--meaning" if meaning else "--no-meaning", "--data", self.data
+        ).splitlines():
             query, _, url, _, score, _ = line.split()
             run[query][_name(url)] = float(score)
         return run
+
+    def hits(self, query: str, meaning: bool) -> list[tuple[str, Hit]]:
+        """As a visitor gets them, each with its name."""
+        results = self._searcher.search(query, syntax="auto", meaning=meaning)
+        return [(_name(hit.url), hit) for hit in results.hits]
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        (self.data / "searchbot.toml").unlink(missing_ok=True)
+        return Searcher(self.data)
 
     def _corpus(self) -> list[dict[str, Any]]:
         return _records((self.folder / "corpus.jsonl").read_text("utf-8"))

@@ -5,35 +5,44 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.relevance.judged import Collection
 
 
-def question_sets(path: Path, collections: Sequence[Collection], work: Path) -> Iterator[Collection]:
-    """One judged set for each site and language of asking, written in BEIR's layout. Answers count by page."""
-    groups = defaultdict(list)
+class QuestionSet(NamedTuple):
+    collection: Collection  # in which answers count by page
+    answers: dict[str, list[str]]  # of each question, with their fragments
+
+
+def question_sets(path: Path, collections: Sequence[Collection], work: Path) -> Iterator[QuestionSet]:
+    """One for each site and language of asking, written in BEIR's layout. Sites that were not given are left out."""
+    groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
     for line in path.read_text("utf-8").splitlines():
-        site, text, answers = line.split("\t")
-        pages = {answer.partition("#")[0] for answer in answers.split()}
-        groups[site, "zh" if re.search("[一-鿿]", text) else "en"].append((text, pages))
+        site, text, *answers = line.split("\t")
+        groups[site, "zh" if re.search("[一-鿿]", text) else "en"][text] = " ".join(answers).split()
     for (site, language), questions in groups.items():
-        collection, prefix = _set_of(site, collections)
-        folder = work / "questions" / f"{site}, asked in {language}"
-        folder.mkdir(parents=True, exist_ok=True)
-        queries = [json.dumps({"_id": f"q{number}", "text": text}) + "\n" for number, (text, _) in enumerate(questions)]
-        (folder / "queries.jsonl").write_text("".join(queries))
-        rows = [
-            f"q{number}\t{page.removeprefix(prefix)}\t1\n"
-            for number, (_, pages) in enumerate(questions)
-            for page in sorted(pages)
-        ]
-        (folder / "qrels.tsv").write_text("".join(["query-id\tcorpus-id\tscore\n", *rows]))
-        yield Collection(folder, collection.site, collection.data, "auto")
+        for collection, prefix in _sets_of(site, collections):
+            folder = work / "questions" / path.stem / f"{site}, asked in {language}"
+            named = {text: [each.removeprefix(prefix) for each in paths] for text, paths in questions.items()}
+            _write(folder, named)
+            yield QuestionSet(Collection(folder, collection.site, collection.data, "auto"), named)
 
 
-def _set_of(site: str, collections: Sequence[Collection]) -> tuple[Collection, str]:
-    """The set made of the folder of that name, or of a folder in it, with the path that leads there."""
+def _write(folder: Path, questions: dict[str, list[str]]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    queries = [json.dumps({"_id": f"q{number}", "text": text}) + "\n" for number, text in enumerate(questions)]
+    (folder / "queries.jsonl").write_text("".join(queries))
+    rows = [
+        f"q{number}\t{page}\t1\n"
+        for number, answers in enumerate(questions.values())
+        for page in sorted({answer.partition("#")[0] for answer in answers})
+    ]
+    (folder / "qrels.tsv").write_text("".join(["query-id\tcorpus-id\tscore\n", *rows]))
+
+
+def _sets_of(site: str, collections: Sequence[Collection]) -> Iterator[tuple[Collection, str]]:
+    """Those made of the folder of that name, or of a folder in it, with the path that leads there."""
     for collection in collections:
         if collection.site and site in (parts := collection.site.parts):
-            return collection, "".join(f"{part}/" for part in parts[parts.index(site) + 1 :])
-    raise SystemExit(f"There are questions about {site}. Give a set as FOLDER=SITE, where SITE is or is in {site}.")
+            yield collection, "".join(f"{part}/" for part in parts[parts.index(site) + 1 :])

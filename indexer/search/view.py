@@ -13,7 +13,7 @@ import numpy as np
 
 from indexer.access import Restriction, rule_of
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.urls import page_id
+from indexer.analysis.urls import host_of, page_id
 from indexer.arrayfile import Array
 from indexer.index.manifest import Manifest
 from indexer.index.segment import Segment
@@ -78,18 +78,18 @@ class View:
         return visible
 
     def _stand_ins(self, allowed: Sequence[SegmentCache]) -> list[Array]:
-        """For each original that is hidden, the one of its copies with the shortest URL."""
+        """For each original that is hidden, its copy with the shortest URL on each host, which one shard holds."""
         masks = [np.zeros(cache.segment.size, bool) for cache in allowed]
         if not (restriction := self._restriction):
             return masks
-        chosen: dict[str, tuple[int, int, int, int]] = {}
+        chosen: dict[tuple[str, str], tuple[int, int, int, int]] = {}
         for number, cache in enumerate(allowed):
             originals = cache.segment_reader.original_urls()
             for doc in np.flatnonzero(cache.segment_reader.live).tolist():
                 if (*restriction.hidden, False)[rule_of(restriction.prefixes, originals[doc])]:
                     url = cache.segment.stored.url(doc)
-                    copy = len(url), page_id(url), number, doc
-                    chosen[originals[doc]] = min(copy, chosen.get(originals[doc], copy))
+                    key, copy = (originals[doc], host_of(url)), (len(url), page_id(url), number, doc)
+                    chosen[key] = min(copy, chosen.get(key, copy))
         for _, _, number, doc in chosen.values():
             masks[number][doc] = True
         return masks

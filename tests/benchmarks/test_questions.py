@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import pytest
-
 from benchmarks.relevance.judged import Collection
 from benchmarks.relevance.questions import question_sets
 
@@ -11,11 +9,11 @@ def test_questions_are_grouped_by_site_and_language_and_judged_by_page(tmp_path)
     path = tmp_path / "questions.tsv"
     path.write_text("\n".join(lines), "utf-8")
     sites = [Collection(tmp_path, Path("sites", name), tmp_path / name) for name in ("tea", "pots/zh")]
-    sets = list(question_sets(path, sites, tmp_path))
+    sets, answers = zip(*question_sets(path, sites, tmp_path), strict=True)
     assert [(each.data, each.syntax, each.queries(), each.judgements()) for each in sets] == [
         (sites[0].data, "auto", {"q0": "how hot"}, {"q0": {"a.html": 1, "b.html": 1}}),
         (sites[0].data, "auto", {"q0": "水温 80"}, {"q0": {"a.html": 1}}),
         (sites[1].data, "auto", {"q0": "茶壶"}, {"q0": {"c.html": 1}}),
     ]
-    with pytest.raises(SystemExit, match="questions about pots"):
-        list(question_sets(path, sites[:1], tmp_path))
+    assert answers[0] == {"how hot": ["a.html#one", "a.html#two", "b.html"]}
+    assert len(list(question_sets(path, sites[:1], tmp_path))) == 2

@@ -12,7 +12,7 @@ from indexer.store.page import Link, Page
 from tests.clusters import HOSTS, PATIENT, assert_same_results, either_folder, put_records, serving_shards
 from tests.documents import prose
 
-WIKI, NEWS, BLOG = (f"http://{HOSTS[number]}" for number in range(3))
+WIKI, NEWS = (f"http://{HOSTS[number]}" for number in range(2))
 RULES = f"""[access]
 rules = [{{ prefixes = ["{WIKI}/hr/"], groups = ["hr"] }}, {{ prefixes = ["{WIKI}/hr/pay/"], groups = ["payroll"] }}]"""
 PUBLIC_PAGES = [
@@ -90,7 +90,7 @@ def test_a_public_page_is_not_found_by_restricted_link_text(folder):
     assert urls(folder, "burnout", ["hr"]) == [f"{WIKI}/hr/leave"]
 
 
-COPIES = [f"{WIKI}/hr/a", f"{NEWS}/a/longer/one", f"{BLOG}/the/longest/of/them/all"]
+COPIES = [f"{WIKI}/hr/a", f"{NEWS}/a/longer/one", f"{NEWS}/the/longest/of/them/all"]
 
 
 def load_copies(folder):
@@ -124,7 +124,7 @@ def test_peers_hide_and_reveal_the_same_pages(tmp_path, monkeypatch):
     folder = either_folder(tmp_path, monkeypatch, True, PATIENT, RULES)
     load_copies(folder)
     with serving_shards(sorted((folder.path / "shards").glob("[0-9]"))) as peers:
-        for query, url in (["policy -category:c2", "--groups", ""], COPIES[1]), (["policy category:c2"], COPIES[2]):
+        for query, url in (["policy", "--groups", ""], COPIES[1]), (["policy category:c2"], COPIES[2]):
             found = json.loads(folder.run("search", "--json", *query, "--peers", ",".join(peers)).out)
             assert [hit["url"] for hit in found["hits"]] == [url]
             assert_same_results(found, json.loads(folder.run("search", "--json", *query).out))
