@@ -19,9 +19,9 @@ def _read(path: Path) -> tuple[bytes, dict[str, int]]:
     """A page's text, and the offset in it of each id and anchor."""
     text, offsets = bytearray(), {"": 0}
     root = lxml.html.document_fromstring(path.read_bytes(), lxml.html.HTMLParser(encoding="utf-8"))
-    for event, element in lxml.etree.iterwalk(root.body, events=("start", "end")):
+    for event, element in lxml.etree.iterwalk(root if root.body is None else root.body, events=("start", "end")):
         if event == "start":
-            for name in filter(None, (element.get("id"), element.tag == "a" and element.get("name"))):
+            for name in filter(None, (element.get("id"), element.get("name") if element.tag == "a" else None)):
                 offsets.setdefault(name, len(text))
         piece = element.tail if event == "end" else None if element.tag in ("script", "style") else element.text
         text += " ".join(f"x{piece or ''}x".split())[1:-1].encode()

@@ -9,8 +9,8 @@ SIGNATURES = {
     "__init__": "folder='data', *, compiled=True",
     "search": "query='', limit=10, offset=0, *, model='web', match='any', prefer=(), like=(), min_score=None, "
     "explain=False, literal=False, site='', category='', syntax='strict', sort='relevance', "
-    "lang='', filetype='', after='', before=''",
-    "top": "query, limit=10, *, model='web', match='any', literal=False, syntax='strict'",
+    "lang='', filetype='', after='', before='', passages=0, meaning=True, fields=None, groups=None",
+    "top": "query, limit=10, *, model='web', match='any', literal=False, syntax='strict', meaning=True, groups=None",
     "complete": "prefix, limit=8",
     "page": "url",
     "most_linked": "limit=10",
@@ -21,10 +21,13 @@ SIGNATURES = {
 FIELDS = {
     "Results": "query total total_full incomplete took_ms suggestion facets hits notices",
     "Hit": "url title snippet highlights score pagerank missing category date title_highlights explanation "
-    "pinned filetype",
+    "pinned filetype section more_sections passages matched_by noarchive",
+    "SectionLink": "title url",
+    "Passage": "title url text",
+    "PageSection": "title url start level",
     "Notice": "code message values query syntax",
-    "Facets": "category site lang filetype",
-    "StoredPage": "url title text category date",
+    "Facets": "category site lang filetype fields",
+    "StoredPage": "url title text category date sections noarchive",
 }
 ERRORS = ["ConfigError", "DamagedIndexError", "FormatError", "NoIndexError", "QueryError", "UsageError"]
 

@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 import zstandard
 
+from indexer.store.page import Page, Section
 from tests.corpus import index, postings_of, random_page
 
 
 def arrays_in(path, size, crc):
     data = path.read_bytes()
-    assert (data[:16], len(data)) == (b"SEARCHBT\1" + bytes(7), size)
+    assert (data[:16], len(data)) == (b"SEARCHBT\2" + bytes(7), size)
     length, own_crc = struct.unpack("<II", data[-8:])
     directory = json.loads(data[-8 - length : -8])
     end = directory["end"]
@@ -85,26 +86,37 @@ def list_at(postings, positions, size, placed):
         assert not long or page == skips[start // 128][0]
 
 
+def outline_in(data):
+    """(position, heading's end, offset, level and title, fragment)"""
+    count = int.from_bytes(data[:4], "little")
+    numbers = struct.iter_unpack("<3I", data[4 : 4 + 12 * count])
+    labels = iter(zstandard.decompress(data[4 + 12 * count :]).decode().split("\0") if data else ())
+    return [(*each, next(labels), next(labels)) for each in numbers]
+
+
 def test_the_files_are_as_documented(tmp_path):
     random = Random(1)
     pages = [random_page(random, number, 300) for number in [*range(300), 5, 6]]
+    sections = Section(0, "Tides", ""), Section(12, "潮汐", "chao", 2)
+    pages[0] = Page(pages[0].url, text="Tides\nRise.\n潮汐\nFall.", sections=sections)
     index(tmp_path, pages[:300])
     index(tmp_path, pages[300:])
     text, crc = (tmp_path / "index" / "manifest").read_bytes().splitlines()
-    assert text.startswith(b'{"format": 1,')
+    assert text.startswith(b'{"format": 2,')
     assert zlib.crc32(text) == int(crc, 16)
     manifest = json.loads(text)
     files = {name: arrays_in(tmp_path / "index" / name, *checksum) for name, checksum in manifest["files"].items()}
-    found, stored, rank = defaultdict(dict), {}, 0
+    found, stored, outlines, rank = defaultdict(dict), {}, {}, 0
     for segment in manifest["segments"]:
         columns, texts, state = files[f"{segment}.pages"], files[f"{segment}.text"], files[manifest["state"]]
         parts = [texts["records"][start:end].tobytes() for start, end in pairwise([0, *texts["ends"]])]
         deleted = int.from_bytes(state[f"{segment}.deleted"].tobytes(), "little")
-        urls = {page: parts[3 * page].decode() for page in range(columns["size"]) if not deleted >> page & 1}
+        urls = {page: parts[4 * page].decode() for page in range(columns["size"]) if not deleted >> page & 1}
         for page, url in urls.items():
             assert columns["id"][page] == int.from_bytes(md5(url.encode()).digest()[:8], "big", signed=True)
             category = columns["labels"]["category"][columns["category"][page % len(columns["category"])]]
-            stored[url] = zstandard.decompress(parts[3 * page + 2]).decode(), category
+            stored[url] = zstandard.decompress(parts[4 * page + 2]).decode(), category
+            outlines[url] = outline_in(parts[4 * page + 3])
             rank += state[f"{segment}.pagerank"][page]
         postings, positions = (Bits(files[f"{segment}.{kind}"]["words"]) for kind in ("postings", "positions"))
         for key, size, postings.at, positions.at in keys_in(files[f"{segment}.lexicon"]):
@@ -112,6 +124,8 @@ def test_the_files_are_as_documented(tmp_path):
                 if page in urls:
                     found[key][urls[page]] = value
     assert stored == {page.url: (page.searched_text, page.category or "") for page in pages}
+    assert outlines.pop(pages[0].url) == [(0, 1, 2, "1Tides", ""), (2, 4, 14, "2潮汐", "chao")]
+    assert not any(outlines.values())
     assert found == postings_of(tmp_path)
     assert len(found[b"Athe"]) > 128
     assert rank == pytest.approx(1)

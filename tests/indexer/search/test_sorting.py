@@ -14,7 +14,8 @@ def searcher(searcher_of, seed):
         ["tea", "tea milk", "tea tea milk", "milk and tea", "rum"],
         ["2024-01-31", "2024-02-01", "1999-12-31", None],
     )
-    return searcher_of(*(Page(f"p{n}", text=texts[n % 5], date=random.choice(dates)) for n in range(40)))
+    pages = (Page(f"p{n}", text=texts[n % 5], date=random.choice(dates)) for n in range(40))
+    return searcher_of(*pages, config="[ranking]\npassage = 0")  # as hits that are sorted by date are not rescored
 
 
 def newest_first(hits):

@@ -57,7 +57,7 @@ def test_a_second_indexer_exits_75(folder, run):
 @pytest.mark.parametrize("command", [["index"], ["index", "--rebuild"], ["check"], ["search", "page"]], ids=" ".join)
 def test_an_index_of_a_newer_format_is_refused_untouched(folder, run, monkeypatch, command):
     with monkeypatch.context() as patch:
-        patch.setattr(manifest, "FORMAT", 2)
+        patch.setattr(manifest, "FORMAT", manifest.FORMAT + 1)
         manifest.commit(folder / "index", manifest.read_manifest(folder / "index"))
     (folder / "index" / "000002-00000000.postings").touch()
     put(folder, [Page("http://a.example/2", text="another")])
