@@ -78,6 +78,10 @@ class StoredFields:
         self._arrays = StoredArrays(file.unverified("records"), file.unverified("ends"), self._parts)
         self._records, self._ends = self._arrays.records.data, self._arrays.ends.data
 
+    @property
+    def has_outlines(self) -> bool:
+        return self._parts > OUTLINE
+
     def url(self, doc: int) -> str:
         return str(self._part(doc, URL), "utf-8")
 

@@ -4,9 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from indexer.analysis.urls import page_ids
+from indexer.errors import DamagedIndexError, NoIndexError
+from indexer.index.snapshot import open_snapshot
 from searchbot.collection.base import Collection
 from searchbot.collection.shard import Shard
 from searchbot.frontier.runs import RunRecord, Sample
+from searchbot.reports.phrases import phrase
 from searchbot.reports.status import Cause, Status, read_status
 
 _COUNTS = ("pages", "duplicates", "removed", "queued", "failed", "indexed", "segments", "index_bytes", "unindexed")
@@ -16,7 +20,22 @@ _OUTCOMES = ("running", "interrupted", "failed", "stopped", "finished")  # a run
 
 def collection_status(collection: Collection) -> Status:
     each = collection.each(_shard_status)
-    return each[0] if len(each) == 1 else _merged(each)
+    status = each[0] if len(each) == 1 else _merged(each)
+    if not (collection.config.pins and status.indexed):
+        return status
+    missing = sorted(set.intersection(*collection.each(_missing_pins)))
+    return replace(status, advice=status.advice + [phrase("messages", "missing_pin", url=url) for url in missing])
+
+
+def _missing_pins(shard: Shard) -> set[str]:
+    urls = {pin.url.strip() for pin in shard.config.pins}
+    try:
+        snapshot = open_snapshot(shard.folder)
+    except DamagedIndexError:  # which the status tells of already
+        return set()
+    except NoIndexError:
+        return urls
+    return {url for url in urls if all(snapshot.find(each) is None for each in page_ids(url))}
 
 
 def _shard_status(shard: Shard) -> Status:

@@ -81,13 +81,16 @@ class Status:
 
 def read_status(folder: Path, words: Words) -> Status:
     """One consistent view, which blocks no writer. An index that was copied without its store has a status too."""
-    index, advice = None, []
+    index, advice, has_store = None, [], (folder / FILE_NAME).exists()
     try:
         if index := summarize(folder):
-            open_snapshot(folder)  # as a search would: this checks each file's size and footer, not every byte
+            # As a search would: this checks each file's size and footer, not every byte.
+            readers = open_snapshot(folder).readers
+            if not has_store and not all(each.segment.stored.has_outlines for each in readers):
+                advice = [phrase("messages", "no_outlines")]
     except DamagedIndexError as error:
         advice = [str(error)]
-    if index and not (folder / FILE_NAME).exists():
+    if index and not has_store:
         size = (index.pages, index.segments, index.index_bytes)
         status = Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
         return _with_embeddings(status, index)
@@ -115,6 +118,8 @@ def _read(
         advice.append(phrase("messages", "reprocess"))
     elif unindexed and not advice:
         advice.append(phrase("messages", "behind"))
+    if store.count_without_outline():
+        advice.append(phrase("messages", "no_outlines"))
     scans = {key: store.count_unread("pdf", reason) for key, reason in _SCANS.items()}
     advice += [phrase("messages", key) for key, count in scans.items() if count]
     states: Counter[str] = Counter()

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from indexer import Searcher
+from indexer.index.snapshot import open_snapshot
 from indexer.store.database import connect
 from indexer.store.store import PageStore
 from tests.crawls import Folder
 from tests.indexer.store.test_readonly import read_only, run
 
+EXPORT = sys.executable, "-m", "searchbot", "export", "--format"
 # Dies as the statement with these words begins.
 KILLED = """
 import os, pathlib, sqlite3, sys
@@ -65,6 +68,58 @@ def test_a_store_that_may_not_be_written_is_read_as_it_is(folder):
     assert folder.sql("PRAGMA user_version") == [(1,)]
     assert exported == folder.run("export").out
     assert status["pages"] == len(exported.splitlines()) == 20
+
+
+def sectioned(folder):
+    """For each page, whether it has sections, by both ways of evaluating a query."""
+    found = []
+    for compiled in False, True:
+        with Searcher(folder.path, compiled=compiled) as searcher:
+            results = searcher.search("tea 茶 pekoe", 50, passages=2)
+            assert all(hit.snippet and hit.passages for hit in results.hits)
+            assert all(searcher.page(hit.url).sections for hit in results.hits if hit.section)
+            found.append({hit.url: bool(searcher.page(hit.url).sections) for hit in results.hits})
+    assert found[0] == found[1]
+    return found[0]
+
+
+def advises_reprocess(folder):
+    return any("no section" in line and "reprocess" in line for line in folder.status()["advice"])
+
+
+def test_an_index_copied_without_its_store_answers_with_no_sections(folder, tmp_path):
+    copy = Folder(tmp_path / "copy")
+    shutil.copytree(folder.path / "index", copy.path / "index")
+    assert set(sectioned(copy).values()) == {False}
+    assert advises_reprocess(copy)
+
+
+@pytest.mark.parametrize("flags", [(), ("--merge",)])
+def test_old_and_new_segments_answer_together_until_reprocess_adds_the_rest(folder, tmp_path, flags):
+    url, text = "https://example.com/white", "# White\n\nWithered.\n\n## Grades\n\nFlowery pekoe is the finest."
+    (tmp_path / "new.jsonl").write_text(json.dumps({"url": url, "title": "White", "text": text}))
+    folder.run("import", tmp_path / "new.jsonl")
+    folder.run("index", *flags)
+    formats = {each.segment.stored.has_outlines for each in open_snapshot(folder.path).readers}
+    assert formats == ({True} if flags else {False, True})
+    assert [each for each, has in sectioned(folder).items() if has] == [url]
+    assert json.loads(folder.run("search", "flowery pekoe", "--json").out)["hits"][0]["section"]["title"] == "Grades"
+    assert advises_reprocess(folder)
+    for command in "reprocess", "index", "check":
+        folder.run(command)
+    assert all(sectioned(folder).values())
+    assert not advises_reprocess(folder)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "warc"])
+def test_export_and_import_keep_the_outlines(folder, tmp_path, kind):
+    folder.run("reprocess")
+    (tmp_path / f"pages.{kind}").write_bytes(subprocess.check_output([*EXPORT, kind, "--data", folder.path]))
+    copy = Folder(tmp_path / "copy")
+    copy.run("import", tmp_path / f"pages.{kind}")
+    before, after = ({path: page["sections"] for path, page in each.exported().items()} for each in (folder, copy))
+    assert before == after
+    assert all(after.values())
 
 
 def test_reprocess_adds_the_outlines(folder):

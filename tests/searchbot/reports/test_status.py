@@ -6,6 +6,7 @@ import pytest
 
 from indexer.errors import SearchbotError
 from indexer.store.database import writer_lock
+from indexer.store.page import Page
 from searchbot.cli.status import folder_status
 from searchbot.frontier.runs import RunLog
 from searchbot.frontier.schema import create_store
@@ -106,3 +107,12 @@ def test_only_the_run_itself_counts_as_alive_and_asking_takes_no_lock(tmp_path, 
         log.close()  # the writer's lock stays held, as by an import
         assert folder_status(tmp_path).runs[0].outcome == "interrupted"
         monkeypatch.undo()
+
+
+def test_a_pin_of_a_page_that_is_not_indexed_is_reported(tmp_path):
+    pins = "https://A.example/vpn?utm_source=x", "https://a.example/vnp"
+    folder = Folder(tmp_path)
+    index(folder.path, [Page("https://a.example/vpn", text="Remote access")])
+    (folder.path / "searchbot.toml").write_text("".join(f'[[pins]]\nqueries = ["a"]\nurl = "{url}"\n' for url in pins))
+    [advice] = folder.status()["advice"]
+    assert advice.startswith(f"The pinned page {pins[1]} is not in the index.")
