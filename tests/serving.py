@@ -1,6 +1,10 @@
 """The search server on loopback, and pages for it to serve."""
 
+import re
+import subprocess
+import sys
 import threading
+import time
 from contextlib import closing, contextmanager
 from functools import partial
 from string import Formatter
@@ -8,13 +12,15 @@ from urllib.parse import quote
 
 import httpx
 import lxml.html
+from prometheus_client.parser import text_string_to_metric_families
 
 from indexer import Searcher
 from indexer.config import Words
 from indexer.store.page import Link, Page, Section
 from searchbot.config.serve import Serve
+from searchbot.reports.query_log import QueryLog
 from searchbot.reports.status import read_status
-from searchbot.web.app import create_app
+from searchbot.web.app import open_app
 from searchbot.web.server import address_of, http_server, listen
 from searchbot.web.service import SearchService
 
@@ -96,16 +102,31 @@ MANUAL = outlined(
 def serving(folder, open_searcher=None, routes=(), **settings):
     """Gives an httpx client of the server. Its searcher runs interpreted, which spares the tests a compilation."""
     service = SearchService(open_searcher or partial(Searcher, folder, compiled=False))
-    server = http_server(create_app(service, partial(read_status, folder, Words()), Serve(**settings), routes))
-    with listen("127.0.0.1", 0) as listener, closing(service):
+    opening = open_app(folder, service, partial(read_status, folder, Words()), Serve(**settings), routes)
+    with listen("127.0.0.1", 0) as listener, closing(service), opening as app:
+        server = http_server(app)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
             with httpx.Client(base_url=address_of(listener), trust_env=False, timeout=120) as client:
+                client.routes = app.routes
                 yield client
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def running(*arguments, **options):
+    """Gives the process, and a client of the address that it announces."""
+    command = [sys.executable, "-m", "searchbot", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            address = next(found[1] for line in process.stderr if (found := re.search(r"serving at (\S+)", line)))
+            with httpx.Client(base_url=address, trust_env=False, timeout=300) as client:
+                yield process, client
+        finally:
+            process.kill()
 
 
 def parsed(response):
@@ -126,3 +147,21 @@ def blanks(wording):
 
 def href(response, selector):
     return parsed(response).cssselect(selector)[0].get("href")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def logged(folder):
+    """{query: (searches, hits, clicks)}."""
+    return {each.query: (each.count, each.hits, each.clicks) for each in QueryLog(folder, 90).report(100).top}
+
+
+def metrics(client, **options):
+    """{the name and the labels' values, with spaces between: the value}."""
+    families = text_string_to_metric_families(client.get("/metrics", **options).raise_for_status().text)
+    return {" ".join([each.name, *each.labels.values()]): each.value for family in families for each in family.samples}

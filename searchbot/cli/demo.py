@@ -61,5 +61,7 @@ def command(run: Invocation, serve: bool | None, port: int, meaning: bool) -> in
         console.note("For a site of your own: `searchbot crawl URL`, `searchbot index`, `searchbot serve`.")
         if serve or (serve is None and sys.stdin.isatty() and sys.stdout.isatty()):
             listener = server.listen("127.0.0.1", port)
-            server.serve(listener, open_searcher, partial(folder_status, folder), collection.config.serve, console)
+            server.serve(
+                listener, folder, open_searcher, partial(folder_status, folder), collection.config.serve, console
+            )
     return 0

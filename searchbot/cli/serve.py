@@ -17,6 +17,7 @@ from searchbot.cli.status import folder_status
 @click.option("--public-url", metavar="URL", help="Where visitors find the page, when a proxy is in front.")
 @click.option("--cors", "cors_origins", multiple=True, metavar="ORIGIN", help="Let its pages use the API. Repeatable.")
 @click.option("--status-page/--no-status-page", default=None, help="[default: for this machine's visitors only]")
+@click.option("--workers", type=int, metavar="N", help="Processes on the one port.  [default: 1]")
 @click.option("--peers", metavar="URL,URL", help="Search these shard servers, in place of the data folder.")
 def command(run: Invocation, host: str, port: int, peers: str | None, **flags: Any) -> None:
     """Serve the search page and the JSON API.
@@ -35,5 +36,5 @@ def command(run: Invocation, host: str, port: int, peers: str | None, **flags: A
     status = partial(folder_status, run.folder)
     searcher = partial(open_searcher, run.folder, run.config, peers, run.console.error)
     with listen(host, port) as listener:
-        routes = shard_routes(run.folder, settings.public_url, is_loopback(listener.getsockname()[0]))
-        serve(listener, searcher, status, settings, run.console, routes)
+        routes = partial(shard_routes, run.folder, settings.public_url, is_loopback(listener.getsockname()[0]))
+        serve(listener, run.folder, searcher, status, settings, run.console, routes)

@@ -2,8 +2,17 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 _ORIGIN = r"https?://(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(?::\d+)?"
+LOGO_TYPES = {
+    ".svg": "image/svg+xml",
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+}
 
 
 @dataclass(frozen=True)
@@ -13,10 +22,23 @@ class Serve:
     cors_origins: tuple[str, ...] = ()
     status_page: bool | None = None  # None: only for visitors on this machine
     peer_deadline: float = 2.0  # seconds that a peer has for each step of a query
+    workers: int = 1
+    query_log: bool = False
+    query_log_days: int = 90
+    logo: Path | None = None
+    accent: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.peer_deadline <= 3600:
             raise ValueError("peer_deadline must be above 0 and at most 3600")
+        if not 1 <= self.workers <= 256:
+            raise ValueError("workers must be from 1 to 256")
+        if not 1 <= self.query_log_days <= 3650:
+            raise ValueError("query_log_days must be from 1 to 3650")
+        if self.logo and self.logo.suffix.lower() not in LOGO_TYPES:
+            raise ValueError(f"logo must be a file whose name ends in one of {', '.join(LOGO_TYPES)}")
+        if self.accent is not None and not re.fullmatch("#(?:[0-9A-Fa-f]{3}){1,2}", self.accent):
+            raise ValueError('accent must be a colour written like "#b3261e"')
         if not self.title.strip():
             raise ValueError("title must not be empty")
         if self.public_url is not None and not re.fullmatch(rf"{_ORIGIN}(?:/[!$%(-;=@-z~]*)?", self.public_url):

@@ -67,6 +67,12 @@ def last_good_run(db: sqlite3.Connection) -> float | None:
     return db.execute(f"SELECT max(updated) FROM runs WHERE outcome IN {GOOD}").fetchone()[0] or None
 
 
+def last_outcome(db: sqlite3.Connection) -> str | None:
+    """Of the last run that came to an end by itself."""
+    query = "SELECT outcome FROM runs WHERE outcome NOT IN ('running', 'interrupted') ORDER BY id DESC LIMIT 1"
+    return next((outcome for (outcome,) in db.execute(query)), None)
+
+
 def number_runs_after(db: sqlite3.Connection, run: int) -> None:
     db.execute("DELETE FROM sqlite_sequence WHERE name = 'runs'")
     db.execute("INSERT INTO sqlite_sequence VALUES ('runs', ?)", (run,))

@@ -37,6 +37,10 @@ def write_faults(db: sqlite3.Connection, faults: Mapping[str, str], others: Sequ
     db.execute("DELETE FROM faults WHERE message = '' OR seed NOT IN (SELECT url FROM seeds)")
 
 
+def has_seeds(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM seeds LIMIT 1").fetchone() is not None
+
+
 def read_faults(db: sqlite3.Connection) -> list[str]:
     rows = db.execute("SELECT message FROM faults JOIN seeds ON url = seed")
     return sorted({line for (message,) in rows for line in message.splitlines()})

@@ -21,9 +21,9 @@ LARGEST_REQUEST = 8 << 20
 _LARGEST_VOCABULARY = 512 << 20  # the cosine model sends every word of the collection
 
 
-def shard_routes(folder: Path, public_url: str | None, on_loopback: bool) -> list[Route]:
-    """The routes by which other servers search this folder."""
-    token, shards, on_disk = protocol.shared_token(), LocalShards(folder), shards_in(folder)
+def shard_routes(folder: Path, public_url: str | None, on_loopback: bool, shared: Path | None = None) -> list[Route]:
+    """The routes by which other servers search this folder. `shared` is a folder that all its workers have."""
+    token, shards, on_disk = protocol.shared_token(), LocalShards(folder, shared=shared), shards_in(folder)
     is_part = any(shard.count > len(on_disk) for shard in on_disk.values())
     if is_part and not token and not on_loopback:
         remedy = f"Set {protocol.TOKEN} alike on every machine"

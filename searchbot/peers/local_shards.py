@@ -1,5 +1,6 @@
 """The shards that one server answers for."""
 
+import json
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,10 +11,12 @@ from indexer.access import Restriction
 from indexer.errors import DamagedIndexError, NoIndexError, UsageError
 from indexer.index.generations import manifests, open_generation
 from indexer.search.multi_reader import IndexSearcher, MultiReader
+from indexer.search.plan import Plan
 from indexer.search.reader_manager import ReaderManager
 from indexer.search.searchable import MultiSearcher
 from indexer.search.warmup import warm_up_in_background
 from indexer.shards import ShardId, shards_in
+from searchbot.peers import protocol
 from searchbot.peers.protocol import ShardInfo
 
 _RELOAD_TIMEOUT = 0.25  # seconds. Opening verifies every new byte, and queries use the last generation meanwhile.
@@ -52,8 +55,9 @@ class _LocalShard:
 
 
 class LocalShards:
-    def __init__(self, folder: Path, *, compiled: bool = True) -> None:
+    def __init__(self, folder: Path, *, compiled: bool = True, shared: Path | None = None) -> None:
         self._folder, self._compiled = folder, compiled
+        self._vocabulary = shared and shared / "vocabulary"  # the cosine model's, for the workers that were not sent it
         self._shards: dict[int, _LocalShard] = {}
         self._on_disk: dict[Path, ShardId] | None = None
 
@@ -79,7 +83,21 @@ class LocalShards:
         readers = [self._shards[number].reader(generation) for number, generation in shards]
         if method == "analyzer":
             return readers[0].analyzer.file.data
-        searchers = [IndexSearcher(reader, restriction) for reader in readers]
-        for searcher in searchers:
-            searcher.reveal(revealed)
-        return getattr(MultiSearcher(searchers), method)(*arguments)
+        shard_searchers = [IndexSearcher(reader, restriction) for reader in readers]
+        for each in shard_searchers:
+            each.reveal(revealed)
+        searcher = MultiSearcher(shard_searchers)
+        if self._vocabulary and method == "set_vector_lengths":
+            draft = self._vocabulary.with_suffix(f".{threading.get_native_id()}")
+            draft.write_bytes(protocol.encode(arguments))
+            draft.replace(self._vocabulary)
+        elif self._vocabulary and arguments and _lacks_vector_lengths(searcher, arguments[0]):
+            sent = json.loads(self._vocabulary.read_bytes())
+            searcher.set_vector_lengths(*protocol.decode(sent, protocol.METHODS["set_vector_lengths"].arguments))
+        return getattr(searcher, method)(*arguments)
+
+
+def _lacks_vector_lengths(searcher: MultiSearcher, plan: object) -> bool:
+    return (
+        isinstance(plan, Plan) and plan.model == "cosine" and not searcher.has_vector_lengths(plan.statistics.version)
+    )

@@ -1,10 +1,11 @@
 """The status in words: every label, unit and table that the command and the page show."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from searchbot.reports.freshness import Freshness
 from searchbot.reports.phrases import phrase, translate
 from searchbot.reports.status import Cause, HostCounts, Status
 
@@ -19,7 +20,7 @@ _RUN_ERRORS = 5
 @dataclass(frozen=True)
 class Cell:
     text: str
-    kind: str = "text"  # or number, prose (which may wrap), site or url
+    kind: str = "text"  # or number, prose (which may wrap), site, url or query
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Section:
     heads: Sequence[str] = ()
     rows: Sequence[Sequence[Cell]] = ()
     notes: Sequence[str] = ()
+    example: str = ""  # lines for searchbot.toml
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,23 @@ def status_report(status: Status, top: Sequence["LinkedPage"], language: str = "
     ]
     advice = [translate(sentence, language) for sentence in status.advice]
     return StatusReport(advice, [section for section in sections if section.figures or section.rows])
+
+
+def index_report(
+    pages: int, sites: Mapping[str, int], freshness: Freshness, top: Sequence["LinkedPage"], language: str
+) -> StatusReport:
+    """What can be told without the page store."""
+    words = _SectionBuilder(language)
+    runs = {"last_index": freshness.last_index, "last_crawl": freshness.last_crawl}
+    ages = {key: words.age(last or None) for key, last in runs.items() if last is not None}
+    rows = [[Cell(site, "site"), *_numbers(count)] for site, count in sites.items()][:_HOSTS]
+    sections = [
+        Section("totals", "", words.figures(indexed=pages)),
+        Section("freshness", words.label("freshness"), words.figures(**ages)),
+        words.table("hosts", ("site", "indexed"), rows),
+        words.top_pages(top),
+    ]
+    return StatusReport([], [section for section in sections if section.figures or section.rows])
 
 
 def local_time(moment: float) -> str:

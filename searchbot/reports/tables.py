@@ -23,6 +23,7 @@ def status_lines(report: StatusReport) -> Iterator[str]:
             rows = [section.heads, *([cell.text for cell in row] for row in section.rows)]
             yield from _table(rows, [cell.kind == "number" for cell in section.rows[0]])
         yield from (f"  {note}" for note in section.notes)
+        yield from (f"    {line}".rstrip() for line in section.example.splitlines())
     yield from ("", *report.advice) if report.advice else ()
 
 

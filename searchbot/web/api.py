@@ -8,14 +8,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from indexer import NoIndexError, SearchbotError, StoredPage, UsageError
+from indexer import StoredPage, UsageError
 from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
-from searchbot.web.failures import Failure, failure_of
+from searchbot.web.failures import Failure
 from searchbot.web.openapi import description
 from searchbot.web.params import SearchParams
 from searchbot.web.proxy import home_of
 from searchbot.web.service import SearchService
+from searchbot.web.usage import Usage
 
 COMPLETIONS = 8
 
@@ -36,7 +37,8 @@ def stored_page(searcher: BaseSearcher, url: str) -> StoredPage | None:
 
 
 class Api:
-    def __init__(self, service: SearchService, settings: Serve) -> None:
+    def __init__(self, service: SearchService, usage: Usage, settings: Serve) -> None:
+        self._usage = usage
         self._service = service
         self._settings = settings
 
@@ -44,7 +46,9 @@ class Api:
         params = SearchParams.parse(request.query_params, syntax="strict")
         if params.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
-        return Json((await self._service.ask(params.run)).as_json())
+        results = await self._service.ask(params.run)
+        self._usage.searched(request, params, results)
+        return Json(results.as_json())
 
     async def page(self, request: Request) -> Response:
         if not (url := request.query_params.get("url")):
@@ -64,14 +68,3 @@ class Api:
         """In the form of OpenSearch Suggestions, which a browser's address bar reads."""
         typed = request.query_params.get("q", "")
         return Json([typed, await self._service.ask(lambda searcher: searcher.complete(typed, COMPLETIONS))])
-
-    async def health(self, request: Request) -> Response:
-        try:
-            health = await self._service.check()
-        except NoIndexError:
-            return Json({"status": "no index"})
-        except (SearchbotError, OSError) as error:
-            return Json({"status": "unavailable", "error": failure_of(error).message}, 503)
-        if health.fault:
-            return Json({"status": "degraded", "error": health.fault})
-        return Json({"status": "ok" if health.pages else "no index"})

@@ -1,6 +1,8 @@
 """The routes, and what stands around them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -13,26 +15,45 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from indexer import SearchbotError
 from searchbot.config.serve import Serve
+from searchbot.reports.query_log import QueryLog
 from searchbot.reports.status import Status
 from searchbot.web.api import Api, error_response
 from searchbot.web.failures import failure_of
 from searchbot.web.headers import ResponseHeaders
+from searchbot.web.metrics import Metrics
+from searchbot.web.monitoring import Monitoring
 from searchbot.web.pages import Pages
 from searchbot.web.proxy import PathPrefix
+from searchbot.web.recorder import Recorder
 from searchbot.web.rendering import STATIC, Renderer
 from searchbot.web.service import SearchService
 from searchbot.web.status import StatusPage
+from searchbot.web.theme import Theme
+from searchbot.web.usage import Usage
 from searchbot.web.visitor import remember
+from searchbot.web.widget import Widget
 
-_SHARED = ("/api/search", "/api/suggest", "/api/page", "/openapi.json")
+_SHARED = ("/api/search", "/api/suggest", "/api/page", "/api/click", "/openapi.json")
 
 
-def create_app(
-    service: SearchService, read_status: Callable[[], Status], settings: Serve, routes: Sequence[BaseRoute] = ()
-) -> ASGIApp:
-    """The whole site. `routes` are served beside its own; those under /api/ fail in JSON, as the API does."""
-    renderer = Renderer(settings)
-    api, pages = Api(service, settings), Pages(service, renderer, settings)
+@contextmanager
+def open_app(
+    folder: Path,
+    service: SearchService,
+    read_status: Callable[[], Status],
+    settings: Serve,
+    routes: Sequence[BaseRoute] = (),
+    shared: Path | None = None,
+) -> Iterator[PathPrefix]:
+    """The whole site. `routes` are served beside its own; those under /api/ fail in JSON, as the API does.
+
+    `shared` is a folder that all the workers have, if there are several.
+    """
+    theme, metrics = Theme(settings), Metrics(shared)
+    recorder = Recorder(QueryLog(folder, settings.query_log_days), settings.query_log)
+    renderer, usage = Renderer(settings, theme), Usage(recorder, metrics)
+    api, pages = Api(service, usage, settings), Pages(service, renderer, usage, settings)
+    monitoring = Monitoring(folder, service, metrics, settings)
 
     async def fail(request: Request, error: Exception) -> Response:
         failure = failure_of(error)
@@ -47,29 +68,37 @@ def create_app(
             Route("/api/suggest", api.suggest),
             Route("/api/page", api.page),
             Route("/openapi.json", api.openapi),
-            Route("/healthz", api.health),
+            Route("/api/click", usage.click, methods=["POST"]),
+            Route("/healthz", monitoring.health),
+            Route("/metrics", monitoring.metrics),
             Route("/", pages.search),
             Route("/text", pages.stored_text),
             Route("/help", pages.help),
-            Route("/status", StatusPage(read_status, service, renderer, settings).show),
+            Route("/status", StatusPage(folder, read_status, service, renderer, settings).show),
             Route("/remember", remember, methods=["POST"]),
             Route("/opensearch.xml", pages.opensearch),
             Route("/robots.txt", pages.robots),
+            Route("/widget.js", Widget(settings, theme.accent).script),
+            Route("/theme.css", theme.stylesheet),
+            Route("/logo", theme.logo),
             Mount("/static", StaticFiles(directory=STATIC)),
             *routes,
         ],
         exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError, Exception), fail),
     )
     site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
-    app = ResponseHeaders(_sharing_api(site, settings.cors_origins))
-    return PathPrefix(app, settings.public_url or "", site.routes)
+    app = metrics.measuring(ResponseHeaders(_sharing_api(site, settings.cors_origins)))
+    with closing(recorder):
+        yield PathPrefix(app, settings.public_url or "", site.routes)
 
 
 def _sharing_api(site: ASGIApp, origins: Sequence[str]) -> ASGIApp:
-    """Let pages of these origins read the API, and nothing else."""
+    """Let pages of these origins read the API, and nothing else. Named ones may use a visitor's login at a proxy."""
     if not origins:
         return site
-    shared = CORSMiddleware(site, allow_origins=[origin.rstrip("/").lower() for origin in origins])
+    shared = CORSMiddleware(
+        site, [origin.rstrip("/").lower() for origin in origins], allow_credentials="*" not in origins
+    )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         await (shared if scope.get("path") in _SHARED else site)(scope, receive, send)

@@ -11,6 +11,7 @@ _ALWAYS = [
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"no-referrer"),  # the sites that a visitor opens do not learn the query
 ]
+_STATIC = ("/static/", "/logo", "/theme.css")
 _KEEP = (b"cache-control", b"public, max-age=31536000, immutable")
 
 
@@ -22,8 +23,10 @@ class ResponseHeaders:
         async def adding(message: Message) -> None:
             if message["type"] == "http.response.start":
                 # The query of a static file's address is its edition.
-                lasting = message["status"] == 200 and scope["path"].startswith("/static/") and scope["query_string"]
-                message["headers"] = [*message["headers"], *_ALWAYS, *([_KEEP] if lasting else [])]
+                lasting = message["status"] == 200 and scope["path"].startswith(_STATIC) and scope["query_string"]
+                own = {name for name, _ in message["headers"]}
+                added = [header for header in (*_ALWAYS, *([_KEEP] if lasting else [])) if header[0] not in own]
+                message["headers"] = [*message["headers"], *added]
             await send(message)
 
         await self._app(scope, receive, adding)

@@ -59,6 +59,7 @@ _SEARCH = {
     "filetype": (_TEXT, "Only pages of this type, such as `pdf`."),
     "after": (_DAY, "Only pages dated this day or later."),
     "before": (_DAY, "Only pages dated this day or earlier."),
+    "log": ({"type": "boolean"}, "Whether it counts as a query. Unless given: if it has no offset, filter or sort."),
     "prefer": (_REPEATED, "Categories to lift."),
     "like": (_REPEATED, "URLs of pages to move the query toward. Alone, it finds similar pages."),
 }

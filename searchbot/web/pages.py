@@ -22,6 +22,7 @@ from searchbot.web.phrases import explanation
 from searchbot.web.proxy import home_of
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService
+from searchbot.web.usage import Usage
 from searchbot.web.visitor import visitor_of
 
 _STARTING_POINTS = 6
@@ -130,7 +131,8 @@ def occurrences(words: list[str], line: str) -> list[tuple[int, int]]:
 
 
 class Pages:
-    def __init__(self, service: SearchService, renderer: Renderer, settings: Serve) -> None:
+    def __init__(self, service: SearchService, renderer: Renderer, usage: Usage, settings: Serve) -> None:
+        self._usage = usage
         self._service = service
         self._renderer = renderer
         self._settings = settings
@@ -142,6 +144,9 @@ class Pages:
             return self._renderer.page(request, "home.html", params=params, starts=starts)
         lifted = replace(params, prefer=visitor_of(request).preferred, passages=0)
         found = await self._service.ask(lambda searcher: find(searcher, lifted))
+        if params.log or params.n == PAGE_SIZE:  # a longer list is "More results"
+            self._usage.searched(request, params, found.results)
+        params = replace(params, log=False if self._settings.query_log else None)  # no link from here is a new query
         shown = {"paging": paging(params, found.results.total), "periods": periods(), "matched_words": matched_words}
         return self._renderer.page(request, "results.html", params=params, **shown, **vars(found))
 

@@ -47,6 +47,7 @@ class SearchParams:
     n: int = PAGE_SIZE
     offset: int = 0
     passages: int = 0
+    log: bool | None = None  # whether it counts as a query, where the other fields would mislead
     oq: str = ""  # the original query, which stays in the box while similar pages are shown
     expand: str = ""  # the facet that is listed in full
 
@@ -71,6 +72,7 @@ class SearchParams:
             n=_number(parameters, "n", cls.n, MOST_HITS),
             offset=_number(parameters, "offset", cls.offset, GREATEST_OFFSET),
             passages=_number(parameters, "passages", cls.passages, MOST_PASSAGES),
+            log=_flag(parameters, "log"),
             oq=parameters.get("oq", ""),
             expand=parameters.get("expand", ""),
         )
@@ -82,6 +84,12 @@ class SearchParams:
     @property
     def filters(self) -> dict[str, Any]:
         return {name: value for name in FILTERS if (value := getattr(self, name))}
+
+    @property
+    def is_new_query(self) -> bool:
+        """As against another page, order or facet of the same one."""
+        refined = self.offset or self.filters or self.like or self.expand or self.sort != "relevance"
+        return bool(self.q.strip()) and (not refined if self.log is None else self.log)
 
     @property
     def typed(self) -> str:

@@ -43,7 +43,7 @@ class PathPrefix:
     """
 
     def __init__(self, app: ASGIApp, public_url: str, routes: Sequence[BaseRoute]) -> None:
-        self._app, self._routes = app, routes
+        self._app, self.routes = app, routes
         self._prefix = unquote(urlsplit(public_url).path).rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,4 +56,4 @@ class PathPrefix:
         await app(scope, receive, send)
 
     def _has(self, scope: Scope) -> bool:
-        return any(route.matches(scope)[0] != Match.NONE for route in self._routes)
+        return any(route.matches(scope)[0] != Match.NONE for route in self.routes)

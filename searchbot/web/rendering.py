@@ -17,6 +17,7 @@ from searchbot.config.serve import Serve
 from searchbot.web.params import SearchParams
 from searchbot.web.phrases import entry_name, phrase
 from searchbot.web.proxy import may_see_status
+from searchbot.web.theme import Theme
 from searchbot.web.visitor import visitor_of
 
 STATIC = Path(__file__).with_name("static")
@@ -50,7 +51,7 @@ def _as_text(value: object) -> object:
 
 
 class Renderer:
-    def __init__(self, settings: Serve) -> None:
+    def __init__(self, settings: Serve, theme: Theme) -> None:
         self._settings = settings
         self.templates = Environment(
             loader=PackageLoader(__package__),
@@ -63,22 +64,28 @@ class Renderer:
         )
         self.templates.filters |= {"highlighted": highlighted, "readable": readable_address}
         self.templates.tests["web_address"] = is_web_address
+        # Browsers keep the static files for good, so a changed one needs a new address.
+        edition = f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(STATIC.iterdir()))):08x}"
         self.templates.globals |= {
             "name": settings.title,
             "link": link,
-            # Browsers keep the static files for good, so a changed one needs a new address.
-            "edition": f"{zlib.crc32(b''.join(path.read_bytes() for path in sorted(STATIC.iterdir()))):08x}",
+            "edition": edition,
+            "logo": f"logo?{theme.edition}" if settings.logo else f"static/icon.svg?{edition}",
+            "theme": f"theme.css?{theme.edition}" if settings.accent else "",
+            "query_log": settings.query_log,
         }
 
     def page(self, request: Request, template: str, status: int = 200, /, **values: object) -> Response:
         visitor, path = visitor_of(request), request.scope["path"]
+        asked = [pair for pair in request.query_params.multi_items() if pair[0] != "log"]
+        asked += [("log", "false")] if self._settings.query_log and "q" in request.query_params else []
         shared = {
             "t": partial(phrase, visitor.language),
             "entry_name": partial(entry_name, visitor.language),
             "visitor": visitor,
             "params": SearchParams(),
             "root": "../" * (path.count("/") - 1) or "./",
-            "here": link(path[1:], *request.query_params.multi_items()),
+            "here": link(path[1:], *asked),
             "shows_status": may_see_status(request, self._settings),
         }
         html = self.templates.get_template(template).render(shared | values)

@@ -2,9 +2,11 @@
 
 import contextlib
 import errno
+import signal
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import uvicorn
 from starlette.routing import BaseRoute
@@ -15,10 +17,11 @@ from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
 from searchbot.console import Console
 from searchbot.reports.status import Status
-from searchbot.web.app import create_app
+from searchbot.web.app import open_app
 from searchbot.web.connections import TimeoutProtocol
 from searchbot.web.proxy import is_loopback
 from searchbot.web.service import SearchService
+from searchbot.web.workers import supervise
 
 _ACCEPTED_AT_ONCE = 16
 
@@ -50,13 +53,13 @@ class _Server(uvicorn.Server):
             listener.listen(socket.SOMAXCONN)
 
 
-def http_server(app: ASGIApp) -> uvicorn.Server:
+def http_server(app: ASGIApp, accepted_at_once: int = _ACCEPTED_AT_ONCE) -> uvicorn.Server:
     """There is no access log: it would hold what visitors searched for."""
     options = uvicorn.Config(
         app,
         http=TimeoutProtocol,  # on h11: httptools lets a request's head grow without limit
         loop="asyncio",
-        backlog=_ACCEPTED_AT_ONCE,
+        backlog=accepted_at_once,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -70,20 +73,41 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 def serve(
     listener: socket.socket,
+    folder: Path,
     open_searcher: Callable[[], BaseSearcher],
     read_status: Callable[[], Status],
     settings: Serve,
     console: Console,
-    routes: Sequence[BaseRoute] = (),
+    make_routes: Callable[[Path | None], Sequence[BaseRoute]] = lambda shared: (),
 ) -> None:
-    """Serve until interrupted. Until the kernels are loaded, searches use numpy."""
+    """Serve until interrupted. Until the kernels are loaded, searches use numpy.
+
+    Each worker calls `make_routes`, with the folder that the workers share if there are several.
+    """
     if settings.status_page is None and not is_loopback(listener.getsockname()[0]):
         settings = replace(settings, status_page=False)
-    with listener, contextlib.closing(SearchService(open_searcher)) as service, contextlib.suppress(KeyboardInterrupt):
-        try:
-            service.searcher()
-        except NoIndexError:
-            console.note("There is no index yet. Search will work as soon as `searchbot index` has made one.")
-        server = http_server(create_app(service, read_status, settings, routes))
+
+    def work(shared: Path | None, ready: Callable[[], None]) -> None:
+        with (
+            contextlib.closing(SearchService(open_searcher)) as service,
+            open_app(folder, service, read_status, settings, make_routes(shared), shared) as app,
+        ):
+            try:
+                service.searcher()
+            except NoIndexError:
+                console.note("There is no index yet. Search will work as soon as `searchbot index` has made one.")
+            server = http_server(app, _ACCEPTED_AT_ONCE if shared is None else 1)  # or one worker takes a whole burst
+            # uvicorn raises the signal again when it has stopped, which must not cut short the query log's last write.
+            for number in signal.SIGINT, signal.SIGTERM:
+                signal.signal(number, server.handle_exit)
+            ready()
+            server.run([listener])
+
+    def announce() -> None:
         console.note(f"Searchbot is serving at {address_of(listener)} (Ctrl+C stops it).")
-        server.run([listener])
+
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        if settings.workers == 1:
+            work(None, announce)
+        else:
+            supervise(settings.workers, work, announce, console)

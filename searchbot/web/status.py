@@ -7,21 +7,30 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from indexer import LinkedPage, SearchbotError
+from indexer.index.manifest import FOLDER
+from indexer.shards import is_sharded
+from indexer.store.database import FILE_NAME
 from searchbot.config.serve import Serve
 from searchbot.frontier.runs import Sample
-from searchbot.reports.report import TOP_PAGES, status_report
+from searchbot.reports.freshness import read_freshness
+from searchbot.reports.queries import query_sections
+from searchbot.reports.query_log import QueryLog
+from searchbot.reports.report import TOP_PAGES, index_report, status_report
 from searchbot.reports.status import Status
+from searchbot.web.monitoring import every_page
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService
 from searchbot.web.visitor import visitor_of
 
+_QUERIES = 15
 _REST = 10  # a reading scans the store, so it is kept for this many times as long as it took
 
 
@@ -36,11 +45,15 @@ class Chart:
     end: float
 
 
+def scale_top(most: int) -> int:
+    unit: int = max(10 ** (len(str(most)) - 1), 2)  # even, so that the middle of the scale is whole
+    return (most // unit + 1) * unit
+
+
 def chart_of(samples: Sequence[Sample], started: float) -> Chart:
     samples = [Sample(started, 0, 0), *samples]
     end, most = samples[-1].time, max(max(each.fetched, each.queued) for each in samples)
-    unit = max(10 ** (len(str(most)) - 1), 2)  # even, so that the middle of the scale is whole
-    top = (most // unit + 1) * unit
+    top = scale_top(most)
 
     def line(count: Callable[[Sample], int]) -> str:
         places = (((each.time - started) / (end - started or 1), 1 - count(each) / top) for each in samples)
@@ -54,7 +67,10 @@ def exact_time(moment: float) -> str:
 
 
 class StatusPage:
-    def __init__(self, read: Callable[[], Status], service: SearchService, renderer: Renderer, settings: Serve) -> None:
+    def __init__(
+        self, folder: Path, read: Callable[[], Status], service: SearchService, renderer: Renderer, settings: Serve
+    ) -> None:
+        self._folder = folder
         self._read = read
         self._service = service
         self._renderer = renderer
@@ -66,21 +82,36 @@ class StatusPage:
     async def show(self, request: Request) -> Response:
         if not may_see_status(request, self._settings):
             raise HTTPException(404)
-        try:
-            status = await self._status()
-        except SearchbotError:
-            await self._service.check()  # an empty folder has a page of its own
-            raise
-        except sqlite3.DatabaseError as error:
-            raise SearchbotError(f"Cannot read the page store: {error}. Run `searchbot check`.") from error
+        language, chart, days = visitor_of(request).language, None, []
         top: list[LinkedPage] = []
         with contextlib.suppress(SearchbotError):  # a missing or damaged index is when this page is needed most
             top = await self._service.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
-        chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
-        report = status_report(status, top, visitor_of(request).language)
-        return self._renderer.page(request, "status.html", report=report, chart=chart, exact_time=exact_time)
+        try:
+            if status := await self._status():
+                report = status_report(status, top, language)
+                chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
+            else:
+                found = await self._service.ask(every_page)
+                freshness = await asyncio.to_thread(read_freshness, self._folder)
+                report = index_report(found.total, found.facets.site, freshness, top, language)
+        except sqlite3.DatabaseError as error:
+            raise SearchbotError(f"Cannot read the page store: {error}. Run `searchbot check`.") from error
+        if self._settings.query_log:
+            try:
+                queries = await asyncio.to_thread(
+                    QueryLog(self._folder, self._settings.query_log_days).report, _QUERIES
+                )
+                report.sections.extend(query_sections(queries, language))
+                days = queries.days
+            except SearchbotError as error:
+                report.advice.append(str(error))
+        shown = {"report": report, "chart": chart, "days": days, "exact_time": exact_time, "scale_top": scale_top}
+        return self._renderer.page(request, "status.html", **shown)
 
-    async def _status(self) -> Status:
+    async def _status(self) -> Status | None:
+        """None for a folder that holds no pages, as that of a server which only asks its peers."""
+        if not (is_sharded(self._folder) or any((self._folder / name).exists() for name in (FILE_NAME, FOLDER))):
+            return None
         async with self._reading:
             start = time.monotonic()
             if self._last is None or start >= self._stale_at:

@@ -16,9 +16,10 @@ FLAGS = {
     "search": "-n= --offset= --model=web|bm25|cosine|tfidf --match=any|all --min-score= --prefer=... --like=... "
     "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers= --passages= --groups= "
     "--meaning --no-meaning",
-    "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --peers=",
+    "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --workers= --peers=",
     "mcp": "--peers=",
     "status": "--json --max-age=",
+    "queries": "--days= -n= --json",
     "inspect": "--json --full",
     "remove": "--prefix --undo --purge",
     "export": "--format=jsonl|warc|warc.gz",
@@ -39,11 +40,13 @@ ROUTES = {
     "/openapi.json": "application/json",
     "/healthz": "application/json",
     "/opensearch.xml": "application/opensearchdescription+xml",
+    "/metrics": "text/plain",
+    "/widget.js": "text/javascript",
     "/robots.txt": "text/plain",
 }
 RESULT = "query total total_full incomplete took_ms suggestion facets hits notices"
 HIT = "url title snippet highlights score pagerank missing category date title_highlights pinned filetype"
-HIT += " section more_sections matched_by"
+HIT += " section more_sections matched_by noarchive"
 
 
 def spellings(option):

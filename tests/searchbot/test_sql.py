@@ -20,9 +20,10 @@ OWNERS = {
     "searchbot/frontier/dispatch.py": "pauses",
     "searchbot/frontier/runs.py": "runs progress",
     "searchbot/cluster/seed_group.py": "handovers",
+    "searchbot/reports/query_log.py": "queries",
 }
 OWNER = {table: module for module, tables in OWNERS.items() for table in tables.split()}
-SCHEMAS = "indexer/store/page_schema.py", "searchbot/frontier/schema.py"
+SCHEMAS = ("indexer/store/page_schema.py", "searchbot/frontier/schema.py", "searchbot/reports/query_log.py")
 MIGRATIONS = "indexer/store/migrations.py"
 BULK_READERS = "indexer/store/checker.py", "indexer/store/reader.py"  # of the page tables
 TABLE = f"({'|'.join(OWNER)})\\b"
@@ -67,7 +68,8 @@ def test_misplaced_sql_is_recognised(module, text):
 
 
 def test_every_table_has_an_owner():
-    assert {table for schema in SCHEMAS for table in re.findall(r"CREATE TABLE (\w+)", SOURCES[schema])} == set(OWNER)
+    created = r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)"
+    assert {table for schema in SCHEMAS for table in re.findall(created, SOURCES[schema])} == set(OWNER)
 
 
 def test_no_sql_is_outside_its_tables_module():

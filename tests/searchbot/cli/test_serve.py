@@ -1,12 +1,7 @@
 import os
-import re
 import signal
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
-import httpx
 import psutil
 import pytest
 
@@ -14,20 +9,7 @@ from searchbot.cli import main
 from searchbot.sample import SITE
 from searchbot.web.server import listen
 from tests.corpus import index
-from tests.serving import GREEN, texts
-
-
-@contextmanager
-def running(*arguments, **options):
-    """Gives the process, and a client of the address that it announces."""
-    command = [sys.executable, "-m", "searchbot", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
-        try:
-            address = next(found[1] for line in process.stderr if (found := re.search(r"serving at (\S+)", line)))
-            with httpx.Client(base_url=address, trust_env=False, timeout=300) as client:
-                yield process, client
-        finally:
-            process.kill()
+from tests.serving import GREEN, running, texts
 
 
 def test_serve_takes_its_settings_from_the_file_then_the_flags_and_stops_cleanly(tmp_path):

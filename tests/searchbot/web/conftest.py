@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
@@ -57,6 +58,18 @@ def visit(browser, client):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def violations():
+    """What axe finds wrong with a page as it now stands."""
+    axe = Axe()
+
+    def of(page):
+        found = axe.run(page).response["violations"]
+        return [(rule["id"], node["html"][:120]) for rule in found for node in rule["nodes"]]
+
+    return of
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,37 @@
+"""How crawling and indexing last went. Unlike the whole status, it is quick to read at any size."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from indexer.errors import DamagedIndexError
+from indexer.index.summary import summarize
+from indexer.shards import shards_in
+from indexer.store.database import FILE_NAME, connect
+from searchbot.frontier.runs import last_good_run, last_outcome
+from searchbot.frontier.seeds import has_seeds, read_faults
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """Of shards, the worst. A time is 0 if there has been no good run, and None if there is nothing to run here."""
+
+    last_crawl: float | None = None
+    last_index: float | None = None
+    crawl_failed: bool = False
+
+
+def read_freshness(folder: Path) -> Freshness:
+    crawls, indexings, failed = [], [], False
+    for shard in shards_in(folder) or [folder]:
+        index, has_store = None, (shard / FILE_NAME).exists()
+        with suppress(DamagedIndexError):
+            index = summarize(shard)
+        if index or has_store:
+            indexings.append(index.checked if index else 0.0)
+        if has_store:
+            with closing(connect(shard)) as db:
+                if has_seeds(db):  # imported pages are never crawled
+                    crawls.append(last_good_run(db) or 0.0)
+                    failed = failed or last_outcome(db) == "failed" or bool(read_faults(db))
+    return Freshness(min(crawls, default=None), min(indexings, default=None), failed)

@@ -1,0 +1,34 @@
+"""The query log in words, for `searchbot queries` and the status page."""
+
+import json
+
+from searchbot.reports.phrases import phrase
+from searchbot.reports.query_log import QueryReport
+from searchbot.reports.report import Cell, Section
+
+
+def query_sections(report: QueryReport, language: str = "en") -> list[Section]:
+    def label(key: str) -> str:
+        return phrase("labels", key, language)
+
+    totals = {name: sum(getattr(day, name) for day in report.days) for name in ("searches", "no_hits", "clicks")}
+    figures = {name: (label(name), f"{total:,}") for name, total in totals.items()}
+    sections = [Section("queries", label("queries"), figures)] if report.top else []
+    for name in "top", "no_hits", "no_clicks":
+        rows = [
+            [Cell(each.query, "query"), *(Cell(f"{n:,}", "number") for n in (each.count, each.hits, each.clicks))]
+            for each in getattr(report, name)
+        ]
+        if rows:
+            heads = [label(head) for head in ("query", "searches", "hits", "clicks")]
+            notes = [] if name == "top" else [label(f"{name}_cure")]
+            example = _cure(rows[0][0].text, name == "no_hits") if notes else ""
+            sections.append(Section(f"queries_{name}", label(f"queries_{name}"), {}, heads, rows, notes, example))
+    return sections
+
+
+def _cure(query: str, with_synonym: bool) -> str:
+    """Lines for searchbot.toml."""
+    quoted = json.dumps(query, ensure_ascii=False)  # which is a TOML string too, as it has no control character
+    synonym = f'[synonyms]\ngroups = [[{quoted}, "…"]]\n\n' if with_synonym else ""
+    return f'{synonym}[[pins]]\nqueries = [{quoted}]\nurl = "https://…"'

@@ -1,0 +1,125 @@
+"""What visitors asked: counts for each query and day, with no address, identity or time of day."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.errors import SearchbotError
+from indexer.printable import printable
+
+FILE_NAME = "queries.sqlite"
+_LONGEST_QUERY = 256  # characters
+_MOST_PAGES = 65_536  # of 4 KiB, so that a flood of queries cannot fill the disk
+
+_SCHEMA = """CREATE TABLE IF NOT EXISTS queries (
+    day TEXT NOT NULL,
+    query TEXT NOT NULL,
+    searches INTEGER NOT NULL,
+    no_hits INTEGER NOT NULL,  -- of the searches
+    clicks INTEGER NOT NULL,
+    hits INTEGER,              -- of the latest search
+    PRIMARY KEY (day, query)
+) WITHOUT ROWID"""
+_ADD = """INSERT INTO queries VALUES (?1, ?2, ?3 IS NOT NULL, ?3 IS 0, ?3 IS NULL, ?3)
+ON CONFLICT (day, query) DO UPDATE SET searches = searches + excluded.searches, no_hits = no_hits + excluded.no_hits,
+    clicks = clicks + excluded.clicks, hits = coalesce(excluded.hits, hits)"""
+# Beside a lone max(), SQLite takes `hits` from the row that has the maximum.
+_TOTALS = """SELECT query, sum(searches) AS searches, sum(no_hits) AS no_hits, sum(clicks) AS clicks, hits,
+    max(iif(searches, day, '')) FROM queries WHERE day >= ? GROUP BY query"""
+_LISTS = {  # what each counts, and of which queries
+    "top": ("searches", "1"),
+    "no_hits": ("no_hits", "hits = 0"),
+    "no_clicks": ("searches - no_hits", "clicks = 0"),
+}
+
+
+class Event(NamedTuple):
+    query: str
+    hits: int | None  # None for a click on one of them
+
+
+@dataclass(frozen=True)
+class QueryCount:
+    query: str
+    count: int
+    hits: int
+    clicks: int
+
+
+@dataclass(frozen=True)
+class Day:
+    day: str
+    searches: int
+    no_hits: int
+    clicks: int
+
+
+@dataclass(frozen=True)
+class QueryReport:
+    """The field names are the keys of `searchbot queries --json`."""
+
+    top: list[QueryCount]
+    no_hits: list[QueryCount]  # a query leaves this list once it has found something
+    no_clicks: list[QueryCount]
+    days: list[Day]  # each one, from the first with a search until today
+
+
+class QueryLog:
+    """Any number of processes may use it at once. It keeps so many `days`, today included."""
+
+    def __init__(self, folder: Path, days: int) -> None:
+        self.path, self._days = folder / FILE_NAME, days
+
+    def add(self, events: Iterable[Event]) -> None:
+        """It also erases the days that have expired."""
+        rows = [(str(date.today()), _normalized(query), hits) for query, hits in events]
+        with self._open("rwc") as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute(f"PRAGMA max_page_count = {_MOST_PAGES}")
+            db.execute(_SCHEMA)
+            with db:  # by itself, so that it makes room in a log that is full
+                db.execute("DELETE FROM queries WHERE day < ?", (self._first_day(),))
+            with db:
+                db.executemany(_ADD, rows)
+
+    def report(self, limit: int) -> QueryReport:
+        if not (self.path.exists() and self.path.stat().st_size):
+            return QueryReport([], [], [], [])
+        since = self._first_day()
+        with self._open("rw") as db:  # which falls back on reading, and can roll back after a killed writer
+            top, no_hits, no_clicks = (
+                [
+                    QueryCount(*row)
+                    for row in db.execute(
+                        f"SELECT query, {count} AS n, hits, clicks FROM ({_TOTALS}) WHERE n > 0 AND {condition} "
+                        "ORDER BY n DESC, query LIMIT ?",
+                        (since, limit),
+                    )
+                ]
+                for count, condition in _LISTS.values()
+            )
+            by_day = "SELECT day, sum(searches), sum(no_hits), sum(clicks) FROM queries WHERE day >= ? GROUP BY day"
+            known = {row[0]: Day(*row) for row in db.execute(by_day, (since,))}
+        days = [str(date.today() - timedelta(back)) for back in reversed(range(self._days))]
+        first = min(known, default="9")
+        return QueryReport(top, no_hits, no_clicks, [known.get(day, Day(day, 0, 0, 0)) for day in days if day >= first])
+
+    def _first_day(self) -> str:
+        return str(date.today() - timedelta(self._days - 1))
+
+    @contextmanager
+    def _open(self, mode: str) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(f"{self.path.absolute().as_uri()}?mode={mode}", timeout=10, uri=True)) as db:
+                yield db
+        except sqlite3.Error as error:
+            remedy = "Check its permissions and the free space, or delete it to start afresh"
+            raise SearchbotError(f"Cannot use the query log {self.path}: {error}. {remedy}.") from None
+
+
+def _normalized(query: str) -> str:
+    return " ".join(printable(query).lower().split())[:_LONGEST_QUERY].rstrip()

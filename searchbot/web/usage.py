@@ -1,0 +1,26 @@
+"""Counting what visitors ask and open."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from indexer import Results
+from searchbot.reports.query_log import Event
+from searchbot.web.metrics import Metrics
+from searchbot.web.params import SearchParams
+from searchbot.web.recorder import Recorder
+
+
+class Usage:
+    def __init__(self, recorder: Recorder, metrics: Metrics) -> None:
+        self._recorder, self._metrics = recorder, metrics
+
+    def searched(self, request: Request, params: SearchParams, results: Results) -> None:
+        if params.is_new_query and request.method == "GET":
+            self._metrics.count_query(results.total)
+            self._recorder.record(Event(params.q, results.total))
+
+    async def click(self, request: Request) -> Response:
+        """A script reports it, since a hit's link goes straight to its page."""
+        if (query := request.query_params.get("q", "")).strip():
+            self._recorder.record(Event(query, None))
+        return Response(status_code=204)

@@ -1,0 +1,100 @@
+"""Several processes on one listening socket. They map the same index files, so the system keeps one copy."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from indexer import SearchbotError
+from searchbot.console import Console, explain
+
+# It is given a folder that the workers share, and a function to call once it is ready.
+Work = Callable[[Path, Callable[[], None]], None]
+
+_FORK = multiprocessing.get_context("fork")  # the supervisor has no threads, and its imports are shared
+_RETRY = 2.0  # seconds, after a replacement has failed to start
+_PATIENCE = 15.0  # seconds for the requests in hand
+_MEMORY = "/dev/shm"  # on a full disk, a write to a mapped file would kill the worker
+
+
+class _Worker:
+    def __init__(self, work: Work, shared: Path) -> None:
+        self._news, tell = _FORK.Pipe(duplex=False)
+        with tell:
+            self.process = _FORK.Process(target=_run, args=(work, shared, tell))
+            self.process.start()
+
+    def wait_until_ready(self) -> None:
+        with self._news:
+            try:
+                fault = self._news.recv()
+            except EOFError:
+                fault = "A worker ended as it started. Its traceback, if it has one, is above."
+        if fault:
+            raise SearchbotError(fault)
+
+
+def _run(work: Work, shared: Path, tell: Connection) -> None:
+    def end_with_supervisor() -> None:
+        if supervisor := multiprocessing.parent_process():
+            supervisor.join()
+            shutil.rmtree(shared, ignore_errors=True)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=end_with_supervisor, daemon=True).start()
+    try:
+        with suppress(KeyboardInterrupt):
+            work(shared, lambda: tell.send(""))
+    except Exception as error:
+        if not (explained := explain(error)):
+            raise
+        tell.send(explained[0])
+        sys.exit(explained[1])
+
+
+def supervise(count: int, work: Work, ready: Callable[[], None], console: Console) -> None:
+    """Until SIGINT or SIGTERM. A worker that ends is replaced, but one that cannot start at first is an error."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    workers: list[_Worker] = []
+    with TemporaryDirectory(prefix="searchbot-", dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None) as shared:
+        try:
+            workers.extend(_Worker(work, Path(shared)) for _ in range(count))
+            for worker in workers:
+                worker.wait_until_ready()
+            ready()
+            while True:
+                ended = wait([worker.process.sentinel for worker in workers])
+                for place, worker in enumerate(workers):
+                    if worker.process.sentinel in ended:
+                        worker.process.join()
+                        console.error(f"A worker ended with status {worker.process.exitcode}. Another is starting.")
+                        workers[place] = _Worker(work, Path(shared))
+                        try:
+                            workers[place].wait_until_ready()
+                        except SearchbotError as error:
+                            console.error(str(error))
+                            time.sleep(_RETRY)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            _stop(workers)
+
+
+def _stop(workers: list[_Worker]) -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
+    for worker in workers:
+        worker.process.terminate()
+    deadline = time.monotonic() + _PATIENCE
+    for worker in workers:
+        worker.process.join(max(deadline - time.monotonic(), 0))
+        worker.process.kill()
+        worker.process.join()
