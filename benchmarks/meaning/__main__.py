@@ -1,9 +1,9 @@
-"""python -m benchmarks.meaning scan [--size N] | model QUESTIONS SITE... [--model NAME] [--size N]"""
+"""python -m benchmarks.meaning scan | query DATA QUESTIONS | model QUESTIONS SITE... [--model NAME] [--size N]"""
 
 import argparse
 from pathlib import Path
 
-from benchmarks.meaning import model, scan
+from benchmarks.meaning import model, query, scan
 from indexer.config import Meaning
 
 
@@ -11,6 +11,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("scan").add_argument("--size", type=int, default=1_000_000, help="passages")
+    of_query = commands.add_parser("query")
+    of_query.add_argument("data", type=Path, help="a data folder, which is left as it is")
+    of_query.add_argument("questions", type=Path)
     of_model = commands.add_parser("model")
     of_model.add_argument("questions", type=Path, help="lines of a site, a question and its answers, with tabs between")
     of_model.add_argument("sites", type=Path, nargs="+", help="folders of HTML, named as in the questions")
@@ -19,6 +22,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.command == "scan":
         scan.run(options.size)
+    elif options.command == "query":
+        query.run(options.data, options.questions)
     else:
         model.run(options.model, options.questions, options.sites, options.size)
 

@@ -15,21 +15,25 @@ SCREEN = 2000  # bytes of text: 22 lines of 90 letters, or 670 Chinese character
 
 
 @lru_cache(maxsize=64)
-def _read(path: Path) -> tuple[bytes, dict[str, int]]:
-    """A page's text, and the offset in it of each id and anchor."""
-    text, offsets = bytearray(), {"": 0}
+def _read(path: Path) -> tuple[bytes, dict[str, int], dict[int, int]]:
+    """A page's text; the offset in it of each id and anchor; and for an offset, the end of all that opens there."""
+    text, offsets, ends, starts = bytearray(), {"": 0}, {}, []
     root = lxml.html.document_fromstring(path.read_bytes(), lxml.html.HTMLParser(encoding="utf-8"))
     for event, element in lxml.etree.iterwalk(root if root.body is None else root.body, events=("start", "end")):
         if event == "start":
             for name in filter(None, (element.get("id"), element.get("name") if element.tag == "a" else None)):
                 offsets.setdefault(name, len(text))
+            starts.append(len(text))
+        else:
+            ends[starts.pop()] = len(text)
         piece = element.tail if event == "end" else None if element.tag in ("script", "style") else element.text
-        text += " ".join(f"x{piece or ''}x".split())[1:-1].encode()
-    return bytes(text), offsets
+        spaced = " ".join(f"x{piece or ''}x".split())[1:-1].encode()
+        text += spaced.lstrip() if text.endswith(b" ") else spaced
+    return bytes(text), offsets, ends
 
 
 def _offset(path: Path, fragment: str) -> int | None:
-    text, offsets = _read(path)
+    text, offsets, _ = _read(path)
     if not fragment.startswith(":~:text="):
         return offsets.get(fragment, offsets.get(unquote(fragment)))
     parts = [unquote(part.strip("-")) for part in fragment.removeprefix(":~:text=").split(",")]
@@ -57,6 +61,9 @@ def count_links(site: Path, hits: Iterable[tuple[str, Hit]], answers: Iterable[s
         if targets:
             counts["to a labelled section"] += 1
             counts["within a screen"] += landing is not None and min(abs(at - landing) for at in targets) <= SCREEN
+            counts["or inside it"] += landing is not None and any(
+                at - SCREEN <= landing < max(at + SCREEN + 1, _read(file)[2].get(at, 0)) for at in targets
+            )
             counts["from the top"] += min(targets) <= SCREEN
         elif path in labelled:
             counts["to a whole page"] += 1

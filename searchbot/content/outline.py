@@ -15,7 +15,9 @@ MAX_SECTION_TITLE = 120
 
 _LEVELS = {tag: int(tag[1]) for tag in HEADINGS} | {"dt": DEFINED_TERM}
 _MAX_SIGNATURE = 60
+_LONGEST_LABEL = len("Important:")
 _CONTROLS = re.compile(r"(?: ?(?:\[ ?(?:edit|source|src|编辑|編輯|源代码)[^\[\]]{0,20}\]|[¶🔗]| [#§]))+$", re.I)
+_ADMONITION = re.compile(r"\b(?:admonition|note|tip|warning|caution|important)\b", re.I)
 _RETURNS = re.compile(r"(?<=\)) ?(?:→|->).*")
 
 
@@ -63,6 +65,8 @@ def _heads(document: Document, wanted: dict[int, int], config: Extraction) -> It
         level, fragment = _LEVELS[box.tag], fragments.by_id(index)
         words = " ".join([line.text for line in lines[box.start : min(box.end, box.start + 3)]])
         if level != DEFINED_TERM:
+            if len(words) <= _LONGEST_LABEL and _ADMONITION.search(document.boxes[box.parent].classes):
+                continue  # "Note" heads a box within a section, and the section goes on after it
             defined = None
         else:
             is_synonym, term_end = box.start == term_end, box.end

@@ -5,10 +5,12 @@ import time
 import psutil
 import pytest
 
+from indexer.errors import ModelError
 from searchbot.cli import main
 from searchbot.sample import SITE
 from searchbot.web.server import listen
 from tests.corpus import index
+from tests.crawls import Folder
 from tests.serving import GREEN, running, texts
 
 
@@ -46,7 +48,19 @@ def test_the_demo_finds_every_sample_page_and_leaves_nothing_behind(tmp_path):
         shown = process.communicate()[0]
     assert "/teas/green.html" in shown
     assert "/zh/teas/oolong.html" in shown
+    assert "/brewing/cold.html" in shown.rpartition("$ searchbot search")[2].split("\n 2. ")[0]  # by the real model
     assert list(tmp_path.iterdir()) == []
+
+
+def test_with_no_way_to_the_model_the_demo_says_so_and_goes_on(tmp_path, monkeypatch):
+    def unreachable(*arguments, **options):
+        raise ModelError("The model could not be fetched.")
+
+    monkeypatch.setattr("searchbot.models.model_file", unreachable)
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+    result = Folder(tmp_path).run("demo", "--no-serve")
+    assert "could not be fetched.\nGoing on by words alone." in result.err
+    assert (result.out.count("$ searchbot search"), "Only words" in result.out) == (2, False)
 
 
 def test_with_an_empty_cache_the_server_answers_before_any_kernel_is_compiled(tmp_path):

@@ -60,6 +60,12 @@ def test_a_defined_term_is_a_section_and_its_parts_are_not():
     assert outline(markup) == [("tide.at(hour)", "t.at"), ("Words", "w"), ("Neap", ":~:text=Neap")]
 
 
+def test_the_label_of_a_note_opens_no_section():
+    note = '<div class="note"><h3 class="title">{}</h3><p>Mind the tide.</p></div>'
+    assert outline(f'<h2 id="use">Use</h2>{A}{note.format("Note")}') == [("Use", "use")]
+    assert len(outline(f'<h2 id="use">Use</h2>{A}{note.format("Tides on the east coast")}')) == 2
+
+
 def test_titles_are_bounded():
     signature = f"run(args, *, {', '.join(f'option{number}=None' for number in range(30))})"
     assert section_title(signature, DEFINED_TERM) == "run(args, *, option0=None, option1=None, option2=None, …)"
