@@ -57,6 +57,13 @@ def test_a_kill_during_the_migration_loses_nothing(folder):
     assert (version, [row[: len(before[2][0])] for row in pages], raw) == ([(2,)], before[2], before[3])
 
 
+def test_a_file_that_was_of_an_unknown_type_is_due_at_once(folder):
+    (skipped,), (other,) = folder.sql("SELECT url FROM urls WHERE state = 'page' LIMIT 2")
+    folder.sql("UPDATE urls SET state = 'unsupported' WHERE url = ?", skipped)
+    assert folder.inspect(skipped)["due"] is None
+    assert folder.inspect(other)["due"]
+
+
 def test_a_store_that_may_not_be_written_is_read_as_it_is(folder):
     with read_only(folder.path):
         exported = run(folder.path, "export")

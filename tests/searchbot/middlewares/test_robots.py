@@ -72,3 +72,11 @@ def test_the_configured_user_agent_is_sent_and_chooses_the_rules(tmp_path):
         folder.configure('user_agent = "AcmeBot/2 (+mailto:ops@example.com)"')
         assert "robots.txt forbids it" in folder.crawl(expect=1).err
     assert [hit.headers["User-Agent"].split("/")[0] for hit in site.hits] == ["Searchbot", "Searchbot", "AcmeBot"]
+
+
+def test_a_meta_tag_may_name_the_configured_user_agent(tmp_path):
+    routes = {f"/{name}": page(name, head=f'<meta name="{name}" content="noindex">') for name in ("acmesearch", "acme")}
+    with Site(routes | {"/": page("home", *routes)}) as site:
+        folder = Folder(tmp_path, 'user_agent = "AcmeSearch/1.0"')
+        folder.crawl(site.url(), "--delay", 0)
+    assert folder.pages() == ["/", "/acme"]
