@@ -26,10 +26,10 @@ _STATIC = re.compile(r"[(,]" + _LITERAL % r"\.(?:s?html?|pdf)")
 _ADDRESS = re.compile(r"https?://|\.{0,2}/|\?|[^?]*\.(?:s?html?|pdf|php|jsp|aspx?|do|action)(?:[?#]|$)", re.IGNORECASE)
 # Few pages have any such link, and these spare the rest a second parse. Each begins with a literal, to be quick.
 _HINTS = [
-    re.compile(r"""location(?:(?:\.href)?\s*=\s*['"]|\.replace|\.assign)"""),
-    re.compile(r"window\.(?:open|navigate)"),
-    re.compile(r"on(?:change|click[^>]{0,500}?(?:/|\.[a-z]{2,6}['\"&?]|location))"),
-    re.compile(r"javascript:(?!void|;)"),
+    re.compile(rb"""location(?:(?:\.href)?\s*=\s*['"]|\.replace|\.assign)"""),
+    re.compile(rb"window\.(?:open|navigate)"),
+    re.compile(rb"onc(?:hange\s*=|lick[^>]{0,500}?(?:/|\.[a-z]{2,6}['\"&?]|location))"),
+    re.compile(rb"javascript:(?!void|;)"),
 ]
 _CARRIERS = etree.XPath("//*[@onclick or @href] | //select[@onchange]//option[@value] | //script[not(@src)]")
 
@@ -42,10 +42,11 @@ class ScriptLinks:
 
 def script_links(html: str, base: str, encoding: str, follow: bool, rendered: bool) -> ScriptLinks:
     """Give this only markup that `markup.parse` has read, and so has found to be within its limits."""
-    lowered = html.lower()
+    data = html.encode(errors="replace")
+    lowered = data.lower()  # several times as quick as a string's
     if not any(hint.search(lowered) for hint in _HINTS) and not (rendered and ("#/" in html or "#!/" in html)):
         return ScriptLinks()
-    root = etree.fromstring(html.encode(errors="replace"), etree.HTMLParser(encoding="utf-8", huge_tree=True))
+    root = etree.fromstring(data, etree.HTMLParser(encoding="utf-8", huge_tree=True))
     if root is None:
         return ScriptLinks()
     headings = set(cast(list[str], root.xpath("//@id", smart_strings=False))) if rendered else set()

@@ -52,3 +52,8 @@ def test_a_site_behind_scripts_is_crawled_without_a_browser(tmp_path):
         folder = Folder(tmp_path)
         folder.crawl(site.url())
     assert folder.pages() == ["/a.html", "/b.html", "/cn/index.html"]
+
+
+def test_a_page_with_no_such_link_is_not_parsed_twice(monkeypatch):
+    monkeypatch.setattr("searchbot.content.scripts.etree", None)
+    assert not read('<p class="versionchanged">The location has changed.</p>').links
