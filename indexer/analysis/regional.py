@@ -1,8 +1,9 @@
-"""The words of Taiwan and Hong Kong for those of the mainland, and the reverse, from OpenCC's tables."""
+"""The words of Taiwan and Hong Kong for those of the mainland, and the reverse, from OpenCC's tables and ours."""
 
 import contextlib
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from importlib.util import find_spec
@@ -14,16 +15,17 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.kernels import cache_folder
 
 _TABLES = ("TWPhrases", "TWPhrasesRev", "HKPhrases", "HKPhrasesRev")
+_SUPPLEMENT = Path(__file__).with_suffix(".txt")
 
 
 @lru_cache(maxsize=4)
 def regional_words(analyzer: Analyzer) -> dict[str, list[str]]:
     """Folded. They are kept in the user's cache, because making them takes longer than a search."""
-    path = cache_folder() / "regional-words-1.json"
+    path = cache_folder() / f"regional-words-{zlib.crc32(_SUPPLEMENT.read_bytes()):08x}.json"
     with contextlib.suppress(OSError, msgspec.DecodeError):
         return msgspec.json.decode(path.read_bytes(), type=dict[str, list[str]])
     words: dict[str, list[str]] = {}
-    for line in _lines():
+    for line in (*_lines(), *_supplement()):
         word, *others = map(analyzer.fold, line.split())
         for other in others:
             if other != word and other not in words.get(word, ()) and min(len(word), len(other)) > 1:
@@ -32,6 +34,14 @@ def regional_words(analyzer: Analyzer) -> dict[str, list[str]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(msgspec.json.encode(words))
     return words
+
+
+def _supplement() -> Iterator[str]:
+    """Its lines as OpenCC would have them, one for each direction."""
+    for line in _SUPPLEMENT.read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            word, *others = line.split()
+            yield from (line, *(f"{other} {word}" for other in others))
 
 
 def _lines() -> Iterator[str]:

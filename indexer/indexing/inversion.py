@@ -10,7 +10,7 @@ import numpy as np
 from indexer.analysis.stemming import stem_all
 from indexer.arrayfile import Array
 from indexer.index.postings import PostingLists
-from indexer.index.terms import FIRST_TAG, FIRST_TAG_WITHOUT_POSITIONS, SURFACE, TAGS_PER_KIND, TERM
+from indexer.index.terms import FIRST_TAG, FIRST_TAG_WITHOUT_POSITIONS, IDENTIFIER, SURFACE, TAGS_PER_KIND, TERM
 from indexer.index.writer import TermBatch
 from indexer.indexing.token_stream import TokenStream
 from indexer.kernels import AllocatingKernel, Kernel
@@ -25,7 +25,7 @@ _PADDING = 64  # array items between the two threads' dummy slots, so that they 
 class _Keys(NamedTuple):
     keys: Strings  # sorted
     is_word: Array
-    keys_of_term: Array  # for each raw term, (its key with positions, its key without), -1 for none
+    keys_of_term: Array  # for each raw term, (its key with positions or its last member, its key without), -1 for none
 
 
 def _stems(surfaces: Strings) -> Strings:
@@ -39,6 +39,13 @@ def _stems(surfaces: Strings) -> Strings:
     return Strings.joined(parts)
 
 
+def _members(identifiers: Strings) -> tuple[Array, Strings]:
+    """The rows of those whose last member is an identifier too, as in `object.__init__`, and those members' keys."""
+    split = ((each[:1], *each[1:].rpartition(b".")[1:]) for each in identifiers.tolist())
+    found = {row: tag + member for row, (tag, dot, member) in enumerate(split) if dot and b"_" in member}
+    return np.fromiter(found, np.int64), Strings.of(list(found.values()))
+
+
 def _keys(raw_terms: Strings) -> _Keys:
     kinds = (raw_terms.data[raw_terms.starts] - FIRST_TAG) // TAGS_PER_KIND
     is_surface = kinds == SURFACE
@@ -49,14 +56,17 @@ def _keys(raw_terms: Strings) -> _Keys:
     is_stem[np.repeat(np.flatnonzero(is_stem), surfaces.lengths[is_stem] - 1)[differences]] = False
     own = ~is_surface  # raw terms that are keys as they stand
     own[is_surface] = ~is_stem
-    candidates = Strings.joined([stems, raw_terms.take(own)])
+    identifiers = np.flatnonzero(kinds == IDENTIFIER)
+    dotted, members = _members(raw_terms.take(identifiers))
+    candidates = Strings.joined([stems, members, raw_terms.take(own)])
     ranks, firsts = candidates.ranks()
-    stem_ranks, own_ranks = np.split(ranks, [len(is_stem)])
+    stem_ranks, member_ranks, own_ranks = np.split(ranks, [len(is_stem), len(is_stem) + len(dotted)])
     keys_of_term = np.full((len(kinds), 2), -1, np.int32)
     keys_of_term[is_surface, 0] = stem_ranks
+    keys_of_term[identifiers[dotted], 0] = member_ranks
     keys_of_term[own, (kinds[own] != TERM).astype(np.int64)] = own_ranks
     is_word = np.zeros(len(firsts), bool)
-    is_word[stem_ranks[is_stem]] = is_word[own_ranks[kinds[own] != TERM]] = True
+    is_word[stem_ranks[is_stem]] = is_word[member_ranks] = is_word[own_ranks[kinds[own] != TERM]] = True
     return _Keys(candidates.take(firsts), is_word, keys_of_term)
 
 

@@ -4,6 +4,8 @@ MESSAGES = {
     "excluded": "Pages with {words} are left out.",
     "read_as_words": "Searched for {words} as ordinary text.",
     "read_as_text": "The query's syntax could not be followed, so it was searched for as plain words.",
+    "swapped_dates": "The range of dates ended before it began, so it was read as {first} to {last}.",
+    "reversed_dates": "No page can be dated after {last} and before {first}.",
     "unclosed_quote": "A quote is never closed, so {words} was searched for as separate words.",
     "quotes_ignored": "No page has {words} with the other words, so the rest was searched for.",
     "relaxed_phrases": "No page has the quoted text, so its words were searched for separately.",
@@ -13,4 +15,17 @@ MESSAGES = {
     "no_model": "Only words were searched, as the index has no model yet. `searchbot index` gets it, or says why not.",
     "no_extra": "Only words were searched. To search by meaning, run `pip install '.[meaning]'` in Searchbot's clone.",
     "damaged_model": "Only words were searched, as the index's model is damaged. Run `searchbot index --rebuild`.",
+}
+
+# Why a query was read as text, by the code of the error that `strict` gives. It follows the notice's message.
+CAUSES = {
+    "too_many_prefixes": "It has too many prefixes.",
+    "bad_date": "A date in it is not a day written as YYYY-MM-DD.",
+    "unopened_parenthesis": "A parenthesis closes nothing.",
+    "unclosed_parenthesis": "A parenthesis is never closed.",
+    "no_term_before": "An operator has no term before it.",
+    "no_term_after": "An operator has no term after it.",
+    "too_deep": "It is nested too deeply.",
+    "prefix_too_short": "Too many words begin with a prefix in it.",
+    "too_costly": "Its prefixes stand for too many words.",
 }

@@ -1,9 +1,12 @@
 """Finding a query's words among rules of the form "these words also mean those"."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from indexer.analysis.query_analyzer import QueryAnalyzer, Word
+
+_Key = tuple[str, ...]
 
 
 class Rule(NamedTuple):
@@ -20,29 +23,73 @@ class Synonym(NamedTuple):
     replaces: bool
 
 
-def _key(words: Iterable[Word]) -> tuple[str, ...]:
+class _Inputs(NamedTuple):
+    """Those that begin with one character."""
+
+    outputs: dict[_Key, list[str]]
+    folded: list[tuple[str, _Key]]
+    longest: int  # in terms
+
+
+def _key(words: Iterable[Word]) -> _Key:
     """By terms, so that neither an ending nor the segmentation of Chinese matters."""
     return tuple(term for word in words for term in word.terms)
 
 
+def _initial(folded: Iterable[str]) -> str:
+    return next(filter(str.isalnum, folded), "")
+
+
 class SynonymMap:
+    """A rule is analyzed once a query has a word that begins as it does: all at once would outlast a single search."""
+
     def __init__(self, rules: Iterable[Rule], analyzer: QueryAnalyzer) -> None:
-        self._outputs: dict[tuple[str, ...], dict[tuple[str, ...], list[Word]]] = {}
-        for rule in rules:
-            outputs = {_key(words): words for words in map(analyzer.words, rule.outputs) if words}
-            for key in filter(None, map(_key, map(analyzer.words, rule.inputs))):
-                self._outputs.setdefault(key, {}).update(outputs)
-        self._longest = max(map(len, self._outputs), default=0)
+        self._analyzer = analyzer
+        inputs = [(text, unicodedata.normalize("NFKC", text), rule.outputs) for rule in rules for text in rule.inputs]
+        characters = list({_initial(normal) for _, normal, _ in inputs})
+        folded = dict(zip(characters, analyzer.analyzer.fold("\n".join(characters)).split("\n"), strict=False))
+        self._by_initial: dict[str, list[tuple[str, Sequence[str]]]] = {}
+        for text, normal, outputs in inputs:
+            self._by_initial.setdefault(_initial(folded[_initial(normal)]), []).append((text, outputs))
+        self._analyzed: dict[str, _Inputs] = {}
+        self._outputs: dict[_Key, dict[_Key, list[Word]]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._outputs)
+        return bool(self._by_initial)
 
     def find(self, words: Sequence[Word]) -> Iterator[Synonym]:
         """The longest match wins, from the left."""
         start = 0
         while start < len(words):
-            ends = range(min(start + self._longest, len(words)), start, -1)
-            end = next((end for end in ends if _key(words[start:end]) in self._outputs), 0)
-            if end and (outputs := self._outputs[key := _key(words[start:end])]):
+            inputs = self._inputs(words[start].folded)
+            ends = range(min(start + inputs.longest, len(words)), start, -1)
+            end = next((end for end in ends if _key(words[start:end]) in inputs.outputs), 0)
+            if end and (outputs := self._outputs_of(key := _key(words[start:end]), inputs)):
                 yield Synonym(start, end, [each for other, each in outputs.items() if other != key], key not in outputs)
             start = end or start + 1
+
+    def with_prefix(self, prefix: str) -> Iterator[tuple[str, Iterable[list[Word]]]]:
+        """The folded inputs that are longer than a folded text and begin with it, each with its outputs."""
+        inputs = self._inputs(prefix)
+        for text, key in inputs.folded:
+            if text.startswith(prefix) and text != prefix:
+                yield text, self._outputs_of(key, inputs).values()
+
+    def _inputs(self, folded: str) -> _Inputs:
+        if (initial := _initial(folded)) not in self._by_initial:
+            return _Inputs({}, [], 0)
+        if initial not in self._analyzed:
+            outputs: dict[_Key, list[str]] = {}
+            texts = {}
+            for text, others in self._by_initial[initial]:
+                if key := _key(self._analyzer.words(text)):
+                    outputs.setdefault(key, []).extend(others)
+                    texts[self._analyzer.analyzer.fold(text)] = key
+            self._analyzed[initial] = _Inputs(outputs, list(texts.items()), max(map(len, outputs), default=0))
+        return self._analyzed[initial]
+
+    def _outputs_of(self, key: _Key, inputs: _Inputs) -> dict[_Key, list[Word]]:
+        if key not in self._outputs:
+            analyzed = map(self._analyzer.words, inputs.outputs[key])
+            self._outputs[key] = {_key(words): words for words in analyzed if words}
+        return self._outputs[key]

@@ -1,6 +1,6 @@
 """The query tree. Its nodes are Lucene's queries, and they travel to shards on other servers as they are."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -43,6 +43,7 @@ class Alternatives(_Node, frozen=True):
 
 
 Leaf = Term | Phrase | Prefix | Alternatives
+DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]  # how many pages have each
 
 
 class InTitle(_Node, frozen=True):

@@ -1,7 +1,7 @@
 """Other ways in which pages may write a query's words: other spellings, regional words, and the owner's synonyms."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -12,9 +12,8 @@ from indexer.analysis.stemming import stem
 from indexer.index.terms import SURFACE
 from indexer.query.rewrite import Query, QueryWord, Variant, phrase_of
 from indexer.query.synonyms import SynonymMap
-from indexer.query.tree import Boolean, Leaf, Node, Phrase, Prefix, Term
+from indexer.query.tree import Boolean, DocFreqs, Node, Phrase, Prefix, Term
 
-DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
 Variants = dict[int, list[Variant]]  # by where a word starts in the query
 
 # What each counts for, beside the word that was typed.
@@ -28,6 +27,7 @@ _COMMON, _RARE = 200, 10
 _ENDINGS = ("in", "on", "t", "m", "d")  # stop words that end compounds, and lone letters that follow an apostrophe
 _LONGEST_REGIONAL = 4  # words
 _MOST_REMEMBERED = 50_000
+_ABBREVIATIONS = re.compile(r"[b-df-hj-np-tv-xz]{2,}[a-rt-z]s")
 _DIGITS_OR_LETTERS = re.compile(r"\d+|\D+")
 
 
@@ -44,6 +44,10 @@ def _weight(pages: int, typed_pages: int) -> float:
 def _add(variants: Variants, words: Sequence[Word], found: Sequence[Variant]) -> None:
     for word in words if found else ():
         variants.setdefault(word.start, []).extend(found)
+
+
+def _terms(words: Sequence[Word]) -> tuple[str, ...]:
+    return tuple([term for word in words for term in word.terms])
 
 
 def add_synonyms(variants: Variants, query: Query, synonyms: SynonymMap) -> None:
@@ -75,8 +79,32 @@ def add_regional_words(variants: Variants, query: Query, analyzer: QueryAnalyzer
                 for other, leaf in zip(others, leaves, strict=True)
                 if pages[leaf] >= max(pages[typed] // _CHANCE, 1)
             ]
-            _add(variants, words[start:end], found)
+            settled = any(each.replaces for each in variants.get(words[start].start, ()))
+            if not (settled or _add_regional_compound(variants, words, start, end, others, doc_freqs)):
+                _add(variants, words[start:end], found)
         start = end
+
+
+def _add_regional_compound(
+    variants: Variants, words: Sequence[Word], start: int, end: int, others: Sequence[list[Word]], doc_freqs: DocFreqs
+) -> bool:
+    """A neighbour settles what the word means, if pages have the two together only in the other region's way.
+
+    档案 is an archive on the mainland, but 档案系统 stands for 文件系统 where pages have only that.
+    """
+    for first, last in (start, end + 1), (start - 1, end):
+        run = words[first:last] if first >= 0 and last <= len(words) else ()
+        if not (run and all(a.touches(b) for a, b in pairwise(run))) or any(w.stop or w.start in variants for w in run):
+            continue
+        before, after = _terms(words[first:start]), _terms(words[end:last])
+        texts = [before + _terms(other) + after for other in others if all(word.cjk for word in other)]
+        typed, leaves = phrase_of(run), [phrase_of([Word("", 0, "", terms, cjk=True)]) for terms in texts]
+        pages = doc_freqs([typed, *leaves])
+        found = [Variant(leaf, len(terms), 1.0, True) for leaf, terms in zip(leaves, texts, strict=True) if pages[leaf]]
+        if found and not pages[typed]:
+            _add(variants, run, found)
+            return True
+    return False
 
 
 class Evidence(NamedTuple):
@@ -104,7 +132,12 @@ class Spellings:
         if not (words := [word for word in _open_words(query) if not word.cjk]):
             return
         joined = [(run, Term(stem("".join([word.folded for word in run])))) for run in _joinable(query.text, words)]
-        pages = self._doc_freqs([word.leaf for word in words] + [term for _, term in joined])
+        # The stemmer leaves the s on a word with no vowel before it, or with a u: `VPNs`, `CPUs`.
+        plurals = [(word, Term(stem(word.folded[:-1]))) for word in words if word.terms[0][-1] == "s" == word.typed[-1]]
+        pages = self._doc_freqs([word.leaf for word in words] + [term for _, term in (*joined, *plurals)])
+        for word, singular in plurals:
+            if pages[singular] and _is_plural(word, pages[singular] > pages[word.leaf]):
+                _add(variants, (word,), [Variant(singular, 1, _weight(pages[singular], pages[word.leaf]))])
         for word in words[:_MOST_SPLIT]:
             if (found := self._known.get(word.folded)) is None:
                 found = self._remember(word.folded, [] if word.stop else list(self._of_word(word, pages[word.leaf])))
@@ -172,6 +205,13 @@ class Spellings:
             without_word = Boolean("and", (Term(text), Boolean("none", (word.leaf,))))
             if self._evidence.has_hits(without_word):
                 yield Variant(Term(text), 1, _weight(pages, typed))
+
+
+def _is_plural(word: QueryWord, singular_is_commoner: bool) -> bool:
+    """In small letters the shape does not tell: `dns` is no plural, nor is `https` in pages that prefer it."""
+    if word.terms != (word.folded,) or word.stop or len(word.typed) < 3:
+        return False
+    return word.typed[:-1].isupper() or (singular_is_commoner and _ABBREVIATIONS.fullmatch(word.folded) is not None)
 
 
 def _joinable(text: str, words: Sequence[QueryWord]) -> Iterator[Sequence[QueryWord]]:

@@ -112,8 +112,8 @@ class Execution:
         k = self._options.offset + self._options.limit
         # Or else the newest page with any one word would lead. A typed OR asks for just that.
         if plan.sort == "date" and plan.words and not self._interpretation.is_boolean:
-            found = self._searcher.search(narrowed(plan, *[leaf for _, leaf in plan.words]), k, count)
-            if found.hits or found.total:
+            found = self._searcher.search(narrowed(plan, *(words := [leaf for _, leaf in plan.words])), k, count)
+            if found.hits or found.total or self._interpretation.has_hits_in_other_facets(words):
                 plan.knn = None
                 return found
         if self._fusion and plan.knn:

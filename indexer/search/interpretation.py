@@ -1,31 +1,35 @@
 """Deciding what a query asks for, from its text and the collection's evidence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
 from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.stemming import stem
 from indexer.errors import QueryError
-from indexer.query import intent, relaxation
+from indexer.index.terms import TITLE
+from indexer.query import dates, intent, relaxation
 from indexer.query.lexer import FILTERS, OPERATORS, Lexeme, lex
 from indexer.query.limits import LONGEST_QUERY
-from indexer.query.notices import MESSAGES
+from indexer.query.notices import CAUSES, MESSAGES
 from indexer.query.parser import ParsedQuery, parse
-from indexer.query.rewrite import Match, Query, Rewriter
+from indexer.query.rewrite import Match, Query, QueryWord, Rewriter, phrase_of
 from indexer.query.synonyms import SynonymMap
-from indexer.query.tree import Boolean, Node, Prefix, Term
-from indexer.query.variants import Evidence, Spellings, Variants, add_regional_words, add_synonyms
+from indexer.query.tree import Boolean, Filter, Node, Prefix, Term
+from indexer.query.variants import Evidence, Spellings, Variant, Variants, add_regional_words, add_synonyms
 from indexer.search.options import SearchOptions, Syntax
 from indexer.search.plan import Plan
 from indexer.search.results import Notice
 from indexer.search.searchable import Searchable
 from indexer.search.weights import Weigher
+from indexer.suggest.english import is_english
 from indexer.suggest.spelling import Speller
 
 _EVIDENCE_PAGES = 10
 _SHORTEST_MESSAGE = 3  # bare words, beside which a quoted name may be only part of a pasted message
+_QUALIFIED_TYPE = re.compile(r"(?:\w+\.){2,}[A-Z][A-Za-z\d]*")
+_LAST_HAS_HUMPS = re.compile(r"\.[A-Z]\w*[A-Z]\w*$")
 _NEGATION = re.compile(rf"(?:(?<![^\s(])[-－](?=[^\s\d-])|\bNOT\s+)(?!(?i:{'|'.join(sorted(FILTERS))})[:：])")
 
 
@@ -41,6 +45,7 @@ class Interpretation:
         self._options, self._searchable, self._analyzer = options, searchable, analyzer
         self._synonyms, self._weigher = synonyms, weigher
         self._field_names = weigher.statistics.field_names
+        self._reversed_range: tuple[Filter, Filter] | None = None  # in the last query that was rewritten
         self.notices: list[Notice] = []
         self._parsed, self.query = self._read(options.query, self.notices)
         self._as_typed, self._corrected = self.query, False
@@ -73,6 +78,13 @@ class Interpretation:
                 self.query = query
                 return True
         return False
+
+    def has_hits_in_other_facets(self, required: Sequence[Node]) -> bool:
+        """Whether the query has hits with these too, once no entry of the facets is chosen."""
+        chosen = {each for each in self._options.filters() if each.name not in ("after", "before")}
+        if not (chosen and isinstance(tree := self.query.tree, Boolean)):
+            return False
+        return self._has_hits(Boolean("and", (*(each for each in tree.children if each not in chosen), *required)))
 
     def suggestion(self) -> str | None:
         """A corrected query, if there is one that has hits and is not already being shown."""
@@ -110,9 +122,16 @@ class Interpretation:
                 query = self._rewrite(parsed := self._as_meant(text, said), match)
                 self._weigher.doc_freqs([word.leaf for word in query.words if isinstance(word.leaf, Prefix)])
                 notices += said
-            except QueryError:
+            except QueryError as error:
                 query = self._rewrite(parsed := parse(text, literal=True), match)
-                notices.append(_notice("read_as_text", text, "strict"))
+                message = f"{MESSAGES['read_as_text']} {CAUSES[error.code]}"
+                notices.append(Notice("read_as_text", message, {"cause": error.code}, text, "strict"))
+        if ends := self._reversed_range:
+            last, first = (f"{day[:4]}-{day[4:6]}-{day[6:]}" for day in (each.value for each in ends))
+            if syntax == "auto":
+                notices.append(_notice("swapped_dates", text, "strict", first=first, last=last))
+            else:
+                notices.append(_notice("reversed_dates", text, "auto", first=first, last=last))
         if not parsed.literal and (parsed.expression or not text.replace(" ", "").isalnum()):
             notices += _warnings(parsed)
         return parsed, query
@@ -129,9 +148,9 @@ class Interpretation:
             )
 
         lexemes, boolean = lex(text, field_names=self._field_names)
-        options = intent.options_among(text, lexemes, written, is_topic)
+        options = intent.options_among(text, lexemes, written, is_topic, is_english)
         as_words = [f"-{each.text}" for each in options]
-        if boolean and (options or intent.operators_are_words(lexemes, self._analyzer.stop_words, written)):
+        if boolean and (options or intent.operators_are_words(lexemes, self._analyzer.stop_words, written, is_english)):
             as_words += [each.text for each in lexemes if each.symbol in OPERATORS]
         elif boolean:
             return parse(text, field_names=self._field_names)
@@ -171,6 +190,11 @@ class Interpretation:
             query = rewriter.rewrite(compounds, variants)
         if filters := options.filters():
             query.tree = Boolean("and", (*filters, query.tree) if parsed.text.strip() else filters)
+        self._reversed_range = (
+            dates.reversed_range(query.tree) if filters or ":" in parsed.text or "：" in parsed.text else None
+        )
+        if self._reversed_range and options.syntax == "auto":
+            query.tree = dates.with_ends_swapped(query.tree, self._reversed_range)
         return query
 
     def _variants(self, query: Query) -> Variants:
@@ -184,6 +208,10 @@ class Interpretation:
                 weigher.statistics.version, weigher.doc_freqs, self._searchable.expand_word, self._has_hits
             )
             Spellings(analyzer, evidence).add(variants, query)
+            for word in query.words if "." in query.text else ():
+                # A name of several humps is enough by itself. `Date` or `Future` needs its qualifiers, as words.
+                if not word.quoted and _LAST_HAS_HUMPS.search(word.typed) and self._is_titled_by_simple_name(word):
+                    variants.setdefault(word.start, []).append(Variant(Term(word.terms[-1]), 1, 1.0, replaces=True))
             if not query.text.isascii():
                 add_regional_words(variants, query, analyzer, weigher.doc_freqs)
         return variants
@@ -193,7 +221,14 @@ class Interpretation:
         if not (compounds := [w for w in words if self._analyzer.is_compound(w) and w.start not in variants]):
             return frozenset()
         doc_freqs = self._weigher.doc_freqs([word.leaf for word in compounds])
-        return frozenset(word.folded for word in compounds if not doc_freqs[word.leaf])
+        return frozenset(w.folded for w in compounds if not doc_freqs[w.leaf] or self._is_titled_by_simple_name(w))
+
+    def _is_titled_by_simple_name(self, word: QueryWord) -> bool:
+        """A type's own page seldom writes its qualified name, so pages that merely mention that would come first."""
+        if self._options.model != "web" or not _QUALIFIED_TYPE.fullmatch(word.typed):
+            return False
+        whole, simple = self._searchable.doc_freqs([phrase_of([word]), Term(word.terms[-1])], (TITLE,))[:, 0].tolist()
+        return bool(simple and not whole)
 
     def _has_hits(self, tree: Node) -> bool:
         weigher = self._weigher

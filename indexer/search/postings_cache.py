@@ -9,10 +9,12 @@ import numpy as np
 from indexer.analysis.stemming import stem
 from indexer.arrayfile import Array
 from indexer.checkpoint import checkpoint
+from indexer.highlight.prefixes import spelt_with_prefix
 from indexer.index import bitset
 from indexer.index.lexicon import DOC_FREQ, ENTRY
 from indexer.index.postings import DocSet
-from indexer.index.terms import IDENTIFIER, SURFACE, TAGS, TERM, key, prefix_end
+from indexer.index.stored import OTHER_BASE
+from indexer.index.terms import BODY, IDENTIFIER, OTHER, SURFACE, TAGS, TERM, key, prefix_end
 from indexer.query.errors import refusal
 from indexer.query.limits import MOST_EXPANSIONS
 from indexer.query.tree import Alternatives, Leaf, Phrase, Prefix, Term
@@ -116,8 +118,14 @@ class PostingsCache:
         if leaf.kind == IDENTIFIER:
             return self.occurrences(_with_positions(leaf), fields, field, wanted)
         entries, words, _ = self._expand(leaf, field)
-        stems = self.segment.lexicon.find([key(TERM, field, each) for each in set(map(stem, words))])
-        return np.unique(self.segment.occurrences(np.concatenate([entries, stems]), wanted))
+        found = self.segment.occurrences(entries, wanted)
+        if stems := set(map(stem, words)):
+            entries = self.segment.lexicon.find([key(TERM, field, each) for each in stems])
+            more = np.unique(self.segment.occurrences(entries, wanted))
+            if field in (BODY, OTHER):
+                more = spelt_with_prefix(leaf.text, stems, more, self.segment.stored, OTHER_BASE * (field == OTHER))
+            found = np.concatenate([found, more])
+        return np.unique(found)
 
     def _reserve(self, size: int) -> bool:
         self._kept += size

@@ -133,10 +133,9 @@ class BaseSearcher(ABC):
 
     def complete(self, prefix: str, limit: int = 8) -> list[str]:
         """Whole queries that finish the last word."""
-        searcher, (analyzer, *_) = self._acquire()
-        return completions(prefix, analyzer, searcher.doc_freqs, searcher.expand_word)[
-            : SearchOptions(limit=limit).limit
-        ]
+        searcher, settings = self._acquire()
+        found = completions(prefix, settings.analyzer, searcher.doc_freqs, searcher.expand_word, settings.synonyms)
+        return found[: SearchOptions(limit=limit).limit]
 
     def page(self, url: str) -> StoredPage | None:
         page = page_at(self._acquire()[0], url, sections=True)

@@ -1,8 +1,9 @@
 """Completing the word that is being typed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from indexer.analysis.query_analyzer import QueryAnalyzer, Word
@@ -12,12 +13,15 @@ from indexer.index.terms import BODY
 from indexer.query.lexer import FILTERS, OPERATORS, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.rewrite import phrase_of
-from indexer.query.tree import Leaf, Phrase, Term
+from indexer.query.synonyms import SynonymMap
+from indexer.query.tree import DocFreqs, Leaf, Phrase, Term
 from indexer.suggest.pinyin import PinyinDecoder, letters_of, syllables
+from indexer.suggest.subwords import subwords
 from indexer.suggest.vocabulary import ExpandWord, cased
 
 _TAIL = 40  # characters looked at
 _CANDIDATES = 48
+_FEW = 3
 _USUAL = 6  # a form of a word is usual unless another is so many times commoner
 _NEARLY_ALL = 0.9
 _ENDINGS = ("s", "es", "ed", "ing")
@@ -26,8 +30,10 @@ _PAGES = 1000  # for pinyin, where it only sets how much fewer words are preferr
 FieldDocFreqs = Callable[[Sequence[Term | Phrase], tuple[int, ...]], Array]
 
 
-def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, expand_word: ExpandWord) -> list[str]:
-    """Whole queries. Words that follow the one before them in some page come first, then the commonest."""
+def completions(
+    typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, expand_word: ExpandWord, synonyms: SynonymMap
+) -> list[str]:
+    """Whole queries. The owner's synonyms, which no page need spell, come after the pages' first few words."""
     start = max(len(typed) - _TAIL, 0)
     words = analyzer.words(typed[start:], start) if len(typed) <= LONGEST_QUERY else []
     if not words or words[-1].end < len(typed.removesuffix(".")):
@@ -36,6 +42,27 @@ def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, e
         return []
     if len(words) > 1 and words[-1].typed in OPERATORS:
         return []
+    found = _from_pages(typed, words, analyzer, doc_freqs, expand_word)
+    more = islice(_from_synonyms(typed, words, analyzer, doc_freqs, synonyms), _FEW) if synonyms else ()
+    return list(dict.fromkeys([*found[:_FEW], *more, *found[_FEW:]]))
+
+
+def _from_synonyms(
+    typed: str, words: Sequence[Word], analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, synonyms: SynonymMap
+) -> Iterator[str]:
+    """Those that would find a page. An entry of several words may have begun before the last."""
+    for word in words:
+        prefix = analyzer.analyzer.fold(begun := typed[word.start :])
+        convert = _to_traditional().convert if word.cjk and _is_traditional(words) else partial(cased, typed=begun)
+        for text, outputs in islice(synonyms.with_prefix(prefix), _CANDIDATES):
+            if (leaves := list(map(phrase_of, outputs))) and doc_freqs(leaves, (BODY,)).any():
+                yield typed + convert(text)[len(prefix) :]
+
+
+def _from_pages(
+    typed: str, words: Sequence[Word], analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, expand_word: ExpandWord
+) -> list[str]:
+    """Words that follow the one before them in some page come first, then the commonest."""
     # Where a word begins in unfinished Chinese is a guess, so the longest ending that leads anywhere is taken.
     first = len(words) - 1
     while first and words[first - 1].touches(words[first]):
@@ -44,7 +71,8 @@ def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, e
         begun = typed[words[at].start :]
         prefix = analyzer.analyzer.fold(begun)
         counts = expand_word(prefix, "prefix")
-        found, others = _forms({word: count for word, count in counts.items() if word not in analyzer.stop_words})
+        unwanted = analyzer.stop_words | subwords(list(counts)[:_CANDIDATES], counts, _in_body(doc_freqs))
+        found, others = _forms({word: count for word, count in counts.items() if word not in unwanted})
         follows = False
         if at and found and words[at - 1].typed not in OPERATORS:
             phrases = [phrase_of([words[at - 1], *analyzer.words(word, words[at].start)]) for word in found]
@@ -59,6 +87,14 @@ def completions(typed: str, analyzer: QueryAnalyzer, doc_freqs: FieldDocFreqs, e
         if queries:
             return list(dict.fromkeys(queries))
     return []
+
+
+def _in_body(doc_freqs: FieldDocFreqs) -> DocFreqs:
+    def counted(leaves: Sequence[Leaf]) -> dict[Leaf, int]:
+        plain = [leaf for leaf in leaves if isinstance(leaf, Term | Phrase)]
+        return dict(zip(plain, doc_freqs(plain, (BODY,))[:, 0].tolist(), strict=True)) if plain else {}
+
+    return counted
 
 
 def _forms(counts: Mapping[str, int]) -> tuple[list[str], list[str]]:
@@ -109,18 +145,13 @@ def _from_pinyin(
     expand_word: ExpandWord,
 ) -> list[str]:
     """Chinese for the last word and the syllables before it. With none before, only if `alone` allows."""
-
-    def counted(leaves: Sequence[Leaf]) -> dict[Leaf, int]:
-        plain = [leaf for leaf in leaves if isinstance(leaf, Term | Phrase)]
-        return dict(zip(plain, doc_freqs(plain, (BODY,))[:, 0].tolist(), strict=True)) if plain else {}
-
     first, known = len(words) - 1, syllables(analyzer.analyzer)
     while first and words[first - 1].folded in known and typed[words[first - 1].end : words[first].start] in (" ", "'"):
         first -= 1
     if not words[-1].folded.isalpha() or not (alone or not all(word.stop for word in words[first:-1])):
         return []
     pieces = [letters_of(word.typed) for word in words[first:]]
-    meant = PinyinDecoder(analyzer.analyzer, counted, _PAGES).from_pinyin(pieces, unfinished=True).words
+    meant = PinyinDecoder(analyzer.analyzer, _in_body(doc_freqs), _PAGES).from_pinyin(pieces, unfinished=True).words
     if not meant:
         return []
     before = typed[: words[first].start] + "".join(meant[:-1])

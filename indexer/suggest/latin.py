@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.analysis.stemming import stem
-from indexer.query.tree import Phrase, Term
+from indexer.query.tree import DocFreqs, Phrase, Term
 from indexer.suggest.channel import slip_cost
 from indexer.suggest.english import is_english
-from indexer.suggest.pinyin import DocFreqs
+from indexer.suggest.subwords import subwords
 from indexer.suggest.vocabulary import ExpandWord, most_edits
 
 SHORTEST = 3
@@ -51,7 +51,11 @@ class LatinCorrector:
             prior = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages)
             if (score := prior - slip_cost(typed, word, edits)) > -_CONTEXT_REACH:
                 guesses.append(Guess(score, word, pages))
-        return sorted(guesses, reverse=True), own
+        guesses.sort(reverse=True)
+        if guesses and not is_english(best := guesses[0].word):
+            counts = {**self._expand_word(best, "prefix"), best: guesses[0].pages}
+            del guesses[: len(subwords([best], counts, self._doc_freqs))]
+        return guesses, own
 
     def in_context(self, guesses: Sequence[Guess], before: str, after: str) -> list[Guess]:
         """Raise those that stand beside the neighbours in more pages than chance would have it."""

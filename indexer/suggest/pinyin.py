@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from indexer.analysis.trie import COST, COST_BITS
 from indexer.arrayfile import Array
 from indexer.index.terms import CJK_WORD
 from indexer.query.rewrite import bigrams
-from indexer.query.tree import Leaf, Phrase, Term
+from indexer.query.tree import DocFreqs, Leaf, Phrase, Term
 from indexer.ragged import spans
 
 LONGEST_INPUT = 40  # letters or characters
@@ -26,7 +26,6 @@ _UNKNOWN_COST = 8.0  # beyond that of a word in one page
 _INSIDE_SHARE = 0.25  # what a page counts for if it has the characters in a row, but not as a word
 _SURE_MARGIN = 1.5  # over the next reading
 
-DocFreqs = Callable[[Sequence[Leaf]], Mapping[Leaf, int]]
 Lattice = list[list[tuple[int, str]]]  # from each place: where a character may end, and which it may be
 
 

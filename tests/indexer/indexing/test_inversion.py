@@ -51,8 +51,9 @@ def inverted(pages):
                     term = stem(text) if kind in (tokens.PART, tokens.SUBWORD) else text
                     postings[key(TERM, field, term)].setdefault(page.url, []).append(position)
                     unplaced = SURFACE if term != text else None
-                if unplaced:
-                    counts = postings[key(unplaced, field, text)]
+                member = text.rpartition(".")[2]
+                for each in ({text, member} if "_" in member else {text}) if unplaced else ():
+                    counts = postings[key(unplaced, field, each)]
                     counts[page.url] = counts.get(page.url, 0) + 1
     return dict(postings), {place: length for place, length in lengths.items() if length}
 

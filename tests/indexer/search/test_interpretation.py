@@ -3,7 +3,9 @@
 import pytest
 
 from indexer import QueryError
+from indexer.query import errors
 from indexer.query.limits import LONGEST_QUERY
+from indexer.query.notices import CAUSES
 from indexer.store.page import Page
 from tests.indexer.search.test_matching import found
 
@@ -58,6 +60,74 @@ def test_options_and_the_capitals_of_sql_are_words(searcher_of):
     [notice] = searcher.search("python -m venv", syntax="auto").notices
     assert "venv" not in found(searcher, notice.query, syntax=notice.syntax)
     assert "venv" not in found(searcher, "python -m venv"), "a program keeps the strict reading"
+
+
+def test_clusters_with_vowels_and_messages_in_capitals_are_words(searcher_of):
+    searcher = searcher_of(
+        **MANUAL,
+        ps="List processes with ps auxf",
+        rsync="Copy files with rsync",
+        ls="Use ls -l for details",
+        shell="The shell says that the command was not found, or that a file is not set",
+        aux="An aux cable, and the hat of a band",
+    )
+    first = {"ps -aux": "ps", "rsync -avz": "rsync", "netstat rsync -tulpn": "rsync", "ls -hat": "ls"}
+    first |= dict.fromkeys(("command NOT FOUND", "FILE NOT FOUND", "shell NOT SET", "SHELL NOT ALLOWED"), "shell")
+    for query, page in first.items():
+        urls, notices = read(searcher, query)
+        assert (page in urls[:2], notices) == (True, ["read_as_words"]), query
+    for query in "tea -hat", "tea -sugar", "ls -files", "site NOT PHP", "tea NOT BAG":
+        assert read(searcher, query)[1] == ["excluded"], query
+
+
+def test_a_reversed_range_of_dates_is_turned_round_or_explained(searcher_of):
+    searcher = searcher_of(Page("a", text="tea", date="2024-03-05"), Page("b", text="tea", date="2025-01-01"))
+    for query, options in (
+        ("tea after:2024-04-01 before:2024-03-01", {}),
+        ("tea after:2024-04-01", {"before": "2024-03-01"}),
+        ("tea OR rum", {"after": "2024-04-01", "before": "2024-03-01"}),
+    ):
+        assert read(searcher, query, **options) == (["a"], ["swapped_dates"])
+        strict = searcher.search(query, **options)
+        [notice] = strict.notices
+        assert (strict.total, notice.code, notice.syntax) == (0, "reversed_dates", "auto")
+        assert notice.values == {"first": "2024-03-01", "last": "2024-04-01"}
+    assert read(searcher, "tea after:2024-03-05 before:2024-03-05") == (["a"], [])
+    assert read(searcher, "tea AND (after:2024-04-01 OR before:2024-03-01)") == (["b"], [])
+
+
+def test_the_notice_of_broken_syntax_gives_the_cause(searcher_of):
+    searcher = searcher_of(**MANUAL)
+    for query, cause in {"tea AND (pot": "never closed", "tea after:2024-13-01": "YYYY-MM-DD"}.items():
+        assert cause in searcher.search(query, syntax="auto").notices[0].message
+    assert CAUSES.keys() == errors.MESSAGES.keys() - {"too_long"}
+
+
+def test_a_qualified_name_finds_the_page_that_is_titled_by_the_simple_one(searcher_of):
+    searcher = searcher_of(
+        Page("own", "Class TimeoutError", text="Package acme.net. A TimeoutError is thrown when time runs out."),
+        Page("trace", "Class Throwable", text="A trace: acme.net.TimeoutError at main, from acme.net.TimeoutError"),
+        *(Page(name, "Class Date", text=f"Package acme.{name}. A Date is a day.") for name in ("sql", "util")),
+        Page("tree", "All classes", text="There are acme.sql.Date, and many more in this list of all there are."),
+        *(Page(f"other{n}", f"Class Other{n}", text="Package acme.net. Words.") for n in range(8)),
+    )
+    assert read(searcher, "acme.net.TimeoutError")[0] == ["own", "trace"]
+    assert read(searcher, "acme.sql.Date")[0][0] == "sql"
+    assert read(searcher, '"acme.net.TimeoutError"')[0] == ["trace"]
+
+
+def test_the_last_member_of_a_dotted_name_is_an_identifier_too(searcher_of):
+    searcher = searcher_of(member="Call object.__init__ with no arguments at all", plain="init, object init")
+    assert read(searcher, "__init__")[0] == ["member", "plain"]
+    assert searcher.complete("__in") == ["__init__"]
+
+
+def test_choosing_a_facet_adds_no_hit_that_it_did_not_count(searcher_of):
+    searcher = searcher_of(Page("a", text="tea and milk", category="x"), Page("b", text="tea", category="y"))
+    for query, counts in {"tea milk": {"x": 1}, "tea rum": {"x": 1, "y": 1}}.items():
+        assert searcher.search(query, sort="date").facets.category == counts
+        for name in "xy":
+            assert searcher.search(query, sort="date", category=name).total == counts.get(name, 0)
 
 
 def test_a_meant_exclusion_stands_and_offers_the_other_reading(searcher_of):

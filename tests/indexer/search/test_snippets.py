@@ -38,6 +38,13 @@ def test_highlights_are_in_the_pages_own_spelling(searcher_of):
         assert shown(searcher, query).count("[") == 1, query
 
 
+def test_a_prefix_marks_only_the_forms_of_a_word_that_have_it(searcher_of):
+    searcher = searcher_of(Page("a", "Run, running", text=f"Run, run. {PROSE}It runs while Running. {PROSE}A run."))
+    [hit] = searcher.search("runn*").hits
+    assert bracketed(hit.title, hit.title_highlights) == "Run, [running]"
+    assert "It runs while [Running]." in shown(searcher, "runn*")
+
+
 def test_the_passage_with_most_of_the_query_is_cut_at_sentences(searcher_of):
     searcher = searcher_of(
         a=f"{PROSE}A lone crane. {PROSE}Then the crane lifted a container. {PROSE}container", b=PROSE

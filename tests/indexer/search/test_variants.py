@@ -2,8 +2,10 @@
 
 from indexer import Searcher
 from indexer.analysis.analyzer import load_analyzer
+from indexer.analysis.query_analyzer import QueryAnalyzer
 from indexer.analysis.regional import regional_words
 from indexer.config import Words
+from indexer.query.synonyms import Rule, SynonymMap
 from indexer.store.page import Page
 from tests.corpus import index
 from tests.indexer.search.test_matching import assert_finds, found
@@ -59,7 +61,7 @@ def test_a_spelling_is_found_as_soon_as_a_page_has_it(tmp_path):
 
 
 def test_regional_words_find_each_other(searcher_of):
-    pairs = [("数据库", "資料庫"), ("软件", "軟體"), ("内存", "記憶體"), ("出租车", "計程車")]
+    pairs = [("数据库", "資料庫"), ("软件", "軟體"), ("内存", "記憶體"), ("出租车", "計程車"), ("电子邮件", "電郵")]
     texts = {f"{n}-{side}": f"关于{pair[side]}的说明" for n, pair in enumerate(pairs) for side in (0, 1)}
     searcher = searcher_of(**texts)
     for n, pair in enumerate(pairs):
@@ -67,6 +69,30 @@ def test_regional_words_find_each_other(searcher_of):
             hits = searcher.search(pair[side], match="all").hits
             assert [hit.url for hit in hits] == [f"{n}-{side}", f"{n}-{1 - side}"], pair[side]
             assert (marked(hits[1]), hits[1].missing) == ([pair[1 - side]], [])
+
+
+def test_a_neighbour_settles_what_a_regional_word_means(searcher_of):
+    searcher = searcher_of(
+        disk="挂载文件系统之前先分区", archive="人事档案归档案室，档案不外借。系统另议", other="文件"
+    )
+    hit = searcher.search("檔案系統").hits[0]
+    assert (hit.url, marked(hit), hit.missing) == ("disk", ["文件系统"], [])
+    assert searcher.search("檔案").hits[0].url == "archive"
+
+
+def test_the_plural_of_an_abbreviation_finds_it(searcher_of):
+    searcher = searcher_of(vpn="A VPN", cpu="One CPU", dn="A DN in LDAP", dns="Ask DNS")
+    assert_finds(searcher, {"VPNs": "vpn", "vpns": "vpn", "CPUs": "cpu", "cpus": "cpu", "DNS": "dns", "dns": "dns"})
+
+
+def test_only_the_synonyms_that_a_query_may_need_are_analyzed(monkeypatch):
+    analyzer, analyzed = QueryAnalyzer(load_analyzer(Words()), None), []
+    query, words = analyzer.words("電腦"), analyzer.words
+    monkeypatch.setattr(analyzer, "words", lambda text: analyzed.append(text) or words(text))
+    groups = [["“電腦”", "ＰＣ"], *([f"{chr(0x5000 + n)}甲", f"{chr(0x5000 + n)}乙"] for n in range(500))]
+    [synonym] = SynonymMap([Rule(group, group) for group in groups], analyzer).find(query)
+    assert [word.folded for [word] in synonym.outputs] == ["pc"]
+    assert set(analyzed) == set(groups[0])
 
 
 def test_regional_words_are_made_again_if_their_file_is_damaged(tmp_path, monkeypatch):

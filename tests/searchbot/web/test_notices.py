@@ -2,7 +2,7 @@
 
 import pytest
 
-from indexer.query.notices import MESSAGES
+from indexer.query.notices import CAUSES, MESSAGES
 from indexer.search.results import Notice
 from searchbot.web.phrases import LANGUAGES, phrase
 from searchbot.web.requiring import as_read
@@ -40,6 +40,12 @@ def test_a_notice_links_to_the_other_reading(client, query, code, shown, instead
     page = client.get("/", params={"q": query}, headers={"Accept-Language": "zh"})
     assert (titles(page), box(page), len(texts(page, ".reading a"))) == (shown, query, 1)
     assert titles(client.get(href(page, ".reading a"))) == instead
+
+
+def test_broken_syntax_is_given_its_cause_in_the_visitors_language(client):
+    assert all(phrase("en", f"cause_{code}") != phrase("zh", f"cause_{code}") for code in CAUSES)
+    page = client.get("/", params={"q": "steamed AND (green"}, headers={"Accept-Language": "zh"})
+    assert "缺少右括号" in texts(page, ".reading")[0]
 
 
 def test_a_sure_correction_is_shown_and_can_be_refused(client):

@@ -1,0 +1,28 @@
+"""A range of dates whose ends were given the wrong way round."""
+
+from collections.abc import Iterator
+
+from indexer.query.tree import Boolean, Filter, Node
+
+_OPPOSITE = {"after": "before", "before": "after"}
+
+
+def _required_filters(node: Node) -> Iterator[Filter]:
+    if isinstance(node, Filter):
+        yield node
+    elif isinstance(node, Boolean) and node.operator == "and":
+        for child in node.children:
+            yield from _required_filters(child)
+
+
+def reversed_range(tree: Node) -> tuple[Filter, Filter] | None:
+    """Its `after` and its `before`, if no day can satisfy both."""
+    ends = sorted((each for each in _required_filters(tree) if each.name in _OPPOSITE), key=lambda each: each.value)
+    afters, befores = ([each for each in ends if each.name == name] for name in _OPPOSITE)
+    return (afters[-1], befores[0]) if afters and befores and afters[-1].value > befores[0].value else None
+
+
+def with_ends_swapped(node: Node, ends: tuple[Filter, Filter]) -> Node:
+    if isinstance(node, Boolean) and node.operator == "and":
+        return Boolean("and", tuple(with_ends_swapped(child, ends) for child in node.children))
+    return Filter(_OPPOSITE[node.name], node.value) if isinstance(node, Filter) and node in ends else node

@@ -1,0 +1,23 @@
+"""Words that pages have only as the beginning of a longer one, as `postgre` in PostgreSQL. They are not offered."""
+
+from collections.abc import Iterable, Mapping
+
+from indexer.analysis.stemming import stem
+from indexer.query.tree import DocFreqs, Phrase, Term
+from indexer.suggest.english import is_english
+
+_NEARLY_ALL = 0.9
+
+
+def subwords(words: Iterable[str], counts: Mapping[str, int], doc_freqs: DocFreqs) -> set[str]:
+    """`counts` has the pages of these and of longer words. A subword stands at the position of its word."""
+    together = {
+        (word, longer): Phrase((Term(stem(word)), Term(stem(longer))), (0, 0))
+        for word in words
+        if word.isascii() and word.isalpha()
+        for longer, count in counts.items()
+        if _NEARLY_ALL * counts[word] <= count <= counts[word] and longer.startswith(word) and longer.isalpha()
+        if stem(longer) != stem(word) and not is_english(word)
+    }
+    pages = doc_freqs(list(together.values()))
+    return {word for (word, _), phrase in together.items() if pages[phrase] >= _NEARLY_ALL * counts[word]}
