@@ -1,6 +1,6 @@
 """The Model Context Protocol server. Every answer is bounded, since it must fit in a language model's context."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated
@@ -98,7 +98,8 @@ def _part(page: StoredPage, url: str, offset: int) -> Fetched:
     return Fetched(title, address, page.text[first:last], end - start, last - start if last < end else None, outline)
 
 
-def create_server(service: SearchService, title: str) -> MCPServer[None]:
+def create_server(service: SearchService, title: str, groups: Sequence[str] | None) -> MCPServer[None]:
+    """With no list of groups, it sees every page."""
     server = MCPServer[None](
         "searchbot", title, instructions=_INSTRUCTIONS, version=version("searchbot"), log_level="WARNING"
     )
@@ -106,7 +107,7 @@ def create_server(service: SearchService, title: str) -> MCPServer[None]:
 
     async def ask(question: Callable[[BaseSearcher], Answer]) -> Answer:
         try:
-            return await service.ask(question)
+            return await service.ask_as(groups, question)
         except SearchbotError as error:  # the SDK keeps the message of any other error from the client
             raise ToolError(str(error)) from None
 
@@ -126,7 +127,9 @@ def create_server(service: SearchService, title: str) -> MCPServer[None]:
     ) -> Fetched:
         """Read an indexed page or one section, with an outline. A long text comes in parts: see next_offset."""
         if not (page := await ask(lambda searcher: stored_page(searcher, url))):
-            raise ToolError("There is no stored page at that URL. Give one that search has returned.")
+            raise ToolError(
+                "There is no stored page at that URL. Give one that search returned. Its site may forbid copies."
+            )
         return _part(page, url, offset)
 
     return server

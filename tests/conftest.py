@@ -51,6 +51,7 @@ QUICK = [
     "searchbot/reports/test_phrases.py*",
     "searchbot/reports/test_report.py*",
     "searchbot/test_*",
+    "searchbot/web/test_access.py::test_every_*",
     "searchbot/web/test_api.py*",
     "searchbot/web/test_pages.py*",
 ]

@@ -1,6 +1,7 @@
 """The search server on loopback, and pages for it to serve."""
 
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from urllib.parse import quote
 
 import httpx
 import lxml.html
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from indexer import Searcher
@@ -95,6 +97,7 @@ MANUAL = outlined(
     (3, "Limescale", f"Vinegar dissolves limescale in the spout. {FILLER}"),
     (2, "Storage", f"Dry the spout before you put it away. {FILLER}"),
     (2, "保修", f"保修期为两年。{FILLER}"),
+    custom_fields=(("author", "Ann"),),
 )
 
 
@@ -125,6 +128,23 @@ def running(*arguments, **options):
             address = next(found[1] for line in process.stderr if (found := re.search(r"serving at (\S+)", line)))
             with httpx.Client(base_url=address, trust_env=False, timeout=300) as client:
                 yield process, client
+        finally:
+            process.kill()
+
+
+@contextmanager
+def nginx(folder, servers):
+    """`servers` are lines of the `http` block."""
+    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin") or pytest.skip("nginx is not on PATH")
+    paths = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    main = "daemon off; master_process off; pid nginx.pid; events {}"
+    (folder / "nginx.conf").write_text(f"{main} http {{ access_log off; {paths}\n{servers}\n}}")
+    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
+        try:
+            while not (folder / "nginx.pid").exists():  # written once it listens
+                assert process.poll() is None
+                time.sleep(0.02)
+            yield
         finally:
             process.kill()
 

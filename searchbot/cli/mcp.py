@@ -11,8 +11,9 @@ from searchbot.cli.options import Invocation, subcommand
 
 
 @subcommand("mcp", "--data /var/lib/searchbot")
+@click.option("--groups", metavar="A,B", help="Show only what a visitor in these groups may see, or with '' in none.")
 @click.option("--peers", metavar="URL,URL", help="Search these shard servers, in place of the data folder.")
-def command(run: Invocation, peers: str | None) -> None:
+def command(run: Invocation, groups: str | None, peers: str | None) -> None:
     """Let an assistant search and read the pages, by the Model Context Protocol.
 
     It speaks on standard input and output, so the assistant's client starts it.
@@ -21,9 +22,10 @@ def command(run: Invocation, peers: str | None) -> None:
         raise SearchbotError("This command needs the MCP SDK. Run `pip install 'searchbot[mcp]'`.")
     from searchbot.mcp_server import create_server
     from searchbot.peers.opening import open_searcher
+    from searchbot.web.access import group_names
     from searchbot.web.service import SearchService
 
     # An assistant asks too seldom for the compiled kernels to repay their memory.
     service = SearchService(partial(open_searcher, run.folder, run.config, peers, run.console.error, compiled=False))
     with closing(service), suppress(KeyboardInterrupt):
-        create_server(service, run.config.serve.title).run("stdio")
+        create_server(service, run.config.serve.title, None if groups is None else group_names(groups)).run("stdio")

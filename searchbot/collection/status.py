@@ -39,7 +39,7 @@ def _missing_pins(shard: Shard) -> set[str]:
 
 
 def _shard_status(shard: Shard) -> Status:
-    return read_status(shard.folder, shard.config.words)
+    return read_status(shard.folder, shard.config.words, shard.config.access.rules)
 
 
 def _merged(each: Sequence[Status]) -> Status:

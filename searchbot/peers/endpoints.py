@@ -34,7 +34,9 @@ def shard_routes(folder: Path, public_url: str | None, on_loopback: bool, shared
 
 
 class Endpoints:
-    """With no token, only this machine's own programs are answered, and only on a loopback address."""
+    """With no token, only this machine's own programs are answered, on a loopback address, and while there are no
+    access rules: a peer can read every page.
+    """
 
     def __init__(self, shards: LocalShards, token: str | None, public_url: str | None) -> None:
         self._shards, self._token, self._public_url = shards, token, public_url
@@ -62,6 +64,8 @@ class Endpoints:
             if not hmac.compare_digest(given, f"Bearer {self._token}".encode()):
                 refusal = f"The token is missing or wrong. Set {protocol.TOKEN} alike on every machine."
                 raise HTTPException(401, refusal, {"WWW-Authenticate": "Bearer"})
+        elif request.app.state.access().rules:
+            raise HTTPException(403, f"With access rules, peers are answered only with a token. Set {protocol.TOKEN}.")
         elif not (is_loopback(request.scope["server"][0]) and is_own_visitor(request, self._public_url)):
             raise HTTPException(
                 403, f"Without a token, this server answers only on loopback. Set {protocol.TOKEN} for it."

@@ -3,12 +3,14 @@
 import sqlite3
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from indexer.access import PUBLIC, AccessRules, rule_of
 from indexer.analysis.urls import host_of
-from indexer.config import Words
+from indexer.config import AccessRule, Words
 from indexer.errors import DamagedIndexError
 from indexer.index.snapshot import open_snapshot
 from indexer.index.summary import IndexSummary, summarize
@@ -16,7 +18,14 @@ from indexer.store.analysis import analyzer_is_current
 from indexer.store.database import FILE_NAME, begin_snapshot, connect
 from indexer.store.store import PageStore
 from searchbot.content.errors import NEEDS_OCR, PAST_OCR_BUDGET
-from searchbot.frontier.crawldb import SEED_FAILURES, authenticated_hosts, error_counts, redirects, state_counts
+from searchbot.frontier.crawldb import (
+    SEED_FAILURES,
+    authenticated_hosts,
+    authenticated_urls,
+    error_counts,
+    redirects,
+    state_counts,
+)
 from searchbot.frontier.queue import cut_counts, queued_by_host
 from searchbot.frontier.retirement import HeldRemoval, held_removals
 from searchbot.frontier.runs import RunRecord, Sample, killed_run, last_good_run, latest_progress, latest_runs
@@ -79,7 +88,7 @@ class Status:
     embedded: int = 0  # of those
 
 
-def read_status(folder: Path, words: Words) -> Status:
+def read_status(folder: Path, words: Words, rules: Sequence[AccessRule] = ()) -> Status:
     """One consistent view, which blocks no writer. An index that was copied without its store has a status too."""
     index, advice, has_store = None, [], (folder / FILE_NAME).exists()
     try:
@@ -97,7 +106,15 @@ def read_status(folder: Path, words: Words) -> Status:
     with closing(connect(folder)) as db:
         killed = killed_run(db)
         begin_snapshot(db)
-        return _with_embeddings(_read(db, index, words, advice, killed), index)
+        status = _read(db, index, words, advice, killed)
+        return _with_embeddings(replace(status, advice=[*_unprotected(db, rules), *status.advice]), index)
+
+
+def _unprotected(db: sqlite3.Connection, rules: Sequence[AccessRule]) -> list[str]:
+    """A warning for each host with pages that were fetched with credentials, and that every visitor may see."""
+    prefixes = AccessRules(rules).prefixes
+    counts = Counter(host_of(url) for url in authenticated_urls(db) if rule_of(prefixes, url) == PUBLIC)
+    return [phrase("messages", "unprotected", host=host, count=count) for host, count in sorted(counts.items())]
 
 
 def _with_embeddings(status: Status, index: IndexSummary | None) -> Status:

@@ -32,8 +32,9 @@ def error_response(failure: Failure) -> Response:
 
 
 def stored_page(searcher: BaseSearcher, url: str) -> StoredPage | None:
-    """The page of a hit's URL, or of a section's."""
-    return searcher.page(url) or (searcher.page(url.rpartition("#")[0]) if "#" in url else None)
+    """The page of a hit's URL, or of a section's, unless its site forbids showing a stored copy."""
+    page = searcher.page(url) or (searcher.page(url.rpartition("#")[0]) if "#" in url else None)
+    return None if page and page.noarchive else page
 
 
 class Api:
@@ -46,7 +47,7 @@ class Api:
         params = SearchParams.parse(request.query_params, syntax="strict")
         if params.blank and "q" not in request.query_params:
             raise UsageError("There is no query. Give it as the parameter q.")
-        results = await self._service.ask(params.run)
+        results = await self._service.ask(request, params.run)
         self._usage.searched(request, params, results)
         return Json(results.as_json())
 
@@ -59,7 +60,7 @@ class Api:
                 raise HTTPException(404, "There is no stored page at that URL.")
             return Json(asdict(page))
 
-        return await self._service.ask(answer)
+        return await self._service.ask(request, answer)
 
     async def openapi(self, request: Request) -> Response:
         return Json(description(self._settings.title, home_of(request, self._settings)))
@@ -67,4 +68,4 @@ class Api:
     async def suggest(self, request: Request) -> Response:
         """In the form of OpenSearch Suggestions, which a browser's address bar reads."""
         typed = request.query_params.get("q", "")
-        return Json([typed, await self._service.ask(lambda searcher: searcher.complete(typed, COMPLETIONS))])
+        return Json([typed, await self._service.ask(request, lambda searcher: searcher.complete(typed, COMPLETIONS))])

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
@@ -17,6 +19,7 @@ from indexer import SearchbotError
 from searchbot.config.serve import Serve
 from searchbot.reports.query_log import QueryLog
 from searchbot.reports.status import Status
+from searchbot.web.access import ANY_ORIGIN
 from searchbot.web.api import Api, error_response
 from searchbot.web.failures import failure_of
 from searchbot.web.headers import ResponseHeaders
@@ -86,6 +89,7 @@ def open_app(
         ],
         exception_handlers=dict.fromkeys((SearchbotError, HTTPException, OSError, Exception), fail),
     )
+    site.state.access = partial(service.access, folder)
     site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
     app = metrics.measuring(ResponseHeaders(_sharing_api(site, settings.cors_origins)))
     with closing(recorder):
@@ -101,6 +105,9 @@ def _sharing_api(site: ASGIApp, origins: Sequence[str]) -> ASGIApp:
     )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await (shared if scope.get("path") in _SHARED else site)(scope, receive, send)
+        is_shared = scope.get("path") in _SHARED
+        # A proxy may know a visitor by their network, and then any page that they open could read as them.
+        scope[ANY_ORIGIN] = is_shared and "*" in origins and "origin" in Headers(scope=scope)
+        await (shared if is_shared else site)(scope, receive, send)
 
     return app

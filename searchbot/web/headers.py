@@ -2,6 +2,8 @@
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from searchbot.web.access import GROUPS_HEADER
+
 _ALWAYS = [
     (
         b"content-security-policy",
@@ -26,6 +28,8 @@ class ResponseHeaders:
                 lasting = message["status"] == 200 and scope["path"].startswith(_STATIC) and scope["query_string"]
                 own = {name for name, _ in message["headers"]}
                 added = [header for header in (*_ALWAYS, *([_KEEP] if lasting else [])) if header[0] not in own]
+                if groups_header := scope.get(GROUPS_HEADER):
+                    added += [(b"cache-control", b"private, no-store"), (b"vary", groups_header.encode())]
                 message["headers"] = [*message["headers"], *added]
             await send(message)
 

@@ -42,7 +42,7 @@ class Monitoring:
             raise HTTPException(404)
         (answer, freshness), pages, sites = await self._check(), 0, {}
         with suppress(SearchbotError, OSError):  # the rest is needed most when there is no index to search
-            found = await self._service.ask(every_page)
+            found = await self._service.ask(request, every_page)
             pages, sites = found.total, found.facets.site
         return await asyncio.to_thread(
             self._metrics.response, Gauges(answer["status"] == "ok", pages, sites, freshness)

@@ -29,6 +29,7 @@ _KEYS = {
     "Hit.matched_by": "`words`, `meaning`, or both.",
     "Hit.section": "Where the snippet is. Null for the top of the page.",
     "Hit.more_sections": "Up to two other sections that answer.",
+    "Hit.noarchive": "Its site forbids showing a stored copy, so /api/page has none.",
     "Hit.passages": "Present when asked for.",
     "PageSection.start": "Its offset in the page's text, in code points.",
     "PageSection.level": "1 to 6, as in HTML, or 7 for a defined term.",
@@ -57,6 +58,7 @@ _SEARCH = {
     "category": (_TEXT, "Only pages of this category."),
     "lang": (_TEXT, "Only pages in this language, such as `zh`."),
     "filetype": (_TEXT, "Only pages of this type, such as `pdf`."),
+    "field": (_REPEATED, "Only pages with this value of one of the owner's fields, written `NAME:VALUE`."),
     "after": (_DAY, "Only pages dated this day or later."),
     "before": (_DAY, "Only pages dated this day or earlier."),
     "log": ({"type": "boolean"}, "Whether it counts as a query. Unless given: if it has no offset, filter or sort."),
@@ -76,6 +78,8 @@ def _object(required: list[str], **properties: Schema) -> Schema:
 def _schemas() -> dict[str, Schema]:
     _, schemas = msgspec.json.schema_components([Results, StoredPage], ref_template=_reference("{name}")["$ref"])
     del schemas["Hit"]["properties"]["explanation"]  # the API has no way to ask for it
+    facets = schemas["Facets"]
+    facets["additionalProperties"] = facets["properties"].pop("fields")["additionalProperties"]  # as `as_json` has them
     for schema in schemas.values():
         schema["required"] = [name for name in schema["properties"] if name != "passages"]
         for each in schema["properties"].values():

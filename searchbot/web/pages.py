@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import chain, zip_longest
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -17,7 +16,7 @@ from indexer.analysis.urls import host_of
 from indexer.search.searcher import BaseSearcher
 from searchbot.config.serve import Serve
 from searchbot.web.failures import Failure
-from searchbot.web.params import FACETS, GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
+from searchbot.web.params import FACETS, FILTERS, GREATEST_OFFSET, MOST_HITS, PAGE_SIZE, SearchParams
 from searchbot.web.phrases import explanation
 from searchbot.web.proxy import home_of
 from searchbot.web.rendering import Renderer
@@ -38,6 +37,11 @@ class Facet:
     counts: list[tuple[str, int]]  # the entries that are listed
     chosen: str | None  # as `counts` spells it
     size: int  # how many entries have hits
+
+    @property
+    def id(self) -> str:
+        """A name from [fields] may be that of another element."""
+        return self.name if self.name in FACETS else f"field-{self.name}"
 
     @property
     def shortened(self) -> bool:
@@ -69,7 +73,7 @@ def starting_points(pages: Iterable[LinkedPage]) -> list[LinkedPage]:
 def facet_of(name: str, counts: dict[str, int], params: SearchParams) -> Facet:
     """The largest entries, or all when expanded. The chosen one is always listed, even with no hits."""
     fold = str if name == "site" else str.casefold  # as the filters compare
-    asked = getattr(params, name)
+    asked = params.filters.get(name)
     chosen = next((value for value in counts if fold(value) == fold(asked)), asked) if asked else None
     listed = list(counts.items())[: None if params.expand == name else _FACET_VALUES]
     if chosen and chosen not in dict(listed):
@@ -89,12 +93,12 @@ def find(searcher: BaseSearcher, params: SearchParams) -> Findings:
     if not results.total and not results.incomplete:
         most_linked(searcher, 1)  # raises if there was nothing to find
     facets = []
-    for name in FACETS:
-        counts = results.facets[name]
+    for name in (*FACETS, *sorted({*results.facets.fields, *params.filters} - set(FILTERS))):
+        counts = results.facets.as_json().get(name, {})
         # A facet is counted without its own filter, so that the visitor can see what else there is.
-        without: dict[str, Any] = {name: "", "n": 0, "offset": 0}
-        if name in params.filters and not (others := replace(params, **without)).blank:
-            counts = others.run(searcher).facets[name] | counts  # the filter may have made the query be relaxed
+        if name in params.filters and not (others := replace(params.choosing(name, ""), n=0, offset=0)).blank:
+            # The filter may have made the query be relaxed.
+            counts = others.run(searcher).facets.as_json().get(name, {}) | counts
         facet = facet_of(name, counts, params)
         if len(facet.counts) > (0 if name == "category" else 1):  # a lone category can still be starred
             facets.append(facet)
@@ -140,10 +144,12 @@ class Pages:
     async def search(self, request: Request) -> Response:
         params = SearchParams.parse(request.query_params)
         if params.blank:
-            starts = await self._service.ask(lambda searcher: starting_points(most_linked(searcher, _CANDIDATES)))
+            starts = await self._service.ask(
+                request, lambda searcher: starting_points(most_linked(searcher, _CANDIDATES))
+            )
             return self._renderer.page(request, "home.html", params=params, starts=starts)
         lifted = replace(params, prefer=visitor_of(request).preferred, passages=0)
-        found = await self._service.ask(lambda searcher: find(searcher, lifted))
+        found = await self._service.ask(request, lambda searcher: find(searcher, lifted))
         if params.log or params.n == PAGE_SIZE:  # a longer list is "More results"
             self._usage.searched(request, params, found.results)
         params = replace(params, log=False if self._settings.query_log else None)  # no link from here is a new query
@@ -157,12 +163,12 @@ class Pages:
 
         def render(searcher: BaseSearcher) -> Response:  # a long page takes a while, so this too is kept off the loop
             page = searcher.page(url)
-            if page is None:
+            if page is None or page.noarchive:
                 raise HTTPException(404)
             lines = [(line, occurrences(words, line)) for line in page.text.splitlines() if line.strip()]
             return self._renderer.page(request, "text.html", params=params, page=page, lines=lines)
 
-        return await self._service.ask(render)
+        return await self._service.ask(request, render)
 
     async def help(self, request: Request) -> Response:
         return self._renderer.page(request, "help.html", params=SearchParams.parse(request.query_params))

@@ -1,7 +1,7 @@
 """A search as an address holds it: read from the query string, and written back for links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self, cast
 from urllib.parse import urlencode
@@ -14,12 +14,13 @@ from indexer.query.rewrite import Match
 from indexer.search.options import MATCHES, MODELS, SORTS, SYNTAXES, Model, SearchOptions, Sort, Syntax
 from indexer.search.results import Notice
 from indexer.search.searcher import BaseSearcher
+from searchbot.config.content import is_field_name
 from searchbot.web.requiring import as_read, requiring
 
 PAGE_SIZE = 10
 MOST_HITS = 100
 GREATEST_OFFSET = 10_000
-MOST_REPEATS = 16  # of `prefer` and of `like`
+MOST_REPEATS = 16  # of `prefer`, `like` and `field`
 FACETS = ("category", "site", "lang", "filetype")
 FILTERS = (*FACETS, "after", "before")
 _OPTIONS = ("offset", "model", "match", "prefer", "like", "syntax", "sort", "passages", "meaning")
@@ -36,6 +37,7 @@ class SearchParams:
     site: str = ""
     lang: str = ""
     filetype: str = ""
+    field: tuple[str, ...] = ()  # each NAME:VALUE, of [fields]
     after: str = ""
     before: str = ""
     prefer: tuple[str, ...] = ()
@@ -61,6 +63,7 @@ class SearchParams:
             site=parameters.get("site", ""),
             lang=parameters.get("lang", ""),
             filetype=parameters.get("filetype", ""),
+            field=_fields(parameters),
             after=parameters.get("after", ""),
             before=parameters.get("before", ""),
             prefer=_repeated(parameters, "prefer"),
@@ -83,7 +86,18 @@ class SearchParams:
 
     @property
     def filters(self) -> dict[str, Any]:
-        return {name: value for name in FILTERS if (value := getattr(self, name))}
+        return {name: value for name in FILTERS if (value := getattr(self, name))} | self._field_values
+
+    @property
+    def _field_values(self) -> dict[str, str]:
+        return dict(each.split(":", 1) for each in self.field)
+
+    def choosing(self, name: str, value: str) -> Self:
+        """With that value for the filter, or with none if it is empty."""
+        changes: dict[str, Any] = {name: value}
+        if name not in FILTERS:
+            changes = {"field": tuple(f"{key}:{each}" for key, each in (self._field_values | changes).items() if each)}
+        return replace(self, **changes)
 
     @property
     def is_new_query(self) -> bool:
@@ -113,7 +127,7 @@ class SearchParams:
         return self.address(n=PAGE_SIZE, offset=0, expand="", **changes)
 
     def unfiltered(self) -> str:
-        return self.afresh(match="any", **dict.fromkeys(FILTERS, ""))
+        return self.afresh(match="any", field=(), **dict.fromkeys(FILTERS, ""))
 
     def similar_to(self, url: str) -> str:
         return SearchParams(like=(url,), prefer=self.prefer, oq=self.typed).address()
@@ -126,13 +140,17 @@ class SearchParams:
     def without_prefer(self, category: str) -> str:
         return self.address(prefer=[name for name in self.prefer if name.casefold() != category.casefold()])
 
-    def requiring(self, word: str, notices: Sequence[Notice] = ()) -> str:
+    def requiring(self, word: str, notices: Sequence[Notice] = (), field_names: Iterable[str] = ()) -> str:
         """The link to this search, as it was read, with `word` made a must."""
-        return self.afresh(q=requiring(as_read(self.q, self.syntax == "literal", notices), word), syntax="strict")
+        names = tuple(field_names)
+        query = as_read(self.q, self.syntax == "literal", notices, names)
+        return self.afresh(q=requiring(query, word, names), syntax="strict")
 
     def run(self, searcher: BaseSearcher) -> Results:
         options = {name: getattr(self, name) for name in (*_OPTIONS, *FILTERS)}
-        return searcher.results(SearchOptions(query=self.q, limit=self.n, **options))
+        return searcher.results(
+            SearchOptions(query=self.q, limit=self.n, fields=tuple(self._field_values.items()), **options)
+        )
 
 
 def _number(parameters: QueryParams, name: str, default: int, greatest: int) -> int:
@@ -161,6 +179,14 @@ def _flag(parameters: QueryParams, name: str) -> bool | None:
         message = f"{name} must be true or false."
         raise UsageError(message, code="bad_choice", values={"name": name, "choices": "true, false"})
     return _FLAGS[text]
+
+
+def _fields(parameters: QueryParams) -> tuple[str, ...]:
+    chosen = _repeated(parameters, "field")
+    parts = [each.partition(":") for each in chosen]
+    if len({name for name, _, value in parts if is_field_name(name) and value}) < len(parts):
+        raise UsageError("field must be written like author:Ann, once for each name.", code="bad_field")
+    return chosen
 
 
 def _repeated(parameters: QueryParams, name: str) -> tuple[str, ...]:

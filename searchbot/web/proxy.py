@@ -23,7 +23,10 @@ def is_loopback(host: str) -> bool:
 
 def home_of(request: Request, settings: Serve) -> str:
     """The site's absolute address, with no closing slash."""
-    return (settings.public_url or str(request.base_url)).rstrip("/")
+    home = request.base_url
+    if request.headers.get("x-forwarded-proto") == "https" and request.client and is_loopback(request.client.host):
+        home = home.replace(scheme="https")
+    return (settings.public_url or str(home)).rstrip("/")
 
 
 def may_see_status(request: Request, settings: Serve) -> bool:

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, Response
 
 from indexer.printable import printable
 from searchbot.config.serve import Serve
-from searchbot.web.params import SearchParams
+from searchbot.web.params import FACETS, SearchParams
 from searchbot.web.phrases import entry_name, phrase
 from searchbot.web.proxy import may_see_status
 from searchbot.web.theme import Theme
@@ -69,6 +69,7 @@ class Renderer:
         self.templates.globals |= {
             "name": settings.title,
             "link": link,
+            "facet_names": FACETS,
             "edition": edition,
             "logo": f"logo?{theme.edition}" if settings.logo else f"static/icon.svg?{edition}",
             "theme": f"theme.css?{theme.edition}" if settings.accent else "",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from indexer.query import relaxation
-from indexer.query.lexer import FILTERS, OPERATORS, Lexeme, lex
+from indexer.query.lexer import OPERATORS, Lexeme, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.parser import parse
 from indexer.search.results import Notice
@@ -15,7 +15,7 @@ _SYNTAX = re.compile(rf"{_QUOTE.pattern}|[*＊:：]|(?<![\w+])[-+－＋]+")
 _OPERATOR = re.compile(rf"\b(?:{'|'.join(OPERATORS)})\b")
 
 
-def as_read(query: str, literal: bool, notices: Sequence[Notice]) -> str:
+def as_read(query: str, literal: bool, notices: Sequence[Notice], field_names: tuple[str, ...] = ()) -> str:
     """The query in strict syntax, as the notices say that it was read."""
     said = {notice.code: notice.values for notice in notices}
     query = said.get("corrected", {}).get("shown", query)
@@ -26,13 +26,13 @@ def as_read(query: str, literal: bool, notices: Sequence[Notice]) -> str:
     as_words, relaxed = said.get("read_as_words", {}).get("words", "").split(), _RELAXED & said.keys()
     if not (as_words or relaxed):
         return query
-    lexemes, boolean = lex(query, operators=not as_words)
-    negated = {each.start for each in relaxation.excluded(parse(query))} if boolean else set()
+    lexemes, boolean = lex(query, operators=not as_words, field_names=field_names)
+    negated = {each.start for each in relaxation.excluded(parse(query, field_names=field_names))} if boolean else set()
     parts, after_not = [], False
     for each in lexemes:
-        if each.start in negated or (after_not and each.field in FILTERS):
+        if each.start in negated or (after_not and each.is_filter):
             parts.append(_written(each, "-"))
-        elif each.field in FILTERS or (
+        elif each.is_filter or (
             each.sign + each.text not in as_words
             and (each.sign == "-" or (not relaxed and (each.sign or each.field or each.quoted)))
         ):
@@ -43,13 +43,14 @@ def as_read(query: str, literal: bool, notices: Sequence[Notice]) -> str:
     return " ".join(parts)
 
 
-def requiring(query: str, word: str) -> str:
+def requiring(query: str, word: str, field_names: tuple[str, ...] = ()) -> str:
     """A strict query, with `word` made a must."""
     must = f"+{word}" if word.removesuffix("*").isalnum() else f'+"{word}"'
     if len(quotes := list(_QUOTE.finditer(query))) % 2:  # the last is never closed, and would pair with the word's
         query = f"{query[: quotes[-1].start()]} {query[quotes[-1].end() :]}".strip()
-    if lex(query)[1]:  # the filters that end a Boolean query narrow all of it, so they stay at its end
-        filters = parse(query).operands
+    if lex(query, field_names=field_names)[1]:
+        # The filters that end a Boolean query narrow all of it, so they stay at its end.
+        filters = parse(query, field_names=field_names).operands
         end = query.rfind(" ", 0, filters[0].start) if filters else len(query)
         return f"{must} AND ({query[:end]}){query[end:]}"
     bare = rf'("[^"]*")|(?<!\S){re.escape(word)}(?!\S)'

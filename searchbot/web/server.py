@@ -65,6 +65,7 @@ def http_server(app: ASGIApp, accepted_at_once: int = _ACCEPTED_AT_ONCE) -> uvic
         log_config=None,
         log_level="error",
         access_log=False,
+        proxy_headers=False,  # or X-Forwarded-For would pass for the address that [access] trusts
         server_header=False,
         timeout_graceful_shutdown=10,
     )

@@ -2,10 +2,19 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from starlette.requests import Request
+
+from indexer import SearchbotError
+from indexer.config import Access
 from indexer.search.searcher import BaseSearcher, Health
+from searchbot.config import load_config
+from searchbot.web.access import groups_of
 from searchbot.web.executor import Answer, SearchExecutor
+
+_SETTINGS_INTERVAL = 1.0  # seconds
 
 
 class SearchService:
@@ -16,6 +25,7 @@ class SearchService:
         self._searcher: BaseSearcher | None = None
         self._opening = threading.Lock()
         self._executor = SearchExecutor()
+        self._closed = threading.Event()
 
     def searcher(self) -> BaseSearcher:
         """Raises NoIndexError until there is something to search."""
@@ -24,16 +34,39 @@ class SearchService:
                 searcher = self._open_searcher()
                 searcher.warm(wait=False)
                 self._searcher = searcher
+                threading.Thread(target=self._follow_settings, args=(searcher,), daemon=True).start()
             return self._searcher
 
-    async def ask(self, question: Callable[[BaseSearcher], Answer]) -> Answer:
-        return await self._executor.run(lambda: question(self.searcher()))
+    def access(self, folder: Path) -> Access:
+        """The rules in force, or with no index to search, those of the folder."""
+        try:
+            return self.searcher().config().access
+        except SearchbotError:
+            return load_config(folder).access
+
+    async def ask(self, request: Request, question: Callable[[BaseSearcher], Answer]) -> Answer:
+        """Every route searches by this, so none can see more than its visitor may."""
+
+        def as_visitor(searcher: BaseSearcher) -> Answer:
+            return question(searcher.as_visitor(groups_of(request, searcher.config().access)))
+
+        return await self.ask_as(None, as_visitor)
+
+    async def ask_as(self, groups: Sequence[str] | None, question: Callable[[BaseSearcher], Answer]) -> Answer:
+        """With no list of groups, as the owner."""
+        return await self._executor.run(lambda: question(self.searcher().as_visitor(groups)))
 
     async def check(self) -> Health:
         """Raises what a search would, if there can be none. It does not queue behind searches."""
         return await asyncio.to_thread(lambda: self.searcher().health())
 
+    def _follow_settings(self, searcher: BaseSearcher) -> None:
+        """Or an idle worker would miss a new rule, and after a later mistake, go on with the settings before it."""
+        while not self._closed.wait(_SETTINGS_INTERVAL):
+            searcher.config()
+
     def close(self) -> None:
+        self._closed.set()
         self._executor.close()
         if self._searcher:
             self._searcher.close()

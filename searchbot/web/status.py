@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from indexer import LinkedPage, SearchbotError
+from indexer.access import AccessRules
 from indexer.index.manifest import FOLDER
 from indexer.shards import is_sharded
 from indexer.store.database import FILE_NAME
@@ -24,7 +25,9 @@ from searchbot.reports.queries import query_sections
 from searchbot.reports.query_log import QueryLog
 from searchbot.reports.report import TOP_PAGES, index_report, status_report
 from searchbot.reports.status import Status
+from searchbot.web.access import groups_of
 from searchbot.web.monitoring import every_page
+from searchbot.web.phrases import phrase
 from searchbot.web.proxy import may_see_status
 from searchbot.web.rendering import Renderer
 from searchbot.web.service import SearchService
@@ -83,20 +86,24 @@ class StatusPage:
         if not may_see_status(request, self._settings):
             raise HTTPException(404)
         language, chart, days = visitor_of(request).language, None, []
+        # The store's report names URLs, and visitors' queries may tell of what they can see.
+        sees_all = await asyncio.to_thread(self._sees_every_page, request)
         top: list[LinkedPage] = []
         with contextlib.suppress(SearchbotError):  # a missing or damaged index is when this page is needed most
-            top = await self._service.ask(lambda searcher: searcher.most_linked(TOP_PAGES))
+            top = await self._service.ask(request, lambda searcher: searcher.most_linked(TOP_PAGES))
         try:
-            if status := await self._status():
+            if sees_all and (status := await self._status()):
                 report = status_report(status, top, language)
                 chart = chart_of(status.progress, status.runs[0].started) if status.progress else None
             else:
-                found = await self._service.ask(every_page)
+                found = await self._service.ask(request, every_page)
                 freshness = await asyncio.to_thread(read_freshness, self._folder)
                 report = index_report(found.total, found.facets.site, freshness, top, language)
         except sqlite3.DatabaseError as error:
             raise SearchbotError(f"Cannot read the page store: {error}. Run `searchbot check`.") from error
-        if self._settings.query_log:
+        if not sees_all:
+            report.advice.append(phrase(language, "status_in_part"))
+        elif self._settings.query_log:
             try:
                 queries = await asyncio.to_thread(
                     QueryLog(self._folder, self._settings.query_log_days).report, _QUERIES
@@ -107,6 +114,10 @@ class StatusPage:
                 report.advice.append(str(error))
         shown = {"report": report, "chart": chart, "days": days, "exact_time": exact_time, "scale_top": scale_top}
         return self._renderer.page(request, "status.html", **shown)
+
+    def _sees_every_page(self, request: Request) -> bool:
+        access = self._service.access(self._folder)
+        return AccessRules(access.rules).restriction(groups_of(request, access)) is None
 
     async def _status(self) -> Status | None:
         """None for a folder that holds no pages, as that of a server which only asks its peers."""

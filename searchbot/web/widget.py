@@ -14,7 +14,7 @@ from searchbot.web.theme import Accent
 _SOURCES = Path(__file__).with_name("templates")
 _PHRASES = (
     *("locale", "search", "close", "placeholder", "widget_keys"),
-    *("all_results", "results_for", "no_hits", "unavailable", "incomplete"),
+    *("all_results", "open_search", "results_for", "no_hits", "unavailable", "incomplete"),
 )
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -105,6 +106,16 @@ def test_it_may_start_before_there_is_an_index(tmp_path):
         assert "searchbot index" in assistant.refusal("search", query="tea")
         index(tmp_path, [GREEN])
         assert assistant.call("search", query="tea")["total"] == 1
+
+
+@pytest.mark.parametrize(("groups", "sees"), [("", False), ("sales, staff", True)])
+def test_with_groups_it_sees_what_such_a_visitor_does_and_never_a_noarchive_copy(tmp_path, groups, sees):
+    index(tmp_path, [GREEN, replace(MANUAL, noarchive=True)])
+    (tmp_path / "searchbot.toml").write_text(f"access.rules = [{{ prefixes = ['{GREEN.url}'], groups = ['staff'] }}]")
+    with assisting(tmp_path, "--groups", groups) as assistant:
+        assert assistant.call("search", query="steamed")["total"] == sees
+        assert assistant.result("fetch", url=GREEN.url).is_error != sees
+        assert "no stored page" in assistant.refusal("fetch", url=MANUAL.url)
 
 
 def test_without_the_extra_the_remedy_is_named(tmp_path, monkeypatch, capsys):

@@ -17,7 +17,7 @@ FLAGS = {
     "--syntax=auto|strict|literal --sort=relevance|date --explain --json --batch= --peers= --passages= --groups= "
     "--meaning --no-meaning",
     "serve": "--host= --port= --public-url= --cors=... --status-page --no-status-page --workers= --peers=",
-    "mcp": "--peers=",
+    "mcp": "--groups= --peers=",
     "status": "--json --max-age=",
     "queries": "--days= -n= --json",
     "inspect": "--json --full",

@@ -107,7 +107,7 @@
       if (signal.aborted) return;
       console.error(`Searchbot: ${error.message}. Is ${location.origin} among the server's cors_origins?`);
       shown = null;
-      show([], t.unavailable);
+      show([option("all", address("./", { q: typed, ...scope }), t.open_search)], t.unavailable); // where one can log in
     }
   }
 

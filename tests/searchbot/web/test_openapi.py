@@ -12,6 +12,7 @@ REQUESTS = [
     ("/api/search", {"q": "spout tea", "passages": 2}, 200),
     ("/api/search", {"q": "tea -black", "syntax": "auto"}, 200),
     ("/api/search", {"q": "ketle"}, 200),
+    ("/api/search", {"field": "author:Ann"}, 200),
     ("/api/search", {"like": GREEN.url}, 200),
     ("/api/search", {"q": "tea AND (green"}, 400),
     ("/api/page", {"url": MANUAL.url}, 200),
@@ -29,7 +30,7 @@ def described(client):
     document = client.get("/openapi.json").json()
     for schema in document["components"]["schemas"].values():
         Draft202012Validator.check_schema(schema)
-        schema["additionalProperties"] = False
+        schema.setdefault("additionalProperties", False)
     return document
 
 

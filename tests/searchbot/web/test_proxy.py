@@ -1,9 +1,6 @@
 import re
-import shutil
 import socket
 import ssl
-import subprocess
-import time
 from contextlib import contextmanager
 from xml.etree import ElementTree
 
@@ -12,42 +9,24 @@ import pytest
 import trustme
 from playwright.sync_api import expect
 
-from tests.serving import serving
+from tests.serving import nginx, serving
 
-NGINX = """
-daemon off;
-master_process off;
-pid nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-    server {{
-        listen 127.0.0.1:{port} ssl;
-        ssl_certificate server.pem;
-        ssl_certificate_key server.pem;
-        location /help/ {{ proxy_pass {upstream}; }}
-    }}
-}}
-"""
+TLS_SERVER = """server {{
+    listen 127.0.0.1:{port} ssl;
+    ssl_certificate server.pem;
+    ssl_certificate_key server.pem;
+    location /help/ {{ proxy_pass {upstream}; }}
+}}"""
 
 
 @contextmanager
-def nginx(folder, port, upstream):
+def nginx_with_tls(folder, port, upstream):
     """Gives the TLS context that trusts it."""
-    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin") or pytest.skip("nginx is not on PATH")
     authority, context = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(context)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, upstream=upstream))
-    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
-        try:
-            while not (folder / "nginx.pid").exists():  # written once it listens
-                assert process.poll() is None
-                time.sleep(0.02)
-            yield context
-        finally:
-            process.kill()
+    with nginx(folder, TLS_SERVER.format(port=port, upstream=upstream)):
+        yield context
 
 
 @pytest.mark.parametrize("uri", ["/", ""], ids=["stripped", "passed on"])
@@ -57,7 +36,7 @@ def test_a_visit_through_nginx_with_tls(visit, folder, tmp_path, uri):
     home = f"https://127.0.0.1:{port}/help/"
     with (
         serving(folder, public_url=home) as client,
-        nginx(tmp_path, port, str(client.base_url).rstrip("/") + uri) as trust,
+        nginx_with_tls(tmp_path, port, str(client.base_url).rstrip("/") + uri) as trust,
         httpx.Client(base_url=home, verify=trust, trust_env=False, timeout=30) as outside,
     ):
         assert outside.get("api/search?q=kettle").json()["total"] == 25

@@ -1,0 +1,29 @@
+"""Which groups a visitor is in. Whenever that is in doubt, the answer is none."""
+
+from ipaddress import ip_address, ip_network
+
+from starlette.requests import Request
+
+from indexer.config import Access
+
+GROUPS_HEADER = "searchbot.groups_header"  # in a request's scope: the header on which its answer depends
+ANY_ORIGIN = "searchbot.any_origin"  # there too: a page of any origin may read its answer
+
+
+def group_names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def groups_of(request: Request, access: Access) -> tuple[str, ...]:
+    """It also marks the answer as one that no cache may keep."""
+    if not access.rules:
+        return ()
+    request.scope[GROUPS_HEADER] = access.header
+    # Of several such headers, one may be the visitor's own, which the proxy has failed to replace.
+    values = request.headers.getlist(access.header)
+    if len(values) != 1 or request.scope.get(ANY_ORIGIN) or not request.client:
+        return ()
+    sender = ip_address(request.client.host)
+    if not any(sender in ip_network(proxy, strict=False) for proxy in access.trusted_proxies):
+        return ()
+    return group_names(values[0].encode("latin-1").decode(errors="replace"))
