@@ -48,7 +48,7 @@ def site_cases(searcher: Searcher, part: str, size: int) -> dict[str, Cases]:
     before = {second: first for first, second in random.sample(sorted(pairs), len(pairs))}
     misspelt = sample({typed for each in slips.values() for typed in each})
     placed = [(before[min(seen)], typed) for typed in misspelt if (seen := listed[typed] & before.keys())]
-    return {
+    sets: dict[str, Cases] = {
         "Misspelt word": [(typed, listed[typed]) for typed in misspelt],
         "The same, after a word": [(f"{a} {b}", {f"{a} {meant}" for meant in listed[b]}) for a, b in placed],
         "Slip in running text": [(f"{a} {random.choice(slips[b])}", {f"{a} {b}"}) for a, b in in_pairs],
@@ -57,6 +57,8 @@ def site_cases(searcher: Searcher, part: str, size: int) -> dict[str, Cases]:
             (word, set()) for word in sample({w for w in slips if words[w] == 1 and part_of(w) == part})
         ],
     }
+    strangers = zip(in_pairs, sets["Word that the site lacks"], strict=False)
+    return sets | {"A word, and one that the site lacks": [(f"{a} {b}", set()) for (a, _), (b, _) in strangers]}
 
 
 def well_spelt(path: Path, site: str, part: str) -> Cases:

@@ -6,22 +6,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from indexer.analysis.stemming import stem
+from indexer.analysis.stop_words import STOP_WORDS
 from indexer.query.tree import DocFreqs, Phrase, Term
 from indexer.suggest.channel import slip_cost
-from indexer.suggest.english import is_english
+from indexer.suggest.english import is_derived, is_english
 from indexer.suggest.subwords import subwords
 from indexer.suggest.vocabulary import ExpandWord, most_edits
 
-SHORTEST = 3
+SHORTEST = 3  # letters; or one fewer, if there is a neighbour to judge by
 COMMONER = 8  # times, for a word to replace one that a page has
 # Scores are log odds against the word's being meant as it was typed. See docs/benchmarks/spelling.md.
-_BIAS = 2.3
-_FREQUENCY_WEIGHT = 0.5
-_LETTER_WEIGHT, _MOST_LETTERS = 0.8, 10  # a long word is seldom near another by chance
-_KNOWN_COST = 3.9  # a page has the word as it was typed
-_KNOWN_STEM_COST = 2.8
-_ENGLISH_COST = 5.5  # it is a word, though not of these pages
-_CONTEXT_REACH, _IN_CONTEXT = 4.0, 5  # the guesses so near the best, and so many, are tried beside their neighbours
+_BIAS = 4.8
+_FREQUENCY_WEIGHT = 0.75
+_LETTER_WEIGHT, _MOST_LETTERS = 0.5, 10  # a long word is seldom near another by chance
+_KNOWN_COST = 6.1  # a page has the word as it was typed
+_KNOWN_STEM_COST = 1.5
+_ENGLISH_COST = 6.0  # it is a word, though not of these pages
+_DERIVED_COST = 2.6  # it could be one
+_ENGLISH_GUESS, _STOP_GUESS = 2.2, 2.3  # a count of pages understates how often people type such words
+_CONTEXT_WEIGHT = 1.6
+_STRANGER_COST = 2.5  # no page has a neighbour either, so the query is about something else
+_CONTEXT_REACH, _IN_CONTEXT = 6.0, 5  # the guesses so near the best, and so many, are tried beside their neighbours
 _CHANCE_ADJACENT = 0.05  # that two words of a page are neighbours somewhere in it
 _SURE = 0.95
 _NOT_DIGITS = re.compile(r"\D+")
@@ -37,18 +42,22 @@ class LatinCorrector:
     def __init__(self, doc_freqs: DocFreqs, expand_word: ExpandWord, pages: int) -> None:
         self._doc_freqs, self._expand_word, self._pages = doc_freqs, expand_word, pages
 
-    def guesses(self, typed: str, stem_pages: int) -> tuple[list[Guess], int]:
+    def guesses(self, typed: str, stem_pages: int, has_neighbour: bool = False) -> tuple[list[Guess], int]:
         """The best first, and how many pages spell the word as it was typed."""
-        near = self._expand_word(typed, "fuzzy") if len(typed) >= SHORTEST else {}
+        near = self._expand_word(typed, "fuzzy") if len(typed) + has_neighbour >= SHORTEST else {}
+        if len(typed) < SHORTEST:  # any other slip makes one abbreviation of another
+            near = {word: near[word] for word in (typed, typed[::-1]) if word in near}
         own, digits, edits = near.get(typed, 0), _NOT_DIGITS.sub("", typed), most_edits(typed)
         odds = _BIAS + _LETTER_WEIGHT * min(len(typed), _MOST_LETTERS)
         odds -= _KNOWN_COST if own else _KNOWN_STEM_COST if stem_pages else 0
-        odds -= _ENGLISH_COST * is_english(typed)
+        odds -= _ENGLISH_COST if is_english(typed) else _DERIVED_COST * is_derived(typed)
         guesses = []
         for word, pages in near.items():
             if pages < COMMONER * own or not word.isascii() or _NOT_DIGITS.sub("", word) != digits:
                 continue
             prior = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages)
+            if not is_english(typed):
+                prior += _ENGLISH_GUESS * (is_english(word) or not word.isalpha()) + _STOP_GUESS * (word in STOP_WORDS)
             if (score := prior - slip_cost(typed, word, edits)) > -_CONTEXT_REACH:
                 guesses.append(Guess(score, word, pages))
         guesses.sort(reverse=True)
@@ -66,11 +75,13 @@ class LatinCorrector:
             for other, first, second in ((before, before, guess.word), (after, guess.word, after))
             if other and guess.score > floor and guess.word.isalpha()
         }
-        doc_freqs = self._doc_freqs([*pairs.values(), *(other for _, other in pairs)])
-        scores = {guess: guess.score for guess in guesses}
+        neighbours = [Term(stem(other)) for other in (before, after) if other.isalpha()]
+        doc_freqs = self._doc_freqs([*pairs.values(), *(other for _, other in pairs), *neighbours])
+        cost = _STRANGER_COST * sum(not doc_freqs[other] for other in neighbours)
+        scores = {guess: guess.score - cost for guess in guesses}
         for (guess, other), phrase in pairs.items():
             expected = _CHANCE_ADJACENT * guess.pages * doc_freqs[other] / self._pages
-            scores[guess] += math.log1p(doc_freqs[phrase] / (expected + 0.2))
+            scores[guess] += _CONTEXT_WEIGHT * math.log1p(doc_freqs[phrase] / (expected + 0.2))
         return sorted((guess._replace(score=score) for guess, score in scores.items()), reverse=True)
 
 

@@ -19,7 +19,7 @@ from indexer.suggest.pinyin import LONGEST_INPUT, Candidate, PinyinDecoder, leaf
 from indexer.suggest.vocabulary import ExpandWord, cased
 
 _MOST_UNKNOWN = 6  # a query with more is not a misspelling of anything here
-_SHORTEST_FOUND = 7  # a shorter word that finds pages is too seldom a slip to be worth the search
+_SHORTEST_FOUND = 7  # a shorter word that a page has, alone, is too seldom a slip to be worth the search
 _SLIP_RARITY = 5.0  # the dictionary has some common slips, which are so many nats rarer than the word
 _PART = re.compile(r"[A-Za-z]{4,}")
 
@@ -72,12 +72,12 @@ class Speller:
                 doubt = bool(self._chance_pieces(word))
             elif text[-1] == "i" and text[-2:] in syllables(self._analyzer):
                 doubt = self._has_surface(text[:-1] + "y")  # pinyin may be found as a stem: `daili` is that of daily
-            elif len(text) < _SHORTEST_FOUND or not text.isalpha():
+            elif not text.isalpha():
                 continue
             elif pages == 1 and self._pages > COMMONER:  # a slip that one page has is still a slip
-                doubt = True
+                doubt = len(text) >= _SHORTEST_FOUND or len(words) > 1 or self._lacks_surface(word)
             else:  # and so may be one that has the right stem
-                doubt = word.terms[0] not in (text, text.removesuffix("s")) and not self._has_surface(text)
+                doubt = self._lacks_surface(word)
             if doubt and (word.cjk or not pages or not is_english(text)):
                 doubtful.add(word.start)
         return doubtful
@@ -90,6 +90,9 @@ class Speller:
         pieces = [[term.text for term in cut.terms] for cut in cuts]
         by_chance = (a[0] == word.folded[0] and any(len(p) == 1 or p in STOP_WORDS for p in (a, b)) for a, b in pieces)
         return [piece for pair in pieces for piece in pair] if all(by_chance) else []
+
+    def _lacks_surface(self, word: QueryWord) -> bool:
+        return word.terms[0] != word.folded and not self._has_surface(word.folded)
 
     def _has_surface(self, text: str) -> bool:
         term = Term(text, SURFACE)
@@ -118,7 +121,7 @@ class Speller:
                 continue
             if word.variants and min(map(len, self._chance_pieces(word)), default=0) > 1:
                 pages = 0  # but a lone letter may be meant: `wont` for won't
-            guesses, own = corrector.guesses(word.folded, pages)
+            guesses, own = corrector.guesses(word.folded, pages, len(words) > 1)
             if not own and (edit := self._pinyin([word], bool(guesses) and guesses[0].score > 0)):
                 yield edit
             elif word.folded.isalpha() or (guesses and guesses[0].score > 0):

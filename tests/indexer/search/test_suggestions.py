@@ -112,6 +112,15 @@ def test_an_english_word_that_no_page_has_is_well_spelt(searcher_of):
     assert {query: searcher.search(query).suggestion for query in expected} == expected
 
 
+def test_a_word_made_of_english_ones_is_well_spelt_and_short_words_go_by_their_neighbours(searcher_of):
+    searcher = searcher_of(
+        a="How to parallelize the updates, in order", b="Scores of updates", **{f"p{n}": "text" for n in range(30)}
+    )
+    expected = {"updats": "updates", "how ot parallelize": "how to parallelize", "ot": None, "iq scores": None}
+    expected |= {"reorder": None, "scorer": None, "unordered": None}
+    assert {query: searcher.search(query).suggestion for query in expected} == expected
+
+
 def test_an_offer_is_sure_only_without_a_rival(manual, monkeypatch):
     sure, corrected = {}, Speller.corrected
 
@@ -121,7 +130,7 @@ def test_an_offer_is_sure_only_without_a_rival(manual, monkeypatch):
         return text
 
     monkeypatch.setattr(Speller, "corrected", watched)
-    expected = {"comprehesnion": (True, True), "anquan": (True, True), "carrt": (True, False), "cart": (False, False)}
+    expected = {"comprehesnion": (True, True), "anquan": (True, True), "carf": (True, False), "cart": (False, False)}
     for query in expected:
         manual.search(query)
     assert sure == expected
