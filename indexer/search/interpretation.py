@@ -14,10 +14,10 @@ from indexer.query.lexer import FILTERS, OPERATORS, Lexeme, lex
 from indexer.query.limits import LONGEST_QUERY
 from indexer.query.notices import CAUSES, MESSAGES
 from indexer.query.parser import ParsedQuery, parse
-from indexer.query.rewrite import Match, Query, QueryWord, Rewriter, phrase_of
+from indexer.query.rewrite import Match, Query, QueryWord, Rewriter, Variant, phrase_of
 from indexer.query.synonyms import SynonymMap
 from indexer.query.tree import Boolean, Filter, Node, Prefix, Term
-from indexer.query.variants import Evidence, Spellings, Variant, Variants, add_regional_words, add_synonyms
+from indexer.query.variants import Evidence, Spellings, Variants, add_regional_words, add_synonyms
 from indexer.search.options import SearchOptions, Syntax
 from indexer.search.plan import Plan
 from indexer.search.results import Notice
