@@ -26,6 +26,8 @@ _LEFTOVER = re.compile(
     r"|book|(?:powerpoint )?(?:presentation|演示文稿|簡報)|幻灯片|投影片|文档|工作簿|无标题|未命名|标题)[\W\d]*",
     re.IGNORECASE,
 )
+# A scanner gives a file its name for a title, and such a name is a label and a number.
+_NUMBERED = re.compile(rf"(?:[a-z]{{0,8}}|[{HAN}]{{2}})[\d_-]+", re.IGNORECASE)
 # Page numbers, bare dates, and the marks that stand above a title.
 _FURNITURE = re.compile(
     r"[\W\d_]*(?:(?:page|p|of|draft|confidential|attachment|annex|[第页頁共年月日一二三四五六七八九十]|附[件表录錄])[\W\d_]*)*",
@@ -85,7 +87,8 @@ def page_of(url: str, raw: Raw, filetype: str, contents: Contents, config: Extra
     name, offered = name_of(url, raw), attachment_name(raw)
     named = bool(offered) or filetype_by_name(name) not in (None, "html")  # `down.jsp` is no name
     title = one_line(drop_phrases(contents.title, config))[:MAX_TITLE]
-    if not title or _LEFTOVER.fullmatch(title) or filetype_by_name(title):
+    is_name = title.casefold() == name.rpartition(".")[0].casefold() and _NUMBERED.fullmatch(title)
+    if not title or is_name or _LEFTOVER.fullmatch(title) or filetype_by_name(title):
         title = _opening_line(text, offered)
     if not title:
         title = name if named or not text else one_line(text[:200])[:60]

@@ -75,3 +75,12 @@ def test_the_title_is_the_first_that_says_something_and_the_name_is_searched(dec
     page = read(pdf(lines, info=f"/Title ({declared})"), url="https://example.com/down.jsp?id=1", headers=headers)
     assert page.title == title
     assert name in page.searched_text
+
+
+@pytest.mark.parametrize(
+    ("declared", "name", "title"),
+    [("img_0042", "IMG_0042", "Fire drill"), ("Safety 2024", "Safety 2024", "Safety 2024"), ("X200", "guide", "X200")],
+)
+def test_a_title_that_is_the_files_numbered_name_gives_way_to_the_first_line(declared, name, title):
+    body = pdf("Fire drill\nLeave by the stairs.", info=f"/Title ({declared})")
+    assert read(body, url=f"https://example.com/{name}.pdf").title == title
