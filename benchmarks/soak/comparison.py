@@ -61,6 +61,7 @@ def _is_close(ours: Any, theirs: Any) -> bool:
 
 
 def disk_use(folder: Path) -> tuple[int, int]:
-    """Bytes in all, and without the dictionary, of which store and index hold a copy each whatever the site."""
+    """Bytes in all, and without the dictionary, of which each store and index holds a copy whatever the site."""
     total = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    return total, total - 2 * min(path.stat().st_size for path in (folder / "index").glob("*.analysis"))
+    copies = 2 * len(list(folder.rglob("pages.sqlite")))
+    return total, total - copies * min(path.stat().st_size for path in folder.rglob("index/*.analysis"))

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
-CRONTAB = Path(__file__).parents[2] / "scripts" / "crontab.example"
+_ROOT = Path(__file__).parents[2]
+CRONTAB = _ROOT / "scripts" / "crontab.example"
 _PATIENCE = 900  # seconds, after which a command has hung
 _DAY = 86400
 _TIMES = {"urls": ("checked", "changed"), "robots": ("fetched",), "pauses": ("until",)}
@@ -62,6 +63,7 @@ class Cron:
         _, *system = self.environment["PATH"].split(":")
         self.environment["PATH"] = ":".join([sysconfig.get_path("scripts"), *system])
         self.environment["SEARCHBOT_DATA"] = str(folder)
+        self.environment["PYTHONPATH"] = str(_ROOT)  # this checkout, whichever is installed
 
     def run(self, command: str, kill: Kill | None = None) -> Ending:
         with TemporaryFile("w+") as mail:
@@ -87,15 +89,16 @@ class Cron:
 
     def pass_a_day(self) -> None:
         """The clock cannot be put forward, so every time that the crawler has recorded is put back."""
-        with closing(sqlite3.connect(self.folder / "pages.sqlite", timeout=60)) as db, db:
-            for table, columns in _TIMES.items():
-                db.execute(f"UPDATE {table} SET {', '.join(f'{name} = {name} - {_DAY}' for name in columns)}")
+        for store in self.folder.rglob("pages.sqlite"):  # one for each shard
+            with closing(sqlite3.connect(store, timeout=60)) as db, db:
+                for table, columns in _TIMES.items():
+                    db.execute(f"UPDATE {table} SET {', '.join(f'{name} = {name} - {_DAY}' for name in columns)}")
 
 
 def _strike(process: "subprocess.Popen[bytes]", kill: Kill) -> bool:
     deadline = time.monotonic() + _PATIENCE
     while process.poll() is None and not kill.ready() and time.monotonic() < deadline:
-        time.sleep(0.005)
+        time.sleep(0.001)
     time.sleep(kill.delay)
     if process.poll() is not None:
         return False

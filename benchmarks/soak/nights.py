@@ -1,23 +1,29 @@
 """The soak itself: a first crawl, the rough nights, the calm ones, and the verdict."""
 
-import os
+import shlex
 import signal
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 from random import Random
 
 from benchmarks.soak.comparison import disk_use, exported, page_differences, search_differences
 from benchmarks.soak.cron import Cron, Ending, Kill
-from benchmarks.soak.hosting import OUTAGES, Host, hosting
+from benchmarks.soak.disk import full_disk
+from benchmarks.soak.hosting import OUTAGES, PASSWORD, REFUSED, USER, Application, Host, Intranet, hosting
+from benchmarks.soak.migration import kill_migrations
 from benchmarks.soak.site import Site
 from benchmarks.soak.visitor import visiting
+from indexer.shards import owner
 
 MOST_DISK = 1.5
+_FULL_DISK = "the disk is full"
+_MOST_SPARE = 300_000  # bytes that a full disk may have left
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class Plan:
     queries: int = 200
     kills: float = 0.4  # the share of crawls and index runs that are marked for a signal
     outages: float = 0.3  # the share of nights
+    intranet: bool = False  # a second site, behind a login, with office files
+    render: bool = False  # a further site, built by scripts
+    shards: int = 0
+    full_disk: bool = False  # among the outages; the work folder must then be a small disk
+    upgrade_from: Path | None = None  # a checkout of an older release, which makes the first crawl
 
 
 @dataclass(frozen=True)
@@ -42,8 +53,8 @@ class Report:
 
 
 class Nights:
-    def __init__(self, cron: Cron, host: Host, plan: Plan) -> None:
-        self._cron, self._host, self._plan = cron, host, plan
+    def __init__(self, cron: Cron, hosts: Sequence[Host], plan: Plan) -> None:
+        self._cron, self._hosts, self._plan = cron, hosts, plan
         self._random = Random(f"signals {plan.seed}")
         self._last_good_crawl = 0
         self.faults: list[str] = []
@@ -51,9 +62,9 @@ class Nights:
 
     def run(self, night: int, outage: str | None, rough: bool) -> None:
         """The hourly index job runs once during the crawl, and after it until one run ends by itself."""
-        host, random = self._host, self._random
-        self._cron.pass_a_day()
-        host.begin_night(outage)
+        host, random, full = self._hosts[0], self._random, outage == _FULL_DISK
+        for each in self._hosts:
+            each.begin_night(outage if each is host or outage == REFUSED else None)
         # All is drawn beforehand, so that how one run ends does not change what is done to the next.
         overlap, fatal = (random.randint(2, self._plan.pages // 2) for _ in range(2))
         kills = [self._kill(lambda: host.requests >= fatal), self._kill(self._writing()), self._kill(self._writing())]
@@ -63,14 +74,19 @@ class Nights:
             while rough and host.requests < overlap and not crawl.done():
                 time.sleep(0.02)
             if rough and not crawl.done():
-                self._job(night, "index", during)
+                self._job(night, "index", during, may_fail=full)
             if crawl.result().status == 0:
                 self._last_good_crawl = night
-        if self._job(night, "index", after).killed:
-            self._job(night, "index")
+        refusals = sum(each.refusals for each in self._hosts if isinstance(each, Intranet))
+        if refusals > 1 or (refusals and crawl.result().status == 0):
+            self.faults.append(f"Night {night}: crawl exited {crawl.result().status} after {refusals} refused logins.")
+        self.events["login refused"] += refusals
+        if self._job(night, "index", after, may_fail=full).killed:
+            self._job(night, "index", may_fail=full)
+        stale = night - self._last_good_crawl >= 2 or outage == REFUSED
         for name, job in self._cron.jobs.items():
             if name not in ("crawl", "index") and job.runs_on(night):
-                self._job(night, name, may_fail=name == "status" and night - self._last_good_crawl >= 2)
+                self._job(night, name, may_fail=name == "status" and stale)
 
     def _kill(self, ready: Callable[[], bool]) -> Kill | None:
         random = self._random
@@ -79,11 +95,11 @@ class Nights:
 
     def _writing(self) -> Callable[[], bool]:
         """True once an index run has made a few files. A kill by the clock would mostly find Python starting up."""
-        index, count = self._cron.folder / "index", self._random.randint(1, 6)
-        seen: list[set[str]] = []
+        indexes, count = list(self._cron.folder.rglob("index")), self._random.randint(1, 6)
+        seen: list[set[Path]] = []
 
         def ready() -> bool:
-            names = set(os.listdir(index))  # noqa: PTH208
+            names = {path for index in indexes for path in index.iterdir()}
             if not seen:
                 seen.append(names)
             return len(names - seen[0]) >= count
@@ -102,40 +118,88 @@ class Nights:
 
 def soak(plan: Plan, work: Path, log: Callable[[str], None]) -> Report:
     random, asking = Random(plan.seed), Random(plan.seed)
-    site, outages = Site(random, plan.pages), cycle(OUTAGES)
+    outages = cycle([_FULL_DISK] * plan.full_disk + [REFUSED] * plan.intranet + list(OUTAGES))
     soaked, fresh = Cron(work / "soaked"), Cron(work / "fresh")
-    with hosting(site) as host:
-        _first_crawl(soaked, host, plan)
-        nights = Nights(soaked, host, plan)
-        with visiting(soaked.environment, lambda: site.query(asking)) as visitor:
+    with ExitStack() as stack:
+        hosts = _host_sites(stack, plan, random)
+        sites, nights = [host.site for host in hosts], Nights(soaked, hosts, plan)
+        if plan.upgrade_from:
+            _configure(soaked, [], plan)
+            _by_hand(soaked, f"export PYTHONPATH={shlex.quote(str(plan.upgrade_from))}", *_crawls(hosts[:1]))
+            nights.faults += kill_migrations(soaked, Random(plan.seed), nights.events)
+            _by_hand(soaked, "searchbot reprocess")
+        _configure(soaked, hosts, plan)
+        _by_hand(soaked, *_crawls(hosts, plan.shards))
+        with visiting(soaked.environment, lambda: asking.choice(sites).query(asking)) as visitor:
             # Once the site is still, each page must fall due twice: to show a link gone, and to prove it has not moved.
             for night in range(1, plan.nights + 2 * plan.revisit_days + 1):
                 rough = night <= plan.nights
                 outage = next(outages) if rough and random.random() < plan.outages else None
-                if rough:
+                for site in sites if rough else ():
                     site.change()
                 nights.events["outage"] += outage is not None
-                nights.run(night, outage, rough)
+                soaked.pass_a_day()
+                with full_disk(work, random.randrange(_MOST_SPARE)) if outage == _FULL_DISK else nullcontext():
+                    nights.run(night, outage, rough)
                 size, count = disk_use(soaked.folder)[0] / 1e6, len(nights.faults)
-                log(f"Night {night}: {host.requests} requests, {size:.1f} MB, {count} faults so far. {outage or ''}")
-            _first_crawl(fresh, host, plan)
+                requests = sum(host.requests for host in hosts)
+                log(f"Night {night}: {requests} requests, {size:.1f} MB, {count} faults so far. {outage or ''}")
+            _configure(fresh, hosts, plan)
+            _by_hand(fresh, *_crawls(hosts))
             pages, faults = exported(fresh), nights.faults
             faults += page_differences(exported(soaked), pages)
-            faults += search_differences(visitor, fresh.folder, [site.query(random) for _ in range(plan.queries)])
+            queries = [site.query(random) for site in islice(cycle(sites), plan.queries)]
+            faults += search_differences(visitor, fresh.folder, queries)
             faults += visitor.faults
             sizes = disk_use(soaked.folder), disk_use(fresh.folder)
     if (checked := soaked.run(soaked.jobs["check"].command)).status:
         faults.append(f"The last check failed: {checked.mail}")
-    if sizes[0][0] > MOST_DISK * sizes[1][0]:
+    if sizes[0][1] - sizes[1][1] > (MOST_DISK - 1) * sizes[1][0]:  # each shard has its own dictionary
         faults.append(f"The soaked folder is over {MOST_DISK} times the size of the fresh one.")
-    return Report(faults, site.changes + nights.events, len(pages), visitor.answered, *sizes)
+    events = sum((site.changes for site in sites), nights.events)
+    events["session lapsed"] = sum(host.lapses for host in hosts if isinstance(host, Intranet))
+    events["office files compared"] = sum(page.get("filetype") in ("docx", "odt") for page in pages.values())
+    events["rendered pages compared"] = sum(url.startswith(h.origin) for h in hosts if h.flags for url in pages)
+    return Report(faults, +events, len(pages), visitor.answered, *sizes)
 
 
-def _first_crawl(cron: Cron, host: Host, plan: Plan) -> None:
-    """As the crontab says: the seed is given once, by hand."""
-    cron.folder.mkdir(parents=True)
+def _host_sites(stack: ExitStack, plan: Plan, random: Random) -> list[Host]:
+    """The public site first. Each links to the next, and with shards they are on different ones if they can be."""
+    kinds: list[tuple[type[Host], Site]] = [(Host, Site(random, plan.pages))]
+    if plan.intranet:
+        suffixes = ".html", ".docx", ".html", ".odt"
+        kinds.append((Intranet, Site(Random(f"intranet {plan.seed}"), max(plan.pages // 4, 20), suffixes)))
+    if plan.render:
+        kinds.append((Application, Site(Random(f"application {plan.seed}"), max(plan.pages // 20, 20))))
+    hosts: list[Host] = []
+    for kind, site in kinds:
+        host = kind(site)
+        while plan.shards and owner(f"{host.origin}/", plan.shards) != len(hosts) % plan.shards:
+            host.server_close()
+            host = kind(site)
+        hosts.append(stack.enter_context(hosting(host)))
+    for host, other in pairwise(hosts):
+        host.site.neighbours = [other.origin + path for path in other.site.articles]
+    return hosts
+
+
+def _configure(cron: Cron, hosts: Sequence[Host], plan: Plan) -> None:
+    cron.folder.mkdir(parents=True, exist_ok=True)
     settings = f"[crawl]\nmax_revisit_hours = {24 * plan.revisit_days}\nretry_pause = 0.01\n"
+    for origin in (host.origin for host in hosts if isinstance(host, Intranet)):
+        settings += f'[crawl.credentials."{origin.removeprefix("http://")}"]\n'
+        settings += f'user = "{USER}"\npassword_env = "PASSWORD"\nlogin_url = "{origin}/login"\n'
+        cron.environment["PASSWORD"] = PASSWORD
     (cron.folder / "searchbot.toml").write_text(settings)
-    ending = cron.run(f"searchbot crawl {host.origin}/ --delay 0 && searchbot index")
-    if ending.status:
-        raise RuntimeError(f"The first crawl into {cron.folder} failed: {ending.mail}")
+
+
+def _crawls(hosts: Sequence[Host], shards: int = 0) -> list[str]:
+    """As the crontab says: each seed is given once, by hand. A whole crawl then follows the links between the sites."""
+    cluster = f"--shards {shards} --cluster local" * bool(shards)
+    crawls = [f"searchbot crawl {host.origin}/ --delay 0 {host.flags} {cluster}" for host in hosts]
+    return [*crawls, *["searchbot crawl --due"] * (len(hosts) > 1), "searchbot index"]
+
+
+def _by_hand(cron: Cron, *commands: str) -> None:
+    if (ending := cron.run(" && ".join(commands))).status:
+        raise RuntimeError(f"{' && '.join(commands)} failed in {cron.folder}: {ending.mail}")

@@ -1,10 +1,14 @@
 """A made-up site in Chinese and English, and what a day does to it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from random import Random
 from typing import Literal
+from zlib import crc32
+
+from benchmarks.soak.office import office_file
 
 SECTIONS = 8
 _SYLLABLES = [first + rest for first in "bdfgklmnprstvz" for rest in ("a", "e", "i", "o", "u", "an", "or", "el")]
@@ -27,15 +31,16 @@ class Article:
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: str = ""
-    location: str = ""
+    body: bytes = b""
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 class Site:
     """The home page links to sections, and those to articles, which link to each other."""
 
-    def __init__(self, random: Random, pages: int) -> None:
-        self._random, self._size = random, pages
+    def __init__(self, random: Random, pages: int, suffixes: Sequence[str] = (".html",)) -> None:
+        self._random, self._size, self._suffixes = random, pages, suffixes
+        self.neighbours: Sequence[str] = ()  # URLs on other sites, one of which each article links to
         self._words = {
             False: ["".join(random.choices(_SYLLABLES, k=random.randint(2, 3))) for _ in range(_VOCABULARY)],
             True: ["".join(random.choices(_IDEOGRAPHS, k=random.randint(2, 3))) for _ in range(_VOCABULARY)],
@@ -88,9 +93,9 @@ class Site:
         self.articles[path] = article
 
     def _add(self, article: Article) -> str:
-        path = (
-            f"/s{self._random.randrange(SECTIONS)}/{self._random.choice(self._words[False])}-{len(self.articles)}.html"
-        )
+        number = len(self.articles)
+        path = f"/s{self._random.randrange(SECTIONS)}/{self._random.choice(self._words[False])}-{number}"
+        path += self._suffixes[number % len(self._suffixes)]
         self.articles[path] = article
         return path
 
@@ -113,20 +118,25 @@ class Site:
     def respond(self, path: str, origin: str) -> Response:
         if article := self.articles.get(path):
             if article.state == "moved":
-                return Response(301, location=article.target)
+                return Response(301, headers={"Location": article.target})
             if article.state in ("404", "410"):
                 return Response(int(article.state))
+            if not path.endswith(".html"):
+                robots = "noindex" if article.state == "noindex" else "all"
+                body = office_file(path[path.rindex(".") :], [article.title, *article.paragraphs])
+                return Response(200, body, {"Content-Type": "application/octet-stream", "X-Robots-Tag": robots})
+            far = [(self.neighbours[crc32(path.encode()) % len(self.neighbours)], "More")] if self.neighbours else []
             head = '<meta name="robots" content="noindex">' * (article.state == "noindex")
-            return _html(article.title, article.paragraphs, (*article.links, ("/", "Home")), head)
+            return _html(article.title, article.paragraphs, (*article.links, *far, ("/", "Home")), head)
         articles = list(self.articles.items())
         if path == "/robots.txt":
             rules = "".join(f"Disallow: {each}\n" for each, article in articles if article.state == "disallowed")
-            return Response(200, f"Sitemap: {origin}/sitemap.xml\nUser-agent: *\n{rules}")
+            return Response(200, f"Sitemap: {origin}/sitemap.xml\nUser-agent: *\n{rules}".encode())
         if path == "/sitemap.xml":
             urls = (
                 f"<url><loc>{origin}{each}</loc></url>" for each, article in articles if article.listed == "sitemap"
             )
-            return Response(200, f"<urlset>{''.join(urls)}</urlset>")
+            return Response(200, f"<urlset>{''.join(urls)}</urlset>".encode())
         if path == "/":
             return _html("Home", ("Welcome.",), tuple((f"/s{n}/", f"Section {n}") for n in range(SECTIONS)))
         links = [(each, a.title) for each, a in articles if a.listed == "section" and each.startswith(path)]
@@ -136,4 +146,5 @@ class Site:
 def _html(title: str, paragraphs: tuple[str, ...], links: tuple[tuple[str, str], ...], head: str = "") -> Response:
     text = "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs)
     items = "".join(f'<li><a href="{path}">{label}</a></li>' for path, label in links)
-    return Response(200, f"<!doctype html><title>{title}</title>{head}<h1>{title}</h1>{text}<ul>{items}</ul>")
+    markup = f"<!doctype html><title>{title}</title>{head}<h1>{title}</h1>{text}<ul>{items}</ul>"
+    return Response(200, markup.encode())
