@@ -76,9 +76,10 @@ def committing(folder: Path, queries: Sequence[str], pause: float) -> Iterator[l
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[tuple[int, psutil.Process]]:
+def serving(folder: Path, workers: int = 1) -> Iterator[tuple[int, psutil.Process]]:
     """Gives the port and the process."""
     command = [sys.executable, "-m", "searchbot", "serve", "--data", str(folder), "--port", "0"]
+    command += ["--workers", str(workers)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         assert server.stderr
         try:

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from starlette.exceptions import HTTPException
@@ -22,7 +22,7 @@ from searchbot.config.serve import Serve
 from searchbot.frontier.runs import Sample
 from searchbot.reports.freshness import read_freshness
 from searchbot.reports.queries import query_sections
-from searchbot.reports.query_log import QueryLog
+from searchbot.reports.query_log import Day, QueryLog
 from searchbot.reports.report import TOP_PAGES, index_report, status_report
 from searchbot.reports.status import Status
 from searchbot.web.access import groups_of
@@ -34,6 +34,7 @@ from searchbot.web.service import SearchService
 from searchbot.web.visitor import visitor_of
 
 _QUERIES = 15
+_LEAST_DAYS = 14
 _REST = 10  # a reading scans the store, so it is kept for this many times as long as it took
 
 
@@ -63,6 +64,13 @@ def chart_of(samples: Sequence[Sample], started: float) -> Chart:
         return " ".join(f"{x * 100:.2f},{y * 100:.2f}" for x, y in places)
 
     return Chart(line(lambda each: each.fetched), line(lambda each: each.queued), top, started, end)
+
+
+def padded(days: list[Day]) -> list[Day]:
+    """With empty days before them, or the first day's bar would fill the chart."""
+    return [
+        Day(str(date.today() - timedelta(back)), 0, 0, 0) for back in range(_LEAST_DAYS - 1, len(days) - 1, -1)
+    ] + days
 
 
 def exact_time(moment: float) -> str:
@@ -109,7 +117,7 @@ class StatusPage:
                     QueryLog(self._folder, self._settings.query_log_days).report, _QUERIES
                 )
                 report.sections.extend(query_sections(queries, language))
-                days = queries.days
+                days = padded(queries.days)
             except SearchbotError as error:
                 report.advice.append(str(error))
         shown = {"report": report, "chart": chart, "days": days, "exact_time": exact_time, "scale_top": scale_top}

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.corpus import index
+from tests.serving import FILLER, outlined, serving
+
 PHONE, LAPTOP, WIDE = 390, 1366, 1920
 BOXES = """(selector) => [...document.querySelectorAll(selector)]
   .map((element) => element.getBoundingClientRect())
@@ -144,3 +147,16 @@ def test_a_star_is_explained_and_on_a_phone_is_easy_to_hit(window):
     least = 44 if window.width == PHONE else 32
     for star in window.boxes(".star button"):
         assert round(min(star.right - star.left, star.bottom - star.top)) >= least
+
+
+@pytest.mark.parametrize("name", ["Rules and forms for " * 8, "W" * 120, "规章制度" * 30], ids=["words", "one", "zh"])
+def test_a_long_category_or_title_stays_within_a_phone(chromium, tmp_path, name):
+    parts = (1, "Top", FILLER), (2, name, f"ferret {FILLER}"), (2, f"More {name}", f"ferret {FILLER}")
+    index(tmp_path, [outlined("https://a.example/", name, *parts, category=name)])
+    chromium.set_viewport_size({"width": PHONE, "height": 800})
+    with serving(tmp_path) as client:
+        window = Window(PHONE, lambda address: chromium.goto(f"{client.base_url}{address}"), chromium.evaluate)
+        window.open(f"?q=ferret&category={name}&prefer={name}")
+        assert max(box.right for box in window.boxes(".chips li, aside li, .tag, .page, .sections a")) <= PHONE
+        assert window.box(".tag").bottom - window.box(".tag").top < 30
+        assert window.box(".hit .section").top < window.box(".hit h2").bottom - 20

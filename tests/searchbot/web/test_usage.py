@@ -104,6 +104,6 @@ def test_the_status_page_shows_the_report_as_text(data):
         status = client.get("/status")
     assert texts(status, "#queries_no_hits td") == [MARKUP.lower(), "1", "0", "0"]
     assert texts(status, "#queries_no_clicks td") == ["tea", "2", "1", "0"]
-    assert [bar.get("height") for bar in parsed(status).cssselect("#queries rect")] == ["3", "1"]
+    assert [bar.get("height") for bar in parsed(status).cssselect("#queries rect")] == ["0"] * 26 + ["3", "1"]
     assert "[[pins]]" in texts(status, "#queries_no_hits pre")[0]
     assert not parsed(status).cssselect("main img, main script")

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 
 import pytest
+from marionette_driver.keys import Keys
 from playwright.sync_api import expect
 
 from tests.corpus import index
@@ -140,6 +141,20 @@ def test_the_hosts_own_link_may_open_it_and_an_origin_that_is_not_allowed_is_tol
     with tab.expect_console_message(lambda message: "cors_origins" in message.text):
         tab.keyboard.type("tea")
     expect(tab.get_by_role("status")).to_have_text("Search is not available at the moment")
+
+
+def test_it_works_in_firefox(firefox, site, data):
+    with serving(data, cors_origins=(site.url(),)) as client:
+        script = f'<script src="{client.base_url}widget.js"></script>'
+        site.routes["/"] = HOST.format(lang="en", head="", body=script)
+        firefox.navigate(site.url())
+        firefox.find_element("id", "own").send_keys("/")
+        root = firefox.find_element("css selector", "searchbot-widget").shadow_root
+        box = root.find_element("css selector", "input")
+        box.send_keys("weave")
+        assert root.find_element("css selector", ".hit").value_of_css_property("display") == "block"
+        box.send_keys(Keys.ENTER)
+        wait_for(lambda: firefox.get_url() == site.url("/bees#hives"))
 
 
 def test_only_the_queries_that_a_visitor_stops_at_are_logged(embed, data):
