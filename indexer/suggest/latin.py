@@ -47,16 +47,19 @@ class LatinCorrector:
         near = self._expand_word(typed, "fuzzy") if len(typed) + has_neighbour >= SHORTEST else {}
         if len(typed) < SHORTEST:  # any other slip makes one abbreviation of another
             near = {word: near[word] for word in (typed, typed[::-1]) if word in near}
+        if not near:
+            return [], 0
+        english = is_english(typed)
         own, digits, edits = near.get(typed, 0), _NOT_DIGITS.sub("", typed), most_edits(typed)
         odds = _BIAS + _LETTER_WEIGHT * min(len(typed), _MOST_LETTERS)
         odds -= _KNOWN_COST if own else _KNOWN_STEM_COST if stem_pages else 0
-        odds -= _ENGLISH_COST if is_english(typed) else _DERIVED_COST * is_derived(typed)
+        odds -= _ENGLISH_COST if english else _DERIVED_COST * is_derived(typed)
         guesses = []
         for word, pages in near.items():
             if pages < COMMONER * own or not word.isascii() or _NOT_DIGITS.sub("", word) != digits:
                 continue
             prior = odds + _FREQUENCY_WEIGHT * math.log(pages / self._pages)
-            if not is_english(typed):
+            if not english:
                 prior += _ENGLISH_GUESS * (is_english(word) or not word.isalpha()) + _STOP_GUESS * (word in STOP_WORDS)
             if (score := prior - slip_cost(typed, word, edits)) > -_CONTEXT_REACH:
                 guesses.append(Guess(score, word, pages))
