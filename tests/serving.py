@@ -78,6 +78,13 @@ CROWD = [
 ]
 
 
+class Unrestricted(Searcher):
+    """For a test to subclass: a visitor's searcher would pass by the methods that it overrides."""
+
+    def as_visitor(self, groups):
+        return self
+
+
 def outlined(url, title, *parts, **fields):
     """A page of (level, heading, text) parts. Each heading's fragment is its words, with hyphens."""
     text, sections = "", []

@@ -9,7 +9,7 @@ from indexer import DamagedIndexError, Searcher, UsageError
 from indexer.index.segment import Segment
 from indexer.store.page import Page
 from tests.corpus import index
-from tests.serving import GREEN, serving, texts
+from tests.serving import GREEN, Unrestricted, serving, texts
 
 
 def urls(response):
@@ -96,7 +96,7 @@ def test_the_first_index_and_later_commits_show_up_without_a_restart(tmp_path):
 def test_slow_queries_do_not_stall_the_others(folder):
     begun, released = threading.Semaphore(0), threading.Event()
 
-    class Slow(Searcher):
+    class Slow(Unrestricted):
         def results(self, options):
             if options.query == "slow":
                 begun.release()

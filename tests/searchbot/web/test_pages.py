@@ -5,14 +5,14 @@ from datetime import date, timedelta
 import httpx
 import pytest
 
-from indexer import LinkedPage, NoIndexError, QueryError, Searcher
+from indexer import LinkedPage, NoIndexError, QueryError
 from indexer.errors import BusyError
 from indexer.query.errors import MESSAGES
 from searchbot.web.pages import Paging, paging, starting_points
 from searchbot.web.params import SearchParams
 from searchbot.web.phrases import _TABLE
 from tests.corpus import index
-from tests.serving import GREEN, blanks, box, href, parsed, serving, texts
+from tests.serving import GREEN, Unrestricted, blanks, box, href, parsed, serving, texts
 
 
 def test_the_home_page_offers_each_site_s_best_page_first(client):
@@ -147,7 +147,7 @@ def test_a_file_type_other_than_html_is_shown(crowded):
 
 
 def test_a_pinned_hit_is_marked(folder):
-    class Pinning(Searcher):
+    class Pinning(Unrestricted):
         def results(self, options):
             results = super().results(options)
             return replace(results, hits=[replace(results.hits[0], pinned=True), *results.hits[1:]])
@@ -300,7 +300,7 @@ def test_a_syntax_error_is_pointed_at_and_can_be_mended(client):
 
 
 def test_incomplete_results_say_so(client, folder):
-    class Partial(Searcher):
+    class Partial(Unrestricted):
         def results(self, options):
             return replace(super().results(options), incomplete=True)
 
