@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +19,7 @@ from searchbot.console import Console, explain
 Work = Callable[[Path, Callable[[], None]], None]
 
 _FORK = multiprocessing.get_context("fork")  # the supervisor has no threads, and its imports are shared
+_STOPPING = signal.SIGINT, signal.SIGTERM
 _RETRY = 2.0  # seconds, after a replacement has failed to start
 _PATIENCE = 15.0  # seconds for the requests in hand
 _MEMORY = "/dev/shm"  # on a full disk, a write to a mapped file would kill the worker
@@ -30,7 +30,11 @@ class _Worker:
         self._news, tell = _FORK.Pipe(duplex=False)
         with tell:
             self.process = _FORK.Process(target=_run, args=(work, shared, tell))
-            self.process.start()
+            signal.pthread_sigmask(signal.SIG_BLOCK, _STOPPING)  # until the child has dropped this process's handlers
+            try:
+                self.process.start()
+            finally:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
 
     def wait_until_ready(self) -> None:
         with self._news:
@@ -49,10 +53,12 @@ def _run(work: Work, shared: Path, tell: Connection) -> None:
             shutil.rmtree(shared, ignore_errors=True)
             os.kill(os.getpid(), signal.SIGTERM)
 
+    for number in _STOPPING:  # until it serves, it has nothing to finish
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPPING)
     threading.Thread(target=end_with_supervisor, daemon=True).start()
     try:
-        with suppress(KeyboardInterrupt):
-            work(shared, lambda: tell.send(""))
+        work(shared, lambda: tell.send(""))
     except Exception as error:
         if not (explained := explain(error)):
             raise
@@ -89,7 +95,7 @@ def supervise(count: int, work: Work, ready: Callable[[], None], console: Consol
 
 
 def _stop(workers: list[_Worker]) -> None:
-    for number in signal.SIGINT, signal.SIGTERM:
+    for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
     for worker in workers:
         worker.process.terminate()
