@@ -2,23 +2,14 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 
 from indexer.errors import ModelError
-from indexer.indexing.embedding import ShardEmbedder
 from indexer.kernels import cache_folder
 from indexer.meaning import require_extra, source
-from searchbot.collection.shard import Shard
 
 
-def embedder(data: Path, progress: bool, shard: Shard) -> ShardEmbedder:
-    model = shard.config.meaning.model
-    name = "" if _folder(model, data) else model
-    return ShardEmbedder(shard.folder, name, partial(model_file, model, data, progress=progress), shard.stack)
-
-
-def _folder(model: str, data: Path) -> Path | None:
+def model_folder(model: str, data: Path) -> Path | None:
     """None if it is a Hugging Face name."""
     folder = data / os.path.expanduser(model)  # noqa: PTH111, as Path.expanduser raises for an unknown user
     return folder if folder.is_dir() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", model, re.ASCII) else None
@@ -33,7 +24,7 @@ def model_file(model: str, data: Path, *, progress: bool = True) -> Path:
     from indexer.meaning.conversion import convert
 
     home = cache_folder() / "models"
-    if folder := _folder(model, data):
+    if folder := model_folder(model, data):
         return convert(folder, home)
     link = home / model.replace("/", "--")  # to the download, made only when all of it has come
     if not link.exists():

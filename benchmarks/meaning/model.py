@@ -47,14 +47,14 @@ def run(model: str, questions: Path, sites: list[Path], size: int) -> None:
         ranks, found = defaultdict(list), defaultdict(list)
         for question, query in zip(asked, queries, strict=True):
             right = np.array([numbers[page] for page in question.pages if page in numbers], int)
-            hits = np.flatnonzero(np.isin(vectors.nearest(query, 10).docs[:10], right))
+            hits = np.flatnonzero(np.isin(vectors.scan(query).nearest(10).docs[:10], right))
             ranks["Chinese" if sample.is_chinese(question.text) else "English"].append(
                 1 / (hits[0] + 1) if len(hits) else 0
             )
-            found["A right page"].append(vectors.of_docs(query, right).cosines.max(initial=0))
+            found["A right page"].append(vectors.scan(query).of_docs(right).cosines.max(initial=0))
             found["The median passage"].append(np.median(cosines(codes, vectors.scales, query)))
         for name, others in ("The best, off topic", sample.OFF_TOPIC), ("The best, for gibberish", sample.gibberish()):
-            found[name] = [vectors.nearest(encoder.embed_query(text), 1).cosines[0] for text in others]
+            found[name] = [vectors.scan(encoder.embed_query(text)).nearest(1).cosines[0] for text in others]
         for language, values in ranks.items():
             print(f"MRR@10 of {len(values)} questions in {language}: {np.mean(values):.3f}")
         for name, values in found.items():

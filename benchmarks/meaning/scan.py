@@ -67,10 +67,10 @@ def run(size: int) -> None:
         queries, draw, pages = quantize(asked), np.random.default_rng(2), size // PER_PAGE
         half, few = (bitset.of_mask(draw.random(pages) < share) for share in (0.5, 0.0005))
         named = draw.integers(pages, size=100)
-        print("Best 100 pages:", _milliseconds(lambda query: vectors.nearest(query, 100), queries))
-        print("Of half the pages:", _milliseconds(lambda query: vectors.nearest(query, 100, half), queries))
-        print("Of one page in 2,000:", _milliseconds(lambda query: vectors.nearest(query, 100, few), queries))
-        print("100 named pages:", _milliseconds(lambda query: vectors.of_docs(query, named), queries))
+        print("Best 100 pages:", _milliseconds(lambda query: vectors.scan(query).nearest(100), queries))
+        print("Of half the pages:", _milliseconds(lambda query: vectors.scan(query).nearest(100, half), queries))
+        print("Of one page in 2,000:", _milliseconds(lambda query: vectors.scan(query).nearest(100, few), queries))
+        print("100 named pages:", _milliseconds(lambda query: vectors.scan(query).of_docs(named), queries))
         print(f"Memory: {resident_megabytes() - before:.0f} MB more")
-        found = [vectors.nearest(query, 10).docs[:10] for query in queries]
+        found = [vectors.scan(query).nearest(10).docs[:10] for query in queries]
         print(f"Of the exact top ten: {np.mean([np.isin(*pair) for pair in zip(best, found, strict=True)]):.1%}")

@@ -30,7 +30,7 @@ from indexer.index.stored import OTHER_BASE, StoredDoc
 _MOST_SECTIONS = 3
 _WHOLE_PAGE = 0.8  # a query with this share of its weight in the title asks for the page
 _ALSO_ANSWERS = 0.8  # of the best section's score
-_WORDS_SHARE = 0.3  # of a section's score, from which its snippet is where the words are
+_WORDS_SHARE = 0.15  # of a section's score, from which its snippet is where the words are
 _WHOLE_TEXT = Scope()
 
 

@@ -27,7 +27,7 @@ from indexer.index.terms import FIELD_NAMES
 LABELS = ("site", "category", "language", "filetype")
 LENGTHS = tuple(f"{field}_length" for field in FIELD_NAMES)
 NUMBERS = ("id", "anchor_signature", "date", "expires", "robots", *LENGTHS)
-NOARCHIVE = 4
+NOSNIPPET, NOARCHIVE = 1, 4
 CustomFields = Sequence[tuple[str, str]]  # one page's names and values
 
 

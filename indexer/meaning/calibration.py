@@ -20,7 +20,7 @@ class Calibration(NamedTuple):
     @property
     def floor(self) -> float:
         """Below this cosine, a passage is taken to be about something else. docs/meaning.md has the measurements."""
-        return self.unrelated + 0.7 * (self.related - self.unrelated)
+        return self.unrelated + 0.65 * (self.related - self.unrelated)
 
 
 def questions_and_answers() -> tuple[list[str], list[str]]:

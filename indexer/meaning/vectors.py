@@ -65,12 +65,22 @@ class Vectors(NamedTuple):
     scales: Array  # float32, from `scales_of`
     docs: Array  # ascending, with each doc's passages in the page's order
 
-    def nearest(self, query: Array, limit: int | None, allowed: Array | None = None, floor: float = -2.0) -> Neighbors:
+    def scan(self, query: Array) -> "Scan":
+        return Scan(cosines(self.codes, self.scales, query), self.docs)
+
+
+class Scan(NamedTuple):
+    """Each row's cosine to one query."""
+
+    cosines: Array
+    docs: Array
+
+    def nearest(self, limit: int | None, allowed: Array | None = None, floor: float = -2.0) -> Neighbors:
         """The docs whose best cosine is at least `floor`, best first. `allowed` is a mask or a bitset of docs.
 
         Docs that tie with the last of `limit` are given too, so that the caller can break ties by page id.
         """
-        found = cosines(self.codes, self.scales, query)
+        found = self.cosines
         if allowed is not None and allowed.dtype != bool:
             allowed = np.unpackbits(allowed.view(np.uint8), bitorder="little").view(bool)
 
@@ -87,15 +97,19 @@ class Vectors(NamedTuple):
         order = kept[np.argsort(-candidates.cosines[kept], kind="stable")]
         return Neighbors(*(column[order] for column in candidates))
 
-    def of_docs(self, query: Array, docs: Array) -> Neighbors:
-        """The same figures for the given docs, in their order. One with no vectors has row -1 and cosine NaN."""
+    def of_docs(self, docs: Array, without: Array | None = None) -> Neighbors:
+        """The same figures for the given docs, in their order. One with no vectors has row -1 and cosine NaN.
+
+        `without` has a row for each doc, which is left out.
+        """
         # Needles of another type would make searchsorted copy the whole array.
         needles = np.minimum(docs.astype(np.int64), np.iinfo(self.docs.dtype).max).astype(self.docs.dtype)
         starts = self.docs.searchsorted(needles)
         lengths = (self.docs.searchsorted(needles, "right") - starts) * (needles == docs)
-        rows = spans(starts, lengths)
-        places = np.repeat(np.arange(len(docs)), lengths)
-        best = _best_of_each(places, rows, cosines(self.codes[rows], self.scales[rows], query))
+        rows, places = spans(starts, lengths), np.repeat(np.arange(len(docs)), lengths)
+        if without is not None:
+            rows, places = rows[kept := rows != without[places]], places[kept]
+        best = _best_of_each(places, rows, self.cosines[rows])
         result = Neighbors(docs, np.full(len(docs), -1), np.full(len(docs), np.nan, np.float32))
         result.rows[best.docs], result.cosines[best.docs] = best.rows, best.cosines
         return result

@@ -58,10 +58,10 @@ class Execution:
         hits = {hit.url: hit for hit in fetched}
         for each in shown if options.explain or plan.knn else ():
             if hit := hits.get(each.url):
-                hit.matched_by[:] = self._fusion.matched_by(each) if self._fusion else hit.matched_by
                 if hit.explanation is not None:
                     hit.explanation.update(self._rescorer.explanation(each))
-                    hit.explanation.update(self._fusion.explanation(each) if self._fusion else {})
+                if self._fusion:
+                    self._fusion.annotate(each, hit)
         for url, lift in self._lifts.items():
             if url in hits:
                 hits[url] = _as_pinned(hits[url], lift)
@@ -143,7 +143,7 @@ class Execution:
         if not vectors:
             return None
         weight = self._ranking.meaning * self._weigher.full_score(query, plan)
-        return KnnQuery(vectors[0] if len(vectors) == 1 else mean_vector(vectors), weight, 1.0)
+        return KnnQuery(vectors[0] if len(vectors) == 1 else mean_vector(vectors), weight)
 
     def _plan(self, for_results: bool) -> Plan:
         options, searcher, statistics = self._options, self._searcher, self._weigher.statistics

@@ -1,9 +1,11 @@
 """Ranking by words and by meaning at once.
 
-    score := the page's score by words + `KnnQuery.score` of its best passage's cosine
+    score := the page's score by words + its score by meaning
 
-The candidates are the best by words and the nearest by meaning. They are chosen after segments and shards are merged,
-and their number is fixed, so neither those nor paging change the order. All other hits keep their scores by words.
+A hit matches the words, or has a passage whose cosine reaches the floor. That is a fact of the page alone, so totals
+and facets add up. Only candidates get both scores: the best by words and the nearest by meaning. They are chosen after
+segments and shards are merged, and their number is fixed, so neither those nor paging change the order. Any other hit
+has the score of the way that it matched.
 """
 
 import re
@@ -13,13 +15,14 @@ from itertools import pairwise
 import numpy as np
 from msgspec.structs import replace
 
-from indexer.meaning.vectors import quantize_rows, scales_of
+from indexer.meaning.vectors import scales_of
 from indexer.query.rewrite import Query, QueryWord
 from indexer.query.tree import EVERYTHING, Boolean, Leaf, Node, any_page
 from indexer.search.knn import KnnQuery, Neighbor, QueryVector, direction
 from indexer.search.plan import Plan, narrowed
 from indexer.search.rescorer import Rescorer, with_the_rest
-from indexer.search.searchable import ScoredDoc, Searchable, TopDocs
+from indexer.search.results import Hit
+from indexer.search.searchable import ScoredDoc, Searchable, TopDocs, merged
 from indexer.search.similarity import PRECISION
 from indexer.suggest.english import is_english
 
@@ -37,7 +40,7 @@ def asked_text(query: Query) -> str:
 
 def mean_vector(vectors: Sequence[QueryVector]) -> QueryVector:
     codes = np.stack([each.codes for each in vectors if each.model == vectors[0].model])
-    return replace(vectors[0], data=quantize_rows(direction(codes, scales_of(codes))[None])[0].tobytes())
+    return replace(vectors[0], data=direction(codes, scales_of(codes)).tobytes())
 
 
 def is_gibberish(words: Sequence[QueryWord]) -> bool:
@@ -64,33 +67,40 @@ class Fusion:
         self._searchable, self._rescorer = searchable, rescorer
         self._added: dict[int, float] = {}
         self._matched_by: dict[int, list[str]] = {}
+        self._unweighed: set[int] = set()  # hits whose words did not count
         self.found_words = False
 
     def search(self, plan: Plan, knn: KnnQuery, required: Node, k: int, count: bool) -> TopDocs:
         """A hit by meaning alone must match `required`."""
-        by_words = replace(plan, min_score=None)
+        by_words, floor = replace(plan, min_score=None), knn.vector.calibration.floor
         hits = self._searchable.search(by_words, BY_WORDS, False).hits
         self.found_words, ids = bool(hits), [hit.id for hit in hits]
         neighbors = self._searchable.nearest(by_words, required, BY_MEANING, ids)
-        either = replace(by_words, tree=Boolean("or", (plan.tree, required)), clauses_decide_match=False)
-        if more := {each.id for each in neighbors if each.by_words or knn.matches(each.cosine)} - set(ids):
+        either = replace(by_words, tree=required, clauses_decide_match=False)
+        if more := {each.id for each in neighbors if each.by_words or each.cosine >= floor} - set(ids):
             hits += self._searchable.search(narrowed(either, any_page(sorted(more))), len(more), False).hits
-        self._fuse(knn, self._rescorer.rescored(plan, hits), neighbors)
-        return with_the_rest(self._searchable, plan, either, hits, k, count)
+        self._fuse(self._rescorer.rescored(plan, hits), neighbors, floor)
+        others = Boolean("and", (required, Boolean("none", (plan.tree, any_page(hit.id for hit in hits)))))
+        by_meaning = self._searchable.search_by_meaning(replace(plan, tree=others), k, count)
+        for hit in by_meaning.hits:
+            self._added[hit.id], self._matched_by[hit.id] = hit.score, ["meaning"]
+            self._unweighed.add(hit.id)
+        return merged([with_the_rest(self._searchable, plan, either, hits, k, count), by_meaning], k)
 
-    def explanation(self, hit: ScoredDoc) -> dict[str, float]:
-        return {"meaning": added} if (added := self._added.get(hit.id)) else {}
+    def annotate(self, scored: ScoredDoc, hit: Hit) -> None:
+        hit.matched_by[:] = self._matched_by.get(scored.id, hit.matched_by)
+        if hit.explanation is not None and scored.id in self._unweighed:
+            hit.explanation.clear()
+        if hit.explanation is not None and (added := self._added.get(scored.id)):
+            hit.explanation["meaning"] = added
 
-    def matched_by(self, hit: ScoredDoc) -> list[str]:
-        return self._matched_by.get(hit.id, ["words"])
-
-    def _fuse(self, knn: KnnQuery, hits: list[ScoredDoc], neighbors: list[Neighbor]) -> None:
+    def _fuse(self, hits: list[ScoredDoc], neighbors: list[Neighbor], floor: float) -> None:
         """A page with no vectors yet gets as much as any that it leads by words, so that it does not sink."""
         known, best = {each.id: each for each in neighbors}, 0.0
         for hit in sorted(hits, key=lambda hit: (hit.score, hit.id not in known)):
             added = best
             if neighbor := known.get(hit.id):
-                best = max(best, added := knn.score(neighbor.cosine))
-                self._matched_by[hit.id] = ["words"] * neighbor.by_words + ["meaning"] * knn.matches(neighbor.cosine)
+                best = max(best, added := neighbor.score)
+                self._matched_by[hit.id] = ["words"] * neighbor.by_words + ["meaning"] * (neighbor.cosine >= floor)
             self._added[hit.id] = added
             hit.score = round((hit.score + added) * PRECISION) / PRECISION

@@ -67,6 +67,9 @@ class Searchable(Protocol):
     def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
         """The `k` pages nearest to the plan's vector among those that match `required`, and those with the ids."""
 
+    def search_by_meaning(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        """As `search`, but a hit must also be near the plan's vector, and scores for that alone."""
+
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         """Those of the hits that are here, with their titles and snippets, in any order."""
 
@@ -132,6 +135,9 @@ class MultiSearcher:
     def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
         answers = self.ask(lambda each: each.nearest(plan, required, k, also))
         return nearest_of([neighbor for found in answers for neighbor in found], k, also)
+
+    def search_by_meaning(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        return merged(self.ask(lambda each: each.search_by_meaning(plan, k, count)), k)
 
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         return [hit for found in self.ask(lambda each: each.fetch(plan, hits, explain, passages)) for hit in found]

@@ -10,23 +10,20 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.arrayfile import Array
 from indexer.errors import ModelError
 from indexer.highlight.fragmenter import Highlighted
-from indexer.highlight.fused import ScoredPassage
 from indexer.highlight.highlighter import Highlighter
 from indexer.highlight.matches import Matches
 from indexer.index import bitset
-from indexer.index.columns import NOARCHIVE
+from indexer.index.columns import NOARCHIVE, NOSNIPPET
 from indexer.index.outline import Label, Outline
 from indexer.index.postings import DocSet
 from indexer.index.stored import StoredDoc
 from indexer.index.terms import BODY, OTHER, TERM, key
-from indexer.index.vector_file import VectorFile
 from indexer.meaning import has_extra
-from indexer.meaning.vectors import quantize_rows
 from indexer.printable import printable, without_direction_overrides
 from indexer.query.tree import Node, Phrase, Prefix, Term
 from indexer.search import cosine
 from indexer.search.exhaustive import ExhaustiveScorer
-from indexer.search.knn import Neighbor, QueryVector, direction, nearest_of, passage_cosines
+from indexer.search.knn import KnnScorer, Neighbor, QueryVector, direction, nearest_of
 from indexer.search.matching import matching
 from indexer.search.plan import CollectionStatistics, Plan
 from indexer.search.postings_cache import PostingsCache
@@ -34,7 +31,6 @@ from indexer.search.pruned import PrunedScorer
 from indexer.search.results import Hit, LinkedPage, PageSection, Passage, SectionLink, StoredPage
 from indexer.search.searchable import Copy, ScoredDoc, TopDocs
 from indexer.search.segment_cache import SegmentCache
-from indexer.store.page import NoSnippet
 
 
 def _among_greatest(values: Array, k: int) -> Array:
@@ -69,6 +65,7 @@ class SegmentSearcher:
         self._cache, self._analyzer, self._segment = cache, analyzer, cache.segment
         self._postings = PostingsCache(cache)
         self._last_highlighter: tuple[Plan, Highlighter] | None = None
+        self._last_scorer: KnnScorer | None = None
 
     def statistics(self) -> CollectionStatistics:
         live = self._cache.segment_reader.live
@@ -102,11 +99,7 @@ class SegmentSearcher:
             best = self._best(docs, scores, k, dates)
         else:
             best = []
-        urls, name = self._segment.stored.urls([doc for _, _, doc in best]), self._segment.name
-        hits = [ScoredDoc(score, ~tie, url, name, doc) for (score, tie, doc), url in zip(best, urls, strict=True)]
-        if plan.sort == "date":
-            for hit in hits:
-                hit.date = int(self._segment.columns["date"][hit.doc])
+        hits = self._hits(plan, best)
         return self._counted(plan, hits, matches) if count else TopDocs(hits)
 
     def copies(self, plan: Plan) -> list[Copy]:
@@ -137,18 +130,26 @@ class SegmentSearcher:
             return []
         vectors, found = file.vectors, map(file.rows, self._live_docs(ids).tolist())
         means = [direction(vectors.codes[rows], vectors.scales[rows]) for rows in found if rows.stop > rows.start]
-        return [QueryVector.of(model, quantize_rows(mean[None])[0]) for mean in means]
+        return [QueryVector.of(model, mean) for mean in means]
 
     def nearest(self, plan: Plan, required: Node, k: int, also: Sequence[int]) -> list[Neighbor]:
-        if not (plan.knn and (file := self._vectors_for(plan))):
+        if not (scorer := self._knn_scorer(plan)):
             return []
-        query, postings = plan.knn.vector.codes, self._postings
-        found = file.vectors.nearest(query, k, matching(postings, required, plan.field_ids) & self._cache.live)
-        others = file.vectors.of_docs(query, np.setdiff1d(self._live_docs(also), found.docs))
-        docs = np.concatenate([found.docs, others.docs[others.rows >= 0]])
-        cosines = np.concatenate([found.cosines, others.cosines[others.rows >= 0]]).tolist()
-        by_words = map(bool, bitset.contains(matching(postings, plan.tree, plan.field_ids), docs.tolist()))
-        return nearest_of(list(map(Neighbor, self._segment.ids[docs].tolist(), cosines, by_words)), k, also)
+        allowed = matching(self._postings, required, plan.field_ids) & self._cache.live
+        docs, cosines, scores = scorer.nearest(allowed, k, self._live_docs(also))
+        by_words = map(bool, bitset.contains(matching(self._postings, plan.tree, plan.field_ids), docs.tolist()))
+        ids = self._segment.ids[docs].tolist()
+        return nearest_of(list(map(Neighbor, ids, cosines.tolist(), scores.tolist(), by_words)), k, also)
+
+    def search_by_meaning(self, plan: Plan, k: int, count: bool) -> TopDocs:
+        if not (scorer := self._knn_scorer(plan)):
+            return TopDocs([])
+        docs, scores = scorer.matches(matching(self._postings, plan.tree, plan.field_ids) & self._cache.live)
+        if plan.min_score is not None:
+            docs, scores = docs[scores >= plan.min_score], scores[scores >= plan.min_score]
+        dates = self._segment.columns["date"] if plan.sort == "date" else None
+        hits = self._hits(plan, self._best(docs, scores, k, dates))
+        return self._counted(plan, hits, bitset.of_docs(docs, self._segment.size)) if count else TopDocs(hits)
 
     def fetch(self, plan: Plan, hits: Sequence[ScoredDoc], explain: bool, passages: int) -> list[Hit]:
         segment, postings, fields = self._segment, self._postings, plan.field_ids
@@ -159,14 +160,14 @@ class SegmentSearcher:
         parts = ExhaustiveScorer(postings, self._cache, plan, docs).explanation() if explain else {}
         highlighter, pageranks = self._highlighter(plan, docs), self._cache.segment_reader.pagerank[docs].tolist()
         filetypes, codes = segment.columns.labels["filetype"], segment.columns["filetype"][docs].tolist()
-        fetched, robots = [], segment.columns["robots"][docs].tolist()
+        fetched, robots, scorer = [], segment.columns["robots"][docs].tolist(), self._knn_scorer(plan)
         for row, (hit, (category, date)) in enumerate(zip(hits, self._categories_and_dates(docs), strict=True)):
             missing = [typed for typed, found in has if not found[row]]
-            scored = self._scored_passages(plan, hit.doc) if plan.knn else ()
+            scored = scorer.passages(hit.doc) if scorer else ()
             nosnippet = robots[row] % NOARCHIVE
             title, snippet, labels = highlighter.highlight(hit.doc, scored, bool(missing), not nosnippet)
             best = highlighter.passages(hit.doc, passages, scored) if passages else ()
-            if nosnippet == NoSnippet.ALL:
+            if nosnippet == NOSNIPPET:
                 snippet, labels, best = Highlighted("", []), (), ()
             fetched.append(
                 Hit(
@@ -230,17 +231,22 @@ class SegmentSearcher:
         docs = self._segment.docs_with(ids)
         return docs[self._cache.segment_reader.live[docs]]
 
-    def _vectors_for(self, plan: Plan) -> VectorFile | None:
-        """Another server may have another model, or lack the extra."""
-        model = self._cache.model
-        usable = plan.knn and model and model.file.meta["identity"] == plan.knn.vector.model and has_extra()
-        return self._cache.segment_reader.vectors if usable else None
+    def _knn_scorer(self, plan: Plan) -> KnnScorer | None:
+        """None if there is nothing to scan. Another server may have another model, or lack the extra."""
+        knn, file, model = plan.knn, self._cache.segment_reader.vectors, self._cache.model
+        if not (knn and file and model and model.file.meta["identity"] == knn.vector.model and has_extra()):
+            return None
+        if not (self._last_scorer and self._last_scorer.query is knn):
+            self._last_scorer = KnnScorer(file, knn)
+        return self._last_scorer
 
-    def _scored_passages(self, plan: Plan, doc: int) -> list[ScoredPassage]:
-        if not ((knn := plan.knn) and (file := self._vectors_for(plan))):
-            return []
-        found = passage_cosines(file, knn.vector, doc)
-        return [ScoredPassage(start, end, knn.score(cosine) / knn.passage_weight) for start, end, cosine in found]
+    def _hits(self, plan: Plan, best: list[tuple[float, int, int]]) -> list[ScoredDoc]:
+        urls, name = self._segment.stored.urls([doc for _, _, doc in best]), self._segment.name
+        hits = [ScoredDoc(score, ~tie, url, name, doc) for (score, tie, doc), url in zip(best, urls, strict=True)]
+        if plan.sort == "date":
+            for hit in hits:
+                hit.date = int(self._segment.columns["date"][hit.doc])
+        return hits
 
     def _own(self, hits: Sequence[ScoredDoc]) -> list[ScoredDoc]:
         return sorted([hit for hit in hits if hit.segment == self._segment.name], key=attrgetter("doc"))

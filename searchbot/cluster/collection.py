@@ -80,11 +80,10 @@ class ShardedCollection(Collection):
 
     def embed(self, max_time: float | None, progress: Progress, *, download_bar: bool = False) -> "EmbeddingResult":
         from indexer.indexing.embedding import run_embedding
-        from searchbot.models import embedder
 
         with (
             workers(self.folder, self.config, read_layout(self.folder, self.cluster)) as executor,
-            executor.start(partial(embedder, self.folder.absolute(), False)) as jobs,
+            executor.start(partial(Shard.embedder, data=self.folder.absolute(), download_bar=False)) as jobs,
         ):
             return run_embedding(jobs, max_time, progress, partial(self._locked, wait=True), self._publish)
 

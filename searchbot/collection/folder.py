@@ -42,8 +42,7 @@ class FolderCollection(Collection):
     def embed(self, max_time: float | None, progress: Progress, *, download_bar: bool = False) -> "EmbeddingResult":
         from indexer.indexing.embedding import run_embedding
         from indexer.jobs import ShardJobs
-        from searchbot.models import embedder
 
         with ExitStack() as stack:
-            job = embedder(self.folder, download_bar, Shard(self.folder, UNSHARDED, self.config, stack))
+            job = Shard(self.folder, UNSHARDED, self.config, stack).embedder(self.folder, download_bar)
             return run_embedding(ShardJobs.local([job]), max_time, progress)

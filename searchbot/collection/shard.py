@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from indexer.store.database import connect
 from searchbot.config import Config
 
 if TYPE_CHECKING:
+    from indexer.indexing.embedding import ShardEmbedder
     from indexer.store.store import PageStore
 
 UNSHARDED = ShardId("", 0, 1)  # a plain folder's
@@ -30,6 +31,15 @@ class Shard:
         """A Progress that aborts a step once nobody waits for its result."""
         if self.cancelled.is_set():
             raise SearchbotError("The command has gone.")
+
+    def embedder(self, data: Path, download_bar: bool) -> "ShardEmbedder":
+        """A model's folder is relative to `data`, where the settings are."""
+        from indexer.indexing.embedding import ShardEmbedder
+        from searchbot.models import model_file, model_folder
+
+        model = self.config.meaning.model
+        name = "" if model_folder(model, data) else model
+        return ShardEmbedder(self.folder, name, partial(model_file, model, data, progress=download_bar), self.stack)
 
     @cached_property
     def store(self) -> "PageStore":

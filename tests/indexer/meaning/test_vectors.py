@@ -59,7 +59,7 @@ def test_a_query_of_another_model_or_type_is_refused():
     vectors, query, _ = sample(0, 5)
     for wrong in query[1:], query.astype(np.float32):
         with pytest.raises(ValueError, match="Cannot compare"):
-            vectors.nearest(wrong, 1)
+            vectors.scan(wrong).nearest(1)
 
 
 @settings(max_examples=200, deadline=None)
@@ -69,7 +69,7 @@ def test_the_nearest_are_those_of_a_plain_loop(seed, rows, limit, floor, form):
     best = [(doc, *found) for doc, found in plainly(vectors, query).items() if mask[doc] or not form]
     best = sorted((each for each in best if each[2] >= np.float32(floor)), key=lambda each: -each[2])
     kept = {value for _, _, value in best[:limit]}
-    found = vectors.nearest(query, limit, [None, mask, bitset.of_mask(mask)][form], floor)
+    found = vectors.scan(query).nearest(limit, [None, mask, bitset.of_mask(mask)][form], floor)
     assert listed(found) == [each for each in best if each[2] in kept]
 
 
@@ -81,8 +81,8 @@ def test_the_division_into_segments_changes_nothing(seed, parts):
     for part in range(parts):
         rows = np.flatnonzero(vectors.docs % parts == part)
         segment = Vectors(vectors.codes[rows], scales_of(vectors.codes[rows]), vectors.docs[rows])
-        merged += [(doc, rows[row], value) for doc, row, value in listed(segment.nearest(query, 5))]
-    assert sorted(merged, key=lambda each: (-each[2], each[0]))[:5] == listed(vectors.nearest(query, 5))[:5]
+        merged += [(doc, rows[row], value) for doc, row, value in listed(segment.scan(query).nearest(5))]
+    assert sorted(merged, key=lambda each: (-each[2], each[0]))[:5] == listed(vectors.scan(query).nearest(5))[:5]
 
 
 @settings(max_examples=100, deadline=None)
@@ -91,4 +91,4 @@ def test_named_docs_have_the_cosines_of_the_scan(seed, rows, docs):
     vectors, query, _ = sample(seed, rows)
     best = plainly(vectors, query)
     expected = [(doc, *best.get(doc, (-1, np.nan))) for doc in docs]
-    np.testing.assert_equal(listed(vectors.of_docs(query, np.array(docs, np.int64))), expected)
+    np.testing.assert_equal(listed(vectors.scan(query).of_docs(np.array(docs, np.int64))), expected)

@@ -133,6 +133,17 @@ def test_paging_and_the_least_score_keep_the_order_and_the_totals(folder):
         assert (above["hits"], above["total"]) == (whole["hits"][: offset + 1], offset + 1)
 
 
+def test_totals_and_facets_add_up_beyond_the_candidates(folder, monkeypatch):
+    monkeypatch.setattr("indexer.search.fusion.BY_WORDS", 1)
+    monkeypatch.setattr("indexer.search.fusion.BY_MEANING", 1)
+    whole = search(folder, "oolong again", "--explain")
+    assert (whole["total"], whole["facets"]["lang"]) == (4, {"en": 3, "zh": 1})
+    assert [search(folder, f"oolong again lang:{lang}")["total"] for lang in ("en", "zh")] == [3, 1]
+    for offset, hit in enumerate(whole["hits"]):
+        assert search(folder, "oolong again", "--explain", "-n", 1, "--offset", offset)["hits"] == [hit]
+        assert sum(hit["explanation"].values()) == pytest.approx(hit["score"], abs=1e-4)
+
+
 def test_like_uses_the_vectors(folder):
     assert sorted(numbers(folder, "--like", URLS[0])) == [1, 4]
     assert 4 not in numbers(folder, "--like", URLS[0], "--no-meaning")
