@@ -34,20 +34,23 @@ def main() -> None:
     Random(0).shuffle(queries)
     paths = [f"/api/search?{urlencode({'q': query})}" for query in queries]
     with serving(options.data, 1) as one, serving(options.data, options.workers) as several:
+        named = [("Alone", one[1]), ("Supervisor", several[1]), *(("Worker", each) for each in several[1].children())]
+        warming = [load(port, paths, options.clients, 2 * options.seconds) for port, _ in (one, several)]
+        before = {process.pid: sum(process.cpu_times()[:2]) for _, process in named}
         rounds = [
             [load(port, paths, options.clients, options.seconds) for port, _ in (one, several)]
-            for _ in range(options.rounds + 1)
+            for _ in range(options.rounds)
         ]
-        rates = [[len(tally.latencies) / tally.seconds for tally in pair] for pair in rounds[1:]]
+        rates = [[len(tally.latencies) / tally.seconds for tally in pair] for pair in rounds]
         ratios = [second / first for first, second in rates]
         medians = " and ".join(f"{statistics.median(each):.0f}" for each in zip(*rates, strict=True))
         print(f"Requests a second with 1 and {options.workers} workers: {medians}")
         print(f"Ratio: {statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
-        named = [("Alone", one[1]), ("Supervisor", several[1]), *(("Worker", each) for each in several[1].children())]
         for name, process in named:
             memory = process.memory_full_info()
-            print(f"{name}: {memory.rss / 1e6:.0f} MB resident, of which {memory.uss / 1e6:.0f} MB is its own")
-    print(f"Failed: {(failures := sum(tally.failures for pair in rounds for tally in pair))}")
+            cores = (sum(process.cpu_times()[:2]) - before[process.pid]) / (options.rounds * options.seconds)
+            print(f"{name}: {cores:.2f} cores, {memory.rss / 1e6:.0f} MB resident, {memory.uss / 1e6:.0f} MB its own")
+    print(f"Failed: {(failures := sum(tally.failures for pair in (warming, *rounds) for tally in pair))}")
     sys.exit(1 if failures else 0)
 
 
