@@ -9,6 +9,7 @@ from indexer.progress import Progress
 from indexer.store.removals import remove, restore, vacuum
 from searchbot.collection.base import Collection
 from searchbot.collection.shard import Shard
+from searchbot.frontier.purge import erase, purged_outlinks, still_needed
 from searchbot.frontier.seedlist import resolve_url
 from searchbot.reports.url_status import UrlStatus, read_url_status
 
@@ -42,7 +43,8 @@ def remove_pages(
     if any(collection.each(_indexing_has_begun)):
         collection.index(IndexOptions(purge=purge, wait=True), progress, small=True)
     if purge:
-        collection.each(_vacuum)
+        urls = set[str]().union(*collection.each(_purged_outlinks))
+        collection.each(partial(_erase, urls.difference(*collection.each(partial(_still_needed, urls)))))
     return [some[0]._replace(pages=sum(each.pages for each in some)) for some in zip(*removals, strict=True)]
 
 
@@ -57,7 +59,16 @@ def _indexing_has_begun(shard: Shard) -> bool:
     return (shard.folder / FOLDER).exists()
 
 
-def _vacuum(shard: Shard) -> None:
+def _purged_outlinks(shard: Shard) -> set[str]:
+    return purged_outlinks(shard.store)
+
+
+def _still_needed(urls: set[str], shard: Shard) -> set[str]:
+    return still_needed(shard.store, urls)
+
+
+def _erase(urls: set[str], shard: Shard) -> None:
+    erase(shard.store, urls)
     vacuum(shard.store)
 
 

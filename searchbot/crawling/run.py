@@ -86,7 +86,7 @@ class Run:
                     find_chromium()  # before the option is remembered
                 group.begin(self.log.id, seeds[group.id])
             self.referrals.catch_up()
-        self.dispatcher = Dispatcher(self.db, self.groups, self.log.id, options.due, config.crawl.max_wait)
+        self.dispatcher = Dispatcher(store, self.groups, self.log.id, options.due, config.crawl.max_wait)
 
     def _seed_group(self, key: int) -> SeedGroup:
         return SeedGroup(self.db, key, self.config.crawl, self.addresses.blocked)
@@ -181,6 +181,8 @@ class Run:
             self._unanswered[record.host] = result.reason
         self._pages += result.state in ("page", "noindex")
         with transaction(self.db):
+            if self.store.is_purged(record.url):  # while it was being fetched
+                result = replace(result, version=None, outlinks=None, lastmods=None)
             write_result(self.db, record, result, self.log.id, self.config.crawl)
             if result.state == "page":
                 self._answered.add(record.host)

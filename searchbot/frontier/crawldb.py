@@ -124,6 +124,10 @@ def read_outlinks(db: sqlite3.Connection, key: int) -> Outlinks:
     return outlinks
 
 
+def write_outlinks(db: sqlite3.Connection, key: int, outlinks: Outlinks) -> None:
+    db.execute("REPLACE INTO leads VALUES (?, ?)", (key, zstandard.compress(orjson.dumps(outlinks), 1)))
+
+
 def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
     """The known URLs on the way from `url` to where it ends, or to where it starts to loop."""
     chain: dict[str, UrlRecord] = {}
@@ -146,6 +150,10 @@ def add_urls(db: sqlite3.Connection, rows: Iterable[tuple[int, str, str, bool]])
 
 def mark_stored(db: sqlite3.Connection, key: int) -> None:
     db.execute("UPDATE urls SET stored = 1 WHERE id = ?", (key,))
+
+
+def mark_conclusive(db: sqlite3.Connection, key: int, run: int) -> None:
+    db.execute("UPDATE urls SET settled = ? WHERE id = ?", (run, key))
 
 
 def mark_authenticated(db: sqlite3.Connection, key: int, authenticated: bool) -> None:
@@ -222,7 +230,7 @@ def write_result(db: sqlite3.Connection, old: UrlRecord, result: FetchResult, ru
     if result.outlinks is not None:
         row |= {"wording": result.text_hash, "gist": result.template_hash}
         outlinks = _with_past_entries(db, old, result.outlinks) if result.state == "feed" else result.outlinks
-        db.execute("REPLACE INTO leads VALUES (?, ?)", (old.id, zstandard.compress(orjson.dumps(outlinks), 1)))
+        write_outlinks(db, old.id, outlinks)
     db.execute(f"UPDATE urls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), old.id))
 
 

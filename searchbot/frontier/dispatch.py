@@ -1,14 +1,14 @@
 """Choosing the next URL. Hosts take turns, so a slow or huge one never starves the others."""
 
 import math
-import sqlite3
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from indexer.store.database import transaction
-from searchbot.frontier.crawldb import UrlRecord, forbidding_hosts, read_record
+from indexer.store.store import PageStore
+from searchbot.frontier.crawldb import UrlRecord, forbidding_hosts, mark_conclusive, read_record
 from searchbot.frontier.queue import Via
 from searchbot.frontier.retirement import held_removals
 from searchbot.frontier.seed_group import SeedGroup
@@ -31,10 +31,9 @@ class Visit:
 class Dispatcher:
     """Goes round the queues, of which there is one for each host and seed group."""
 
-    def __init__(
-        self, db: sqlite3.Connection, groups: Sequence[SeedGroup], run: int, due: bool, max_wait: float
-    ) -> None:
-        self._db, self._run, self._due, self._max_wait = db, run, due, max_wait
+    def __init__(self, store: PageStore, groups: Sequence[SeedGroup], run: int, due: bool, max_wait: float) -> None:
+        self._store, self._run, self._due, self._max_wait = store, run, due, max_wait
+        self._db = db = store.db
         self.throttles: dict[str, Throttle] = defaultdict(Throttle)
         self.visits: dict[int, Visit] = {}
         self.stalled: set[tuple[str, SeedGroup]] = set()  # queues that are left to a later run
@@ -82,8 +81,10 @@ class Dispatcher:
         if key is None or (record := read_record(self._db, key)) is None:
             return math.inf
         visit = Visit(group, record, group.start_run or self._run, group.via(key))
-        if not self._needs_fetch(visit):
+        if (purged := self._store.is_purged(record.url)) or not self._needs_fetch(visit):
             with transaction(self._db):
+                if purged:  # or no crawl would ever prove that another page has lost its last link
+                    mark_conclusive(self._db, key, self._run)
                 group.follow(key)
             return 0
         # Past `max_wait`, the visit goes ahead, and the politeness middleware postpones it.

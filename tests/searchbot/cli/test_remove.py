@@ -8,7 +8,7 @@ import pytest
 from indexer.indexing.index_writer import IndexWriter
 from indexer.indexing.shard_update import ShardUpdate
 from indexer.store.page import Page
-from tests.clusters import Twins, folder_at, spread_url, without_dask
+from tests.clusters import Twins, either_folder, folder_at, sites_on, spread_url, without_dask
 from tests.corpus import store_in
 from tests.crawls import Folder, wait_until
 from tests.loopback import Reply, Site, page
@@ -50,6 +50,40 @@ def test_a_purge_erases_the_bytes_and_no_crawl_brings_them_back(tmp_path):
         folder.run("remove", "--undo", site.url("/a"))
         folder.crawl()
     assert "/a" in folder.pages()
+
+
+@pytest.mark.parametrize("shards", [False, True])
+def test_a_purge_erases_the_addresses_that_only_the_page_named(tmp_path, monkeypatch, shards):
+    with sites_on(0, 1) as (site, other):
+        secrets = ["/zqxj-dead", other.url("/zqxj-remote"), "https://outside.example/zqxj-out"]
+        body = page("a", *secrets, "/shared-dead", other.url("/behind"))
+        site.routes |= {"/": page("home", "/a", "/b", "/shared-dead"), "/b": page("b")}
+        site.routes["/a"] = Reply(body, headers={"ETag": '"zqxj-tag"'})
+        other.routes |= {"/": page("other"), "/behind": page("behind")}
+        folder = either_folder(tmp_path, monkeypatch, shards)
+        folder.crawl(site.url(), other.url(), "--delay", 0)
+        assert all(map(folder.holds, ["zqxj-dead", "zqxj-remote", "zqxj-out", "zqxj-tag"]))
+        folder.run("remove", "--purge", site.url("/a"))
+        assert not folder.holds("zqxj") and folder.inspect(site.url("/shared-dead"))["state"] == "gone"
+        site.routes["/"] = page("home", "/a", "/shared-dead")
+        folder.crawl()
+        folder.crawl()
+    assert not folder.holds("zqxj") and site.paths().count("/a") == 1
+    folder.run("index")
+    assert folder.inspect(other.url("/behind"))["searchable"] and not folder.inspect(site.url("/b"))["searchable"]
+
+
+def test_a_page_that_is_purged_while_it_is_fetched_leaves_nothing(tmp_path):
+    folder = Folder(tmp_path)
+
+    def purge_and_answer(hit):
+        with folder.spawn("remove", "--purge", site.url("/a")) as process:
+            process.wait()
+        return Reply(page("a", "/zqxj-link"), headers={"ETag": '"zqxj-tag"'})
+
+    with Site({"/": page("home", "/a"), "/a": purge_and_answer}) as site:
+        folder.crawl(site.url())
+    assert "/a" in site.paths() and not folder.holds("zqxj")
 
 
 @pytest.fixture(params=["folder", "shards"])
@@ -103,7 +137,7 @@ def test_a_purge_erases_what_a_killed_first_index_run_left(unindexed, monkeypatc
     (folder, _), url = unindexed, spread_url(0)
     with monkeypatch.context() as killed:
         killed.setattr(IndexWriter, "finish", lambda *_, **__: sys.exit(9))
-        killed.setattr("indexer.indexing.shard_update.delete_unused_files", lambda *_: None)
+        killed.setattr("indexer.indexing.commits.delete_unused_files", lambda *_: None)
         folder.run("index", expect=9)
     assert in_index_files(folder, url)
     folder.run("remove", url, "--purge")
