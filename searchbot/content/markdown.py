@@ -16,7 +16,7 @@ _INLINE = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)|`|\*\*| #+$")
 
 
 def markdown_sections(text: str) -> tuple[Section, ...]:
-    if "# " not in text:
+    if not text.startswith("#") and not ("#" in text and "\n#" in text):  # a search for one character is far quicker
         return ()
     sections = []
     for found in islice((found for found in _BLOCK.finditer(text) if found[2]), MAX_SECTIONS):
