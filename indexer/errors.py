@@ -3,6 +3,11 @@
 from collections.abc import Mapping
 
 
+def extra_remedy(extra: str) -> str:
+    """It never names a package to fetch, since the name on a package index may be someone else's."""
+    return f"Install Searchbot again with its [{extra}] extra: in a clone, `pip install '.[{extra}]'`."
+
+
 class SearchbotError(Exception):
     """The base of every error that Searchbot raises on purpose."""
 

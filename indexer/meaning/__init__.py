@@ -4,7 +4,7 @@ import os
 from functools import cache
 from importlib.util import find_spec
 
-from indexer.errors import ModelError
+from indexer.errors import ModelError, extra_remedy
 
 # onnxruntime reports to its maker unless this is set before it loads. So it is set here, ahead of the modules.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -18,4 +18,4 @@ def has_extra() -> bool:
 def require_extra() -> None:
     """Call this before importing `conversion` or `encoder`, or scanning vectors. The rest needs no extra."""
     if not has_extra():
-        raise ModelError("Search by meaning needs an extra. Run `pip install '.[meaning]'` in Searchbot's clone.")
+        raise ModelError(f"Search by meaning needs more packages. {extra_remedy('meaning')}")

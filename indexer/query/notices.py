@@ -1,5 +1,7 @@
 """What a search says when it reads a query other than as typed. An interface translates a notice by its code."""
 
+from indexer.errors import extra_remedy
+
 MESSAGES = {
     "excluded": "Pages with {words} are left out.",
     "read_as_words": "Searched for {words} as ordinary text.",
@@ -13,7 +15,7 @@ MESSAGES = {
     "corrected": "Nothing was found for {typed}, so these are the results for {shown}.",
     "shortened": "Only the first {limit} characters of the query were searched for.",
     "no_model": "Only words were searched, as the index has no model yet. `searchbot index` gets it, or says why not.",
-    "no_extra": "Only words were searched. To search by meaning, run `pip install '.[meaning]'` in Searchbot's clone.",
+    "no_extra": f"Only words were searched, not meaning. {extra_remedy('meaning')}",
     "damaged_model": "Only words were searched, as the index's model is damaged. Run `searchbot index --rebuild`.",
 }
 

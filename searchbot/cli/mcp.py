@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import click
 
-from indexer.errors import SearchbotError
+from indexer.errors import SearchbotError, extra_remedy
 from searchbot.cli.options import Invocation, subcommand
 
 
@@ -19,7 +19,7 @@ def command(run: Invocation, groups: str | None, peers: str | None) -> None:
     It speaks on standard input and output, so the assistant's client starts it.
     """
     if not find_spec("mcp"):
-        raise SearchbotError("This command needs the MCP SDK. Run `pip install 'searchbot[mcp]'`.")
+        raise SearchbotError(f"This command needs the MCP SDK. {extra_remedy('mcp')}")
     from searchbot.mcp_server import create_server
     from searchbot.peers.opening import open_searcher
     from searchbot.web.access import group_names

@@ -1,3 +1,5 @@
 """The same stages, spread over shards: crawling and indexing with Dask."""
 
-NEEDS_EXTRA = "Work across machines needs more packages. Run `pip install '.[cluster]'` in Searchbot's clone."
+from indexer.errors import extra_remedy
+
+NEEDS_EXTRA = f"Work across machines needs more packages. {extra_remedy('cluster')}"

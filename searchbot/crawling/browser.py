@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from ada_url import join_url
 from scrapy.http import Response
 
-from indexer.errors import SearchbotError
+from indexer.errors import SearchbotError, extra_remedy
 from searchbot.crawling.cookies import Jar
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Rendering:
 
 def find_chromium() -> str:
     if find_spec("playwright") is None:
-        raise SearchbotError("--render needs Playwright. Run `pip install '.[render]'` in Searchbot's clone.")
+        raise SearchbotError(f"--render needs Playwright. {extra_remedy('render')}")
     if program := next(filter(None, map(shutil.which, _PROGRAMS)), None):
         return program
     raise SearchbotError("--render needs Chromium on the PATH. Install it; on Debian, `apt install chromium`.")

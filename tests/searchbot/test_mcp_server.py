@@ -122,4 +122,4 @@ def test_without_the_extra_the_remedy_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(SystemExit, match="1"):
         main(["mcp", "--data", str(tmp_path)])
-    assert "searchbot[mcp]" in capsys.readouterr().err
+    assert "[mcp] extra" in capsys.readouterr().err

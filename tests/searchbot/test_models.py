@@ -11,6 +11,7 @@ import pytest
 
 from indexer.config import Meaning
 from indexer.errors import ConfigError, ModelError
+from indexer.meaning import has_extra
 from indexer.meaning.encoder import Encoder
 from indexer.meaning.vectors import cosines, scales_of
 from searchbot.config import load_config
@@ -91,6 +92,7 @@ def test_a_folder_is_relative_to_the_data_folder(tiny_model, tiny_encoder, tmp_p
 
 def test_without_the_extra_the_remedy_is_named(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr("indexer.meaning.has_extra", has_extra.__wrapped__)  # an earlier test may have asked
     with pytest.raises(ModelError, match=r"pip install '.\[meaning\]'"):
         model_file(str(tiny_model), tmp_path)
 
