@@ -14,7 +14,7 @@ from searchbot.cli.status import folder_status
 from searchbot.config import load_config
 
 _QUERIES = ("green tea temperature", "乌龙茶 冲泡")
-_QUESTION = "放冰箱里过夜就能喝的做法"  # which only an English page answers
+_QUESTION = "怎样做不加糖的冷饮"  # which only an English page answers
 
 
 @subcommand("demo", "", "--serve --port 8000")
