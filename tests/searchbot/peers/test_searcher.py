@@ -49,10 +49,10 @@ def failing(monkeypatch, method, fault):
     """Shard 1 does `fault` when it is asked this."""
     answer = LocalShards.answer
 
-    def perhaps(holdings, name, shards, arguments):
+    def perhaps(holdings, name, shards, *arguments):
         if name == method and shards[0][0] == 1:
             fault()
-        return answer(holdings, name, shards, arguments)
+        return answer(holdings, name, shards, *arguments)
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalShards, "answer", perhaps)
