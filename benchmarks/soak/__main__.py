@@ -19,6 +19,8 @@ def main() -> int:
     parser.add_argument("--revisit-days", type=int, default=Plan.revisit_days, help="twice as many nights are calm")
     parser.add_argument("--intranet", action="store_true", help="add a site with a login that lapses, and office files")
     parser.add_argument("--render", action="store_true", help="add a site that is built by scripts")
+    parser.add_argument("--meaning", action="store_true", help="embed the pages, and kill runs while they do")
+    parser.add_argument("--workers", type=int, default=Plan.workers, help="of the server")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--shards", type=int, default=Plan.shards)
     start.add_argument("--upgrade-from", type=Path, metavar="DIR", help="a checkout of 1.0, for the first crawl")
@@ -30,7 +32,7 @@ def main() -> int:
         parser.error("--pages must be at least 20, and --work must not exist yet")
     if (disk := arguments.small_disk) and not is_small_disk(disk.resolve()):
         parser.error("--small-disk must be the mount point of an empty file system of at most 1 GiB")
-    names = "seed", "nights", "pages", "outages", "revisit_days", "intranet", "render", "shards"
+    names = "seed", "nights", "pages", "outages", "revisit_days", "intranet", "render", "meaning", "workers", "shards"
     older = arguments.upgrade_from and arguments.upgrade_from.resolve()
     plan = Plan(**{name: getattr(arguments, name) for name in names}, full_disk=bool(disk), upgrade_from=older)
     with TemporaryDirectory(prefix="searchbot-soak-") as scratch:

@@ -29,12 +29,12 @@ def page_differences(soaked: dict[str, Any], fresh: dict[str, Any]) -> Iterator[
             yield f"{url} is stored with another {fields}."
 
 
-def search_differences(visitor: Visitor, fresh: Path, queries: Sequence[str]) -> Iterator[str]:
+def search_differences(visitor: Visitor, fresh: Path, queries: Sequence[str], groups: Sequence[str]) -> Iterator[str]:
     """The soaked side is the server that ran all along. Hits of one score may come in any order."""
     with Searcher(fresh, compiled=False) as searcher:
         for query, model in zip(queries, cycle(_MODELS)):
-            ours = visitor.search(q=query, model=model, n=_HITS)
-            theirs = json.loads(json.dumps(searcher.search(query, 3 * _HITS, model=model).as_json()))
+            ours = visitor.search(groups, q=query, model=model, n=_HITS)
+            theirs = json.loads(json.dumps(searcher.search(query, 3 * _HITS, model=model, groups=groups).as_json()))
             hits, expected = ours.pop("hits"), theirs.pop("hits")
             ours["scores"], theirs["scores"] = ([hit["score"] for hit in each[:_HITS]] for each in (hits, expected))
             if fields := _unequal(ours | {"took_ms": theirs["took_ms"]}, theirs):

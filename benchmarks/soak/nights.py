@@ -18,7 +18,8 @@ from benchmarks.soak.disk import full_disk
 from benchmarks.soak.hosting import OUTAGES, PASSWORD, REFUSED, USER, Application, Host, Intranet, hosting
 from benchmarks.soak.migration import kill_migrations
 from benchmarks.soak.site import Site
-from benchmarks.soak.visitor import visiting
+from benchmarks.soak.visitor import GROUP, visiting
+from indexer.meaning.cache import FILE_NAME as VECTORS
 from indexer.shards import owner
 
 MOST_DISK = 1.5
@@ -35,8 +36,10 @@ class Plan:
     queries: int = 200
     kills: float = 0.4  # the share of crawls and index runs that are marked for a signal
     outages: float = 0.3  # the share of nights
-    intranet: bool = False  # a second site, behind a login, with office files
+    intranet: bool = False  # a second site, behind a login and an access rule, with office files
     render: bool = False  # a further site, built by scripts
+    meaning: bool = False
+    workers: int = 1
     shards: int = 0
     full_disk: bool = False  # among the outages; the work folder must then be a small disk
     upgrade_from: Path | None = None  # a checkout of an older release, which makes the first crawl
@@ -68,6 +71,7 @@ class Nights:
         # All is drawn beforehand, so that how one run ends does not change what is done to the next.
         overlap, fatal = (random.randint(2, self._plan.pages // 2) for _ in range(2))
         kills = [self._kill(lambda: host.requests >= fatal), self._kill(self._writing()), self._kill(self._writing())]
+        embedding = self._kill(self._embedding()) if self._plan.meaning and rough else None
         at_crawl, during, after = kills if rough else (None, None, None)
         with ThreadPoolExecutor(1) as pool:
             crawl = pool.submit(self._job, night, "crawl", at_crawl, may_fail=outage is not None)
@@ -81,7 +85,11 @@ class Nights:
         if refusals > 1 or (refusals and crawl.result().status == 0):
             self.faults.append(f"Night {night}: crawl exited {crawl.result().status} after {refusals} refused logins.")
         self.events["login refused"] += refusals
-        if self._job(night, "index", after, may_fail=full).killed:
+        killed = self._job(night, "index", after or embedding, may_fail=full).killed
+        if killed and after and embedding:
+            after, killed = None, self._job(night, "index", embedding, may_fail=full).killed
+        if killed:
+            self.events["index killed while embedding"] += after is None
             self._job(night, "index", may_fail=full)
         stale = night - self._last_good_crawl >= 2 or outage == REFUSED
         for name, job in self._cron.jobs.items():
@@ -103,6 +111,17 @@ class Nights:
             if not seen:
                 seen.append(names)
             return len(names - seen[0]) >= count
+
+        return ready
+
+    def _embedding(self) -> Callable[[], bool]:
+        """True once an index run has put vectors in a cache."""
+        caches, first = list(self._cron.folder.rglob(VECTORS)), list[int]()
+
+        def ready() -> bool:
+            size = sum(cache.stat().st_size for cache in caches)
+            first[:] = [min([*first, size])]  # the commit of the words prunes it
+            return size > first[0]
 
         return ready
 
@@ -129,8 +148,14 @@ def soak(plan: Plan, work: Path, log: Callable[[str], None]) -> Report:
             nights.faults += kill_migrations(soaked, Random(plan.seed), nights.events)
             _by_hand(soaked, "searchbot reprocess")
         _configure(soaked, hosts, plan)
-        _by_hand(soaked, *_crawls(hosts, plan.shards))
-        with visiting(soaked.environment, lambda: asking.choice(sites).query(asking)) as visitor:
+        _by_hand(soaked, *_crawls(hosts, plan.shards, plan.meaning))
+        restricted = next((host.origin for host in hosts if isinstance(host, Intranet)), None)
+        with visiting(
+            soaked.environment,
+            lambda: asking.choice(sites).query(asking),
+            plan.workers,
+            restricted,
+        ) as visitor:
             # Once the site is still, each page must fall due twice: to show a link gone, and to prove it has not moved.
             for night in range(1, plan.nights + 2 * plan.revisit_days + 1):
                 rough = night <= plan.nights
@@ -145,11 +170,12 @@ def soak(plan: Plan, work: Path, log: Callable[[str], None]) -> Report:
                 requests = sum(host.requests for host in hosts)
                 log(f"Night {night}: {requests} requests, {size:.1f} MB, {count} faults so far. {outage or ''}")
             _configure(fresh, hosts, plan)
-            _by_hand(fresh, *_crawls(hosts))
+            _by_hand(fresh, *_crawls(hosts, meaning=plan.meaning))
             pages, faults = exported(fresh), nights.faults
             faults += page_differences(exported(soaked), pages)
             queries = [site.query(random) for site in islice(cycle(sites), plan.queries)]
-            faults += search_differences(visitor, fresh.folder, queries)
+            for groups in ([GROUP], [])[: 1 + plan.intranet]:
+                faults += search_differences(visitor, fresh.folder, queries, groups)
             faults += visitor.faults
             sizes = disk_use(soaked.folder), disk_use(fresh.folder)
     if (checked := soaked.run(soaked.jobs["check"].command)).status:
@@ -158,6 +184,7 @@ def soak(plan: Plan, work: Path, log: Callable[[str], None]) -> Report:
         faults.append(f"The soaked folder is over {MOST_DISK} times the size of the fresh one.")
     events = sum((site.changes for site in sites), nights.events)
     events["session lapsed"] = sum(host.lapses for host in hosts if isinstance(host, Intranet))
+    events += visitor.events
     events["office files compared"] = sum(page.get("filetype") in ("docx", "odt") for page in pages.values())
     events["rendered pages compared"] = sum(url.startswith(h.origin) for h in hosts if h.flags for url in pages)
     return Report(faults, +events, len(pages), visitor.answered, *sizes)
@@ -189,15 +216,17 @@ def _configure(cron: Cron, hosts: Sequence[Host], plan: Plan) -> None:
     for origin in (host.origin for host in hosts if isinstance(host, Intranet)):
         settings += f'[crawl.credentials."{origin.removeprefix("http://")}"]\n'
         settings += f'user = "{USER}"\npassword_env = "PASSWORD"\nlogin_url = "{origin}/login"\n'
+        settings += '[access]\ntrusted_proxies = ["127.0.0.1"]\n'
+        settings += f'rules = [{{ prefixes = ["{origin}/"], groups = ["{GROUP}"] }}]\n'
         cron.environment["PASSWORD"] = PASSWORD
     (cron.folder / "searchbot.toml").write_text(settings)
 
 
-def _crawls(hosts: Sequence[Host], shards: int = 0) -> list[str]:
+def _crawls(hosts: Sequence[Host], shards: int = 0, meaning: bool = False) -> list[str]:
     """As the crontab says: each seed is given once, by hand. A whole crawl then follows the links between the sites."""
     cluster = f"--shards {shards} --cluster local" * bool(shards)
     crawls = [f"searchbot crawl {host.origin}/ --delay 0 {host.flags} {cluster}" for host in hosts]
-    return [*crawls, *["searchbot crawl --due"] * (len(hosts) > 1), "searchbot index"]
+    return [*crawls, *["searchbot crawl --due"] * (len(hosts) > 1), "searchbot index" + " --meaning" * meaning]
 
 
 def _by_hand(cron: Cron, *commands: str) -> None:
