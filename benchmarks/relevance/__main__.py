@@ -12,6 +12,7 @@ import ir_measures
 from benchmarks.relevance.judged import Collection, Run, searchbot
 from benchmarks.relevance.links import count_links
 from benchmarks.relevance.peers import bm25s_run, tantivy_run
+from benchmarks.relevance.products import products
 from benchmarks.relevance.questions import QuestionSet, question_sets
 from indexer.config import Ranking
 
@@ -54,6 +55,9 @@ def main() -> None:
     parser.add_argument("--questions", type=Path, action="append", help="visitors' questions about the sites")
     parser.add_argument("--meaning", action="store_true", help="also embed the sets, and search them by meaning")
     parser.add_argument("--no-peers", action="store_true", help="leave out the other engines and models")
+    parser.add_argument(
+        "--products", action="store_true", help="also ask the questions of Omega, Pagefind, Meilisearch"
+    )
     parser.add_argument("--ablate", action="store_true", help="also leave out each signal in turn")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
@@ -79,7 +83,7 @@ def main() -> None:
         sets = list(question_sets(path, collections, options.work))
         print(path.name)
         if answered := [each.collection for each in sets if any(each.answers.values())]:
-            print_table("MRR@10", answered, systems)
+            print_table("MRR@10", answered, (products() if options.products else {}) | systems)
         print_counts(sets, [False, True][: 1 + options.meaning])
         print()
     print_table("nDCG@10", [each for each in collections if each.judgements()], systems)

@@ -43,7 +43,7 @@ class _Quiet(SimpleHTTPRequestHandler):
 
 
 @contextmanager
-def _serving(site: Path) -> Iterator[str]:
+def serving(site: Path) -> Iterator[str]:
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=str(site))) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/index.html"
@@ -77,7 +77,7 @@ class Collection:
         if self.site and not (self.site / "index.html").exists():
             searchbot("import", self.site, "--base-url", "http://127.0.0.1/", "--data", self.data)
         elif self.site:
-            with _serving(self.site) as seed:
+            with serving(self.site) as seed:
                 searchbot("crawl", seed, "--delay", 0, *(("--deny", deny) if deny else ()), "--data", self.data)
         else:
             links = defaultdict(list)
