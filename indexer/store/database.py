@@ -70,12 +70,6 @@ def connect(folder: Path, *, create: bool = False, extra_schema: Sequence[str] =
     return db
 
 
-def reconnect(db: sqlite3.Connection) -> sqlite3.Connection:
-    """Another connection to the same store, for another thread."""
-    _, _, path = db.execute("PRAGMA database_list").fetchone()
-    return connect(Path(path).parent)
-
-
 def _format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 

@@ -21,14 +21,6 @@ def compress(data: bytes) -> bytes:
     return _local.compressor.compress(data)
 
 
-def compress_all(values: list[bytes]) -> list[bytes]:
-    """In one call, so that other threads run meanwhile."""
-    if len(values) < 2:  # that call makes a context of its own
-        return list(map(compress, values))
-    frames = _local.compressor.multi_compress_to_buffer([*values], threads=0)
-    return [frames[at].tobytes() for at in range(len(frames))]
-
-
 def decompress(frame: bytes) -> bytes:
     try:
         return _local.decompressor.decompress(frame)

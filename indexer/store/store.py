@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +10,7 @@ import orjson
 from indexer.analysis.urls import page_id
 from indexer.store.database import transaction
 from indexer.store.duplicates import Duplicates
-from indexer.store.frames import compress, compress_all, decompress
+from indexer.store.frames import compress, decompress
 from indexer.store.links import pack_links, unpack_links
 from indexer.store.page import Fingerprint, Link, NoSnippet, Page, PageRecord, Raw
 from indexer.store.page_schema import LIVE, NEXT_CHANGE, NOT_REMOVED
@@ -24,9 +23,9 @@ _CONTENT = ", ".join(_ATTRIBUTES) + ", nosnippet, noarchive, cuts, custom_fields
 _VALUES = ", ".join("?" * (3 + len(_CONTENT.split())))
 _attributes_of = attrgetter(*_ATTRIBUTES)
 # SQLite gives a new row the next change number by itself, since that is the table's rowid.
-_INSERT = f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES "
-_ROW = f"('live', ?, ?, {_VALUES})"
-_ROWS_AT_ONCE = 1500  # SQLite takes 32,766 parameters
+_INSERT = (
+    f"INSERT OR IGNORE INTO pages (state, id, url, removed, depth, apart, {_CONTENT}) VALUES ('live', ?, ?, {_VALUES})"
+)
 _COMPARED = f"SELECT apart, {_CONTENT}, texts FROM pages LEFT JOIN links USING (id) WHERE id = ?"
 _REWRITE = (
     f"UPDATE pages SET change = {NEXT_CHANGE}, state = 'live', behind = CASE state WHEN 'live' THEN behind END, "
@@ -34,7 +33,7 @@ _REWRITE = (
 )
 
 
-def _to_columns(page: Page, fields: bytes) -> tuple[object, ...]:
+def _to_columns(page: Page) -> tuple[object, ...]:
     return (
         *_attributes_of(page),
         int(page.nosnippet),
@@ -43,7 +42,7 @@ def _to_columns(page: Page, fields: bytes) -> tuple[object, ...]:
         orjson.dumps(page.custom_fields).decode() if page.custom_fields else None,
         orjson.dumps(page.unmatched_selectors).decode() if page.unmatched_selectors else None,
         pack_sections(page.sections),
-        fields,
+        compress(page.searched_text.encode()),
     )
 
 
@@ -87,40 +86,21 @@ class PageStore:
 
     def put_many(self, batch: Sequence[tuple[PageRecord, Fingerprint | None]]) -> int:
         """Store live pages, in order. Returns how many are new or changed."""
+        changed = 0
         with transaction(self.db):
-            return sum(self._put(batch[at : at + _ROWS_AT_ONCE]) for at in range(0, len(batch), _ROWS_AT_ONCE))
-
-    def _put(self, batch: Sequence[tuple[PageRecord, Fingerprint | None]]) -> int:
-        if has_rules := self.has_removals():
-            batch = [(entry, fingerprint) for entry, fingerprint in batch if not self.is_purged(entry.page.url)]
-        frames, rows = compress_all([entry.page.searched_text.encode() for entry, _ in batch]), []
-        for (entry, _), frame in zip(batch, frames, strict=True):
-            url = entry.page.url
-            marks = int(has_rules and self.is_removed(url)), entry.depth, int(entry.no_dedup)
-            rows.append((page_id(url), url, *marks, *_to_columns(entry.page, frame)))
-        new, changed = self._insert_new(rows), 0
-        for (entry, fingerprint), row in zip(batch, rows, strict=True):
-            changed += self._finish_put(entry, fingerprint, row, known=row[0] not in new)
-            new.discard(row[0])  # a URL may come twice
+            has_rules = self.has_removals()
+            for entry, fingerprint in batch:
+                purge = self._removal_is_purge(entry.page.url) if has_rules else None
+                if not purge:
+                    changed += self._put(entry, fingerprint, removed=purge is not None)
         return changed
 
-    def _insert_new(self, rows: list[tuple[Any, ...]]) -> set[int]:
-        """In one statement, so that other threads run meanwhile. Returns the ids that had no row."""
-        if not rows:
-            return set()
-        (last,) = self.db.execute("SELECT coalesce(max(change), 0) FROM pages").fetchone()
-        self.db.execute(_INSERT + ", ".join([_ROW] * len(rows)), list(chain.from_iterable(rows)))
-        (keys,) = self.db.execute("SELECT json_group_array(id) FROM pages WHERE change > ?", (last,)).fetchone()
-        return set(orjson.loads(keys))
-
-    def _finish_put(
-        self, entry: PageRecord, fingerprint: Fingerprint | None, row: tuple[Any, ...], known: bool
-    ) -> bool:
-        """Rewrite a known page's row, and store what goes beside any. Returns whether the page is new or changed."""
+    def _put(self, entry: PageRecord, fingerprint: Fingerprint | None, removed: bool) -> bool:
         db, page, raw = self.db, entry.page, entry.raw
-        key, _, removed, _, no_dedup, *content = row
-        changed = True
+        key, no_dedup, changed = page_id(page.url), entry.no_dedup, True
+        content = _to_columns(page)
         edges, texts = pack_links(page.links) if page.links else (None, None)
+        known = not db.execute(_INSERT, (key, page.url, int(removed), entry.depth, int(no_dedup), *content)).rowcount
         if known:
             was_no_dedup, *old = db.execute(_COMPARED, (key,)).fetchone()
             no_dedup, changed = no_dedup or was_no_dedup, old != [*content, texts]
@@ -137,7 +117,7 @@ class PageStore:
             response = (raw.status, raw.fetched, orjson.dumps(raw.headers).decode(), raw.overrides)
             db.execute("INSERT INTO raw VALUES (?, ?, ?, ?, ?, ?)", (key, *response, compress(raw.body)))
         if known or fingerprint:
-            self.duplicates.update(page, None if no_dedup else fingerprint, bool(removed))
+            self.duplicates.update(page, None if no_dedup else fingerprint, removed)
         return changed
 
     def retire(self, url: str, redirect: str | None = None) -> None:

@@ -2,14 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.store.database import reconnect, transaction
+from indexer.store.database import transaction
 from indexer.store.page import Fingerprint, Page, PageRecord
 from indexer.store.store import PageStore
 from searchbot.archives.records import ArchiveRecord, BadRecord, Redirect, Skipped
@@ -18,12 +15,10 @@ from searchbot.content.fingerprints import fingerprint
 
 # Ids are hashes, so a commit rewrites much of their index however few pages it holds: batches must be large.
 # They are prepared outside the transaction, so that `remove` can write meanwhile.
-_BATCH_BYTES = 24 << 20
+_BATCH_BYTES = 48 << 20
 _ENTRY_BYTES = 600
 _LINK_BYTES = 200
 _BATCH_SECONDS = 3
-
-Batch = list[tuple[PageRecord, Fingerprint | None]]
 
 
 @dataclass
@@ -47,27 +42,8 @@ def store_records(
     report: Callable[[BadRecord], None],
     progress: Callable[[int], None],
 ) -> ImportStats:
-    """A thread commits each batch, on a connection of its own, while the next is prepared."""
-    stats, commit = ImportStats(), None
-    with closing(reconnect(store.db)) as db, ThreadPoolExecutor(1) as writer:
-        for batch, redirects in _batches(store, records, analyzer, config, report, progress, stats):
-            stats.changed += commit.result() if commit else 0
-            commit = writer.submit(_commit, PageStore(db), batch, redirects)
-        stats.changed += commit.result() if commit else 0
-    return stats
-
-
-def _batches(
-    store: PageStore,
-    records: Iterable[ArchiveRecord],
-    analyzer: Analyzer,
-    config: Dedup,
-    report: Callable[[BadRecord], None],
-    progress: Callable[[int], None],
-    stats: ImportStats,
-) -> Iterator[tuple[Batch, list[Redirect]]]:
-    batch: Batch = []
-    last: Batch = []  # which may not be committed yet
+    stats = ImportStats()
+    batch: list[tuple[PageRecord, Fingerprint | None]] = []
     redirects: list[Redirect] = []
     size, due = 0, time.monotonic() + _BATCH_SECONDS
     purging = store.has_removals()
@@ -77,11 +53,7 @@ def _batches(
             if purging and store.is_purged(page.url):
                 stats.skipped["purged"] += 1
                 continue
-            if (
-                page.unread
-                and not record.raw
-                and _has_earlier_text(store, chain(reversed(batch), reversed(last)), page)
-            ):
+            if page.unread and not record.raw and _has_earlier_text(store, batch, page):
                 continue
             if (word_lengths := analyzer.word_lengths(page.searched_text)) != page.word_lengths:
                 record = replace(record, page=replace(page, word_lengths=word_lengths))
@@ -100,20 +72,21 @@ def _batches(
             report(record)
         size += _ENTRY_BYTES
         if size > _BATCH_BYTES or time.monotonic() > due:
-            yield batch, redirects
-            last, batch, redirects = batch, [], []
+            stats.changed += _commit(store, batch, redirects)
+            batch, redirects = [], []
             size, due = 0, time.monotonic() + _BATCH_SECONDS
-    yield batch, redirects
+    stats.changed += _commit(store, batch, redirects)
+    return stats
 
 
-def _has_earlier_text(store: PageStore, latest_first: Iterable[tuple[PageRecord, object]], name_only: Page) -> bool:
+def _has_earlier_text(store: PageStore, batch: list[tuple[PageRecord, Fingerprint | None]], name_only: Page) -> bool:
     from searchbot.content.parser import keeps_earlier_text
 
-    uncommitted = (record.page for record, _ in latest_first if record.page.url == name_only.url)
+    uncommitted = (record.page for record, _ in reversed(batch) if record.page.url == name_only.url)
     return keeps_earlier_text(next(uncommitted, None) or store.page(name_only.url), name_only)
 
 
-def _commit(store: PageStore, batch: Batch, redirects: list[Redirect]) -> int:
+def _commit(store: PageStore, batch: list[tuple[PageRecord, Fingerprint | None]], redirects: list[Redirect]) -> int:
     with transaction(store.db):
         changed = store.put_many(batch)
         for redirect in redirects:
