@@ -60,6 +60,9 @@ class ShardedCollection(Collection):
         if writes or not self._has_all_shards():
             read_layout(self.folder)
 
+    def forget_forwarded(self, urls: set[str]) -> None:
+        self.each(partial(_delete_forwarded, urls))
+
     def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult":
         from searchbot.cluster.crawl import crawl_shards
 
@@ -99,6 +102,12 @@ class ShardedCollection(Collection):
     def _has_all_shards(self) -> bool:
         here = self.local_shards().values()
         return any(shard.count == len(here) for shard in here)
+
+
+def _delete_forwarded(urls: set[str], shard: Shard) -> None:
+    from searchbot.cluster.seed_group import delete_forwarded
+
+    delete_forwarded(shard.store.db, urls)
 
 
 def workers(folder: Path, config: Config, layout: Layout) -> AbstractContextManager[ShardExecutor]:

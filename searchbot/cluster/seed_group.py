@@ -1,5 +1,6 @@
 """A seed group on one shard. Links to other shards' hosts are saved for forwarding, in their page's transaction."""
 
+import json
 import sqlite3
 from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
@@ -36,6 +37,10 @@ class SeedRedirect(NamedTuple):
 def drop_stale_links(db: sqlite3.Connection) -> None:
     """Call this before a new group can reuse a deleted one's id, or it would take those links for already sent."""
     db.execute("DELETE FROM handovers WHERE (territory, round) NOT IN (SELECT id, round FROM territories)")
+
+
+def delete_forwarded(db: sqlite3.Connection, urls: Iterable[str]) -> None:
+    db.execute("DELETE FROM handovers WHERE url IN (SELECT value FROM json_each(?))", (json.dumps(list(urls)),))
 
 
 class ShardSeedGroup(SeedGroup):

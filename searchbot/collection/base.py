@@ -53,6 +53,10 @@ class Collection(ABC):
         """Refuse if this is only part of a cluster; for writing, unless the cluster is run from here."""
 
     @abstractmethod
+    def forget_forwarded(self, urls: set[str]) -> None:
+        """Erase the record of having sent these links to other shards."""
+
+    @abstractmethod
     def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult": ...
 
     @abstractmethod

@@ -29,6 +29,9 @@ class FolderCollection(Collection):
     def require_all_shards(self, *, writes: bool = False) -> None:
         """It is the only one."""
 
+    def forget_forwarded(self, urls: set[str]) -> None:
+        """It has sent none."""
+
     def crawl(self, options: "CrawlOptions", progress: Progress, watcher: Watcher = unwatched) -> "CrawlResult":
         from searchbot.crawling.launch import crawl
 

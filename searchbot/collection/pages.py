@@ -44,7 +44,9 @@ def remove_pages(
         collection.index(IndexOptions(purge=purge, wait=True), progress, small=True)
     if purge:
         urls = set[str]().union(*collection.each(_purged_outlinks))
-        collection.each(partial(_erase, urls.difference(*collection.each(partial(_still_needed, urls)))))
+        urls.difference_update(*collection.each(partial(_still_needed, urls)))
+        collection.forget_forwarded(urls)
+        collection.each(partial(_erase, urls))
     return [some[0]._replace(pages=sum(each.pages for each in some)) for some in zip(*removals, strict=True)]
 
 

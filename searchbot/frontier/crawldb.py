@@ -113,6 +113,11 @@ def url_id(url: str, sitemap: bool = False) -> int:
     return page_id(f"sitemap {url}" if sitemap else url)
 
 
+def url_ids(url: str) -> tuple[int, int]:
+    """As a page and as a sitemap."""
+    return url_id(url), url_id(url, sitemap=True)
+
+
 def read_record(db: sqlite3.Connection, key: int) -> UrlRecord | None:
     row = db.execute("SELECT * FROM urls WHERE id = ?", (key,)).fetchone()
     return UrlRecord(*row) if row else None
@@ -126,6 +131,14 @@ def read_outlinks(db: sqlite3.Connection, key: int) -> Outlinks:
 
 def write_outlinks(db: sqlite3.Connection, key: int, outlinks: Outlinks) -> None:
     db.execute("REPLACE INTO leads VALUES (?, ?)", (key, zstandard.compress(orjson.dumps(outlinks), 1)))
+
+
+def urls_with_outlinks(db: sqlite3.Connection) -> Iterable[tuple[int, str]]:
+    return db.execute("SELECT id, url FROM leads JOIN urls USING (id)")
+
+
+def redirect_targets(db: sqlite3.Connection) -> list[str]:
+    return [url for (url,) in db.execute("SELECT redirect FROM urls WHERE redirect IS NOT NULL")]
 
 
 def redirects(db: sqlite3.Connection, url: str) -> list[UrlRecord]:
@@ -280,6 +293,18 @@ def error_counts(db: sqlite3.Connection, limit: int) -> Iterable[tuple[str, int,
     """The commonest reasons for failure, each with its number of URLs and an example."""
     query = "SELECT reason, count(*), min(url) FROM urls WHERE state IN ('failed', 'gone', 'refused') GROUP BY reason"
     return db.execute(f"{query} ORDER BY 2 DESC, 1 LIMIT ?", (limit,))
+
+
+def forget_body(db: sqlite3.Connection, key: int) -> None:
+    """Its validators and hashes."""
+    columns = "(etag, modified, digest, wording, gist)"
+    db.execute(f"UPDATE urls SET {columns} = (NULL, NULL, NULL, NULL, NULL) WHERE id = ?", (key,))
+
+
+def delete_urls(db: sqlite3.Connection, keys: Iterable[int]) -> None:
+    for key in keys:
+        db.execute("DELETE FROM urls WHERE id = ?", (key,))
+        db.execute("DELETE FROM leads WHERE id = ?", (key,))
 
 
 def delete_unlinked(store: "PageStore") -> None:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 from indexer.store.database import transaction
 from indexer.store.store import PageStore
-from searchbot.frontier.crawldb import LISTS, read_outlinks, read_record, url_id, write_outlinks
+from searchbot.frontier import crawldb, queue
+from searchbot.frontier.crawldb import LISTS, read_outlinks, read_record, url_ids
+from searchbot.frontier.seeds import list_seeds
 
 _LEADS_ON = ("page", "noindex", "redirect", *LISTS)
-_QUEUED = "SELECT 1 FROM reach WHERE id = ? AND rank IS NOT NULL"
-_NAMED = """SELECT url FROM seeds UNION ALL SELECT url FROM handovers WHERE pending
-    UNION ALL SELECT redirect FROM urls WHERE redirect IS NOT NULL"""
 
 
 def purged_outlinks(store: PageStore) -> set[str]:
@@ -22,12 +21,12 @@ def purged_outlinks(store: PageStore) -> set[str]:
 def still_needed(store: PageStore, urls: set[str]) -> set[str]:
     """Those that something else names, and those that are pages or may lead to some."""
     db = store.db
-    needed = urls.intersection(url for (url,) in db.execute(_NAMED))
+    needed = urls.intersection([*list_seeds(db), *crawldb.redirect_targets(db)])
     for key in _with_outlinks(store, purged=False) if urls else ():
         needed.update(urls.intersection(read_outlinks(db, key)))
     for url in urls - needed:
-        for record in filter(None, (read_record(db, key) for key in _ids(url))):
-            if record.stored or record.state in _LEADS_ON or db.execute(_QUEUED, (record.id,)).fetchone():
+        for record in filter(None, (read_record(db, key) for key in url_ids(url))):
+            if record.stored or record.state in _LEADS_ON or queue.is_queued(db, record.id):
                 needed.add(url)
     return needed
 
@@ -37,20 +36,14 @@ def erase(store: PageStore, urls: set[str]) -> None:
     db = store.db
     with transaction(db):
         for key in list(_with_outlinks(store, purged=True)):
-            write_outlinks(db, key, {url: weight for url, weight in read_outlinks(db, key).items() if url not in urls})
-            hashes = "(etag, modified, digest, wording, gist) = (NULL, NULL, NULL, NULL, NULL)"
-            db.execute(f"UPDATE urls SET {hashes} WHERE id = ?", (key,))
+            kept = {url: weight for url, weight in read_outlinks(db, key).items() if url not in urls}
+            crawldb.write_outlinks(db, key, kept)
+            crawldb.forget_body(db, key)
         # A running crawl may have queued one meanwhile.
-        keys = [(key,) for url in urls for key in _ids(url) if not db.execute(_QUEUED, (key,)).fetchone()]
-        for table in ("urls", "leads", "reach"):
-            db.executemany(f"DELETE FROM {table} WHERE id = ?", keys)
-        db.executemany("DELETE FROM handovers WHERE territory IN (SELECT id FROM territories) AND id = ?", keys)
-
-
-def _ids(url: str) -> tuple[int, int]:
-    return url_id(url), url_id(url, sitemap=True)
+        keys = [key for url in urls for key in url_ids(url) if not queue.is_queued(db, key)]
+        crawldb.delete_urls(db, keys)
+        queue.delete_urls(db, keys)
 
 
 def _with_outlinks(store: PageStore, *, purged: bool) -> Iterator[int]:
-    rows = store.db.execute("SELECT id, url FROM leads JOIN urls USING (id)")
-    return (key for key, url in rows if store.is_purged(url) == purged)
+    return (key for key, url in crawldb.urls_with_outlinks(store.db) if store.is_purged(url) == purged)

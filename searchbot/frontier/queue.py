@@ -215,3 +215,11 @@ def delete_unclaimed(db: sqlite3.Connection) -> None:
         "DELETE FROM reach WHERE NOT reached AND NOT (SELECT stored FROM urls WHERE id = reach.id) "
         "AND round < (SELECT round FROM territories WHERE id = territory AND since IS NULL)"
     )
+
+
+def is_queued(db: sqlite3.Connection, key: int) -> bool:
+    return db.execute("SELECT 1 FROM reach WHERE id = ? AND rank IS NOT NULL", (key,)).fetchone() is not None
+
+
+def delete_urls(db: sqlite3.Connection, keys: Iterable[int]) -> None:
+    db.executemany("DELETE FROM reach WHERE id = ?", [(key,) for key in keys])
