@@ -51,7 +51,7 @@ class Ranking:
     feedback: float = 0.25
     pagerank: float = 0.05
     prefer: float = 0.5
-    meaning: float = 6.0
+    meaning: float = 4.0
 
     def __post_init__(self) -> None:
         for name, weight in vars(self).items():
