@@ -55,7 +55,8 @@ class Speller:
         text = query.text
         for edit in sorted(edits, reverse=True):
             text = text[: edit.start] + edit.text + text[edit.end :]
-        self.sure = bool(edits) and all(edit.sure for edit in edits)
+        # Nobody searches for `to`: they meant the `pto` that they typed.
+        self.sure = bool(edits) and all(edit.sure for edit in edits) and text.strip().lower() not in STOP_WORDS
         return text if edits else None
 
     def _doubtful(self, words: Sequence[QueryWord]) -> set[int]:

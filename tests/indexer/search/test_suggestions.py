@@ -178,3 +178,9 @@ def test_the_first_half_of_a_name_is_not_offered_as_a_word(searcher_of):
     expected = {"postg": ["postgresql"], "has": ["hash", "hashmap"], "zl": ["zlib", "zlibc"]}
     assert {typed: sorted(searcher.complete(typed)) for typed in expected} == expected
     assert searcher.search("potsgre").suggestion != "postgre"
+
+
+def test_a_query_is_not_replaced_unasked_by_a_stop_word(searcher_of):
+    searcher = searcher_of(*(Page(str(number), text=f"how to apply for leave{number}") for number in range(50)))
+    results = searcher.search("pto", syntax="auto")
+    assert (results.total, results.suggestion) == (0, "to")
