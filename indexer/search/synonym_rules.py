@@ -36,7 +36,7 @@ def _read(path: Path) -> list[Rule]:
     rules = []
     for number, whole in enumerate(text.splitlines(), 1):
         try:
-            if line := _COMMENT.sub("", whole).strip():
+            if (line := _COMMENT.sub("", whole).strip()).strip(", "):  # a spreadsheet saves an empty row as commas
                 rules.append(_parse(line))
         except ValueError as error:
             raise ConfigError(f"{path}, line {number}: {error}, in {line[:60]!r}.") from None

@@ -22,7 +22,7 @@ def read(folder, text, encoding="utf-8"):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        *[("\n", end) for end in ("\n", "\r\n", "\r", ",\n", " # why\n\n# a, b\n")],
+        *[("\n", end) for end in ("\n", "\r\n", "\r", ",\n", "\n,,\n", " # why\n\n# a, b\n")],
         *[(", ", comma) for comma in ("\uff0c", "\u3001", ",\t", " ,, ")],
         (" => ", "\uff1d\uff1e"),
     ],
@@ -49,7 +49,7 @@ def test_escapes(tmp_path):
 
 @pytest.mark.parametrize(
     "line",
-    ["a b", "a\tb", "a, b; c", "a =>", "=> b", "a => b => c", "a, b -> c", "a, &", ",", "a, \ufffdb", "a," * 201],
+    ["a b", "a\tb", "a, b; c", "a =>", "=> b", "a => b => c", "a, b -> c", "a, &", "a, \ufffdb", "a," * 201],
 )
 def test_a_wrong_line_is_named(tmp_path, line):
     with pytest.raises(ConfigError, match=r"synonyms\.txt, line 3: "):
