@@ -1,21 +1,25 @@
-"""Makes the fixture of the current format: `python -m tests.formats.make`. A released one is never made again.
+"""Makes the fixtures of the current format: `python -m tests.formats.make`. A released one is never made again.
 
 The real commands crawl the sample site. Stand-ins take the place of jieba's word list and OpenCC's table, which
 keeps the folder small, and shows that it is read by the analysis that it holds.
 """
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from indexer.kernels import cache_folder
 from indexer.store.database import current_format
+from searchbot.reports.query_log import Event, QueryLog
 from searchbot.sample import CONFIG, SITE
 from tests.loopback import Reply, Site, files, redirect
+from tests.models import topic_model
 
 WORDS = "茶 绿茶 红茶 乌龙茶 普洱 茶叶 发酵 冲泡 水温 盖碗 功夫茶 龙井 高山 铁观音 保存 香气 的 是 和"
 OPENCC = """
@@ -35,11 +39,23 @@ def stand_ins(scratch):
     return os.environ | {name: str(path) for name, path in paths.items()}
 
 
-def fill(folder, environment):
-    def run(*arguments):
-        subprocess.run([sys.executable, "-m", "searchbot", *arguments, "--data", folder], env=environment, check=True)
+def searchbot(folder, environment, *arguments):
+    subprocess.run([sys.executable, "-m", "searchbot", *arguments, "--data", folder], env=environment, check=True)
 
-    folder.mkdir()
+
+def fill_with_meaning(folder, environment):
+    """Vectors by a tiny model, and a query log."""
+    topic_model(folder / "model")
+    (folder / "searchbot.toml").write_text('[meaning]\nmodel = "model"\n')
+    pages = folder.with_suffix(".jsonl")
+    pages.write_text("\n".join(json.dumps({"_id": word, "text": word}) for word in ("oolong", "espresso", "kitten")))
+    searchbot(folder, environment, "import", pages)
+    searchbot(folder, environment, "index", "--meaning")
+    QueryLog(folder, 1).add([Event("puppy", 0)])
+
+
+def fill(folder, environment):
+    run = partial(searchbot, folder, environment)
     shutil.copy(CONFIG, folder)
     with Site(fallback=files(SITE)) as site:
         run("crawl", site.url("/index.html"), "--delay", "0")
@@ -61,6 +77,9 @@ def anonymous(member):
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        fill(scratch / "data", stand_ins(scratch))
-        with tarfile.open(Path(__file__).with_name(f"format-{current_format()}.tar.xz"), "w:xz") as archive:
-            archive.add(scratch / "data", "data", filter=anonymous)
+        environment = stand_ins(scratch)
+        for kind, make in ("format", fill), ("meaning", fill_with_meaning):
+            (scratch / kind).mkdir()
+            make(scratch / kind, environment)
+            with tarfile.open(Path(__file__).with_name(f"{kind}-{current_format()}.tar.xz"), "w:xz") as archive:
+                archive.add(scratch / kind, "data", filter=anonymous)

@@ -9,6 +9,7 @@ import pytest
 
 from indexer import Searcher
 from indexer.index.snapshot import open_snapshot
+from searchbot.reports.query_log import QueryLog
 from tests.crawls import Folder, path_of
 from tests.loopback import Site, page
 
@@ -99,3 +100,13 @@ def test_a_store_made_by_import_has_the_released_schema_and_can_be_crawled(folde
     with Site({"/": page("home")}) as site:
         new.crawl(site.url())
     assert new.pages() == ["/", "/imported"]
+
+
+@pytest.mark.parametrize("fixture", sorted(Path(__file__).parent.glob("meaning-*.tar.xz")), ids=lambda path: path.name)
+def test_its_vectors_and_query_log_are_read(fixture, tmp_path):
+    folder = Folder(tmp_path)
+    shutil.unpack_archive(fixture, tmp_path)
+    folder.run("check")
+    hits = json.loads(folder.run("search", "latte", "--json").out)["hits"]
+    assert [(hit["url"], hit["matched_by"]) for hit in hits] == [("espresso", ["meaning"])]
+    assert [each.query for each in QueryLog(folder.path, 36500).report(1).no_hits] == ["puppy"]

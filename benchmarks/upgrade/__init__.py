@@ -1,0 +1,1 @@
+"""Folders that an earlier release made, opened by this one."""
