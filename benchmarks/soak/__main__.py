@@ -41,7 +41,7 @@ def main() -> int:
         print(f"{name:36}{count:6}")
     print(f"The server answered {report.answered} requests. Compared {report.pages} pages and {plan.queries} searches.")
     for name, ours, theirs in zip(
-        ("Disk", "Less the dictionary"), report.soaked_bytes, report.fresh_bytes, strict=True
+        ("Disk", "Less dictionary and model"), report.soaked_bytes, report.fresh_bytes, strict=True
     ):
         print(f"{name}: {ours / 1e6:.2f} MB against {theirs / 1e6:.2f} MB fresh, {ours / theirs:.2f} times.")
     print(*report.faults, f"{len(report.faults)} faults.", sep="\n")

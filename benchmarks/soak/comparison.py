@@ -61,7 +61,8 @@ def _is_close(ours: Any, theirs: Any) -> bool:
 
 
 def disk_use(folder: Path) -> tuple[int, int]:
-    """Bytes in all, and without the dictionary, of which each store and index holds a copy whatever the site."""
+    """Bytes in all, and without the dictionary and the model, of which each shard holds copies whatever the site."""
     total = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     copies = 2 * len(list(folder.rglob("pages.sqlite")))
-    return total, total - copies * min(path.stat().st_size for path in folder.rglob("index/*.analysis"))
+    models = sum(path.stat().st_size for path in folder.rglob("index/*.model"))
+    return total, total - models - copies * min(path.stat().st_size for path in folder.rglob("index/*.analysis"))

@@ -24,6 +24,7 @@ from indexer.shards import owner
 
 MOST_DISK = 1.5
 _FULL_DISK = "the disk is full"
+_EMPTY_SHARD = 1_000_000  # bytes of tables, logs and headers, whatever the site
 _MOST_SPARE = 300_000  # bytes that a full disk may have left
 
 
@@ -180,7 +181,7 @@ def soak(plan: Plan, work: Path, log: Callable[[str], None]) -> Report:
             sizes = disk_use(soaked.folder), disk_use(fresh.folder)
     if (checked := soaked.run(soaked.jobs["check"].command)).status:
         faults.append(f"The last check failed: {checked.mail}")
-    if sizes[0][1] - sizes[1][1] > (MOST_DISK - 1) * sizes[1][0]:  # each shard has its own dictionary
+    if sizes[0][1] > MOST_DISK * sizes[1][1] + _EMPTY_SHARD * max(plan.shards, 1):
         faults.append(f"The soaked folder is over {MOST_DISK} times the size of the fresh one.")
     events = sum((site.changes for site in sites), nights.events)
     events["session lapsed"] = sum(host.lapses for host in hosts if isinstance(host, Intranet))
