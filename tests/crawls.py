@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -38,7 +39,9 @@ class Folder:
             try:
                 main([*map(str, arguments), "--data", str(self.path)])
             except SystemExit as ended:
-                result = Result(ended.code, out.buffer.getvalue().decode(), err.getvalue())
+                # Whichever test first needs a kernel is told that it is being compiled.
+                said = re.sub(r"(?m)^Compiling .*\n", "", err.getvalue())
+                result = Result(ended.code, out.buffer.getvalue().decode(), said)
         assert result.status == expect, result
         return result
 
