@@ -83,14 +83,14 @@ class Status:
     advice: list[str]
     unmatched_selectors: list[Cause] = field(default_factory=list)  # under [sites] and [fields]
     unread_scans: int = 0  # PDFs with scanned pages that have not been read
-    faults: list[str] = field(default_factory=list)  # the failed logins and seeds of each seed's last crawl
+    faults: list[str] = field(default_factory=list)  # failed logins and seeds, and a damaged index
     passages: int = 0  # with meaning on
     embedded: int = 0  # of those
 
 
 def read_status(folder: Path, words: Words, rules: Sequence[AccessRule] = ()) -> Status:
     """One consistent view, which blocks no writer. An index that was copied without its store has a status too."""
-    index, advice, has_store = None, [], (folder / FILE_NAME).exists()
+    index, advice, damage, has_store = None, [], [], (folder / FILE_NAME).exists()
     try:
         if index := summarize(folder):
             # As a search would: this checks each file's size and footer, not every byte.
@@ -98,16 +98,17 @@ def read_status(folder: Path, words: Words, rules: Sequence[AccessRule] = ()) ->
             if not has_store and not all(each.segment.stored.has_outlines for each in readers):
                 advice = [phrase("messages", "no_outlines")]
     except DamagedIndexError as error:
-        advice = [str(error)]
+        advice, damage = [str(error)], [str(error)]
     if index and not has_store:
         size = (index.pages, index.segments, index.index_bytes)
         status = Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
-        return _with_embeddings(status, index)
+        return _with_embeddings(replace(status, faults=damage), index)
     with closing(connect(folder)) as db:
         killed = killed_run(db)
         begin_snapshot(db)
         status = _read(db, index, words, advice, killed)
-        return _with_embeddings(replace(status, advice=[*_unprotected(db, rules), *status.advice]), index)
+        advice = [*_unprotected(db, rules), *status.advice]
+    return _with_embeddings(replace(status, advice=advice, faults=[*status.faults, *damage]), index)
 
 
 def _unprotected(db: sqlite3.Connection, rules: Sequence[AccessRule]) -> list[str]:
@@ -197,7 +198,7 @@ def _hosts(store: PageStore) -> list[HostCounts]:
 
 
 def staleness(status: Status, hours: float) -> list[str]:
-    """A sentence for each failed login or seed, and for a crawl or an index that has had no good run in so long."""
+    """A sentence for each fault, and for a crawl or an index that has had no good run in so long."""
     lasts = {"crawl": status.last_crawl} if status.seeds else {}  # a folder of imported pages is never crawled
     faults = [*status.faults]
     for command, last in (lasts | {"index": status.last_index}).items():

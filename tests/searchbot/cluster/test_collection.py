@@ -39,6 +39,7 @@ def test_check_names_the_damaged_shard_and_a_rebuild_mends_it(twins):
     next((twins.shards[1] / "index").glob("*.postings")).write_bytes(b"")
     assert folder.run("check", "--quiet", expect=1).err.startswith("Shard 1: The index is damaged")
     assert "index --rebuild" in folder.run("search", "word", expect=1).err
+    assert "index --rebuild" in folder.run("status", "--max-age", 1, "--quiet", expect=1).err
     folder.run("index", "--rebuild")
     assert total(folder, "word") == 6
 

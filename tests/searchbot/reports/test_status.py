@@ -71,8 +71,10 @@ def test_status_gives_the_advice_that_search_does_on_a_damaged_commit(tmp_path, 
     lines = folder.run("status").out.splitlines()
     assert "index --rebuild" in advice
     assert lines[0] == lines[-1] == advice
+    assert advice in folder.run("status", "--max-age", 1, "--quiet", expect=1).err
     (folder.path / "pages.sqlite").unlink()  # as in an index that was copied alone
     assert folder.status()["advice"] == [advice]
+    assert advice in folder.run("status", "--max-age", 1, "--quiet", expect=1).err
 
 
 def test_reports_do_not_load_scrapy():
