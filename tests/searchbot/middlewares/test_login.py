@@ -91,6 +91,17 @@ def test_a_form_lets_the_crawl_in_and_a_wrong_password_is_loud_and_loses_nothing
     folder.run("status", "--max-age", 1)
 
 
+@pytest.mark.parametrize("link", ['<a href="/?do=logout&sectok={}">Bye</a>', '<a href="/bye/{}">Log out</a>'])
+def test_a_page_has_not_changed_because_its_log_out_link_has(tmp_path, link):
+    with Wiki() as wiki:
+        folder = Folder(tmp_path, wiki.setting())
+        for token in "d5848ef0", "1ba8995f":
+            wiki.pages["/0"] = page("/0", "/1") + link.format(token)
+            said = folder.crawl(wiki.url(), "--delay", 0).err
+    assert " 0 new or changed" in said
+    assert folder.exported()["/0"]["links"] == [wiki.url("/1")]
+
+
 @pytest.mark.parametrize("refusal", REFUSALS)
 def test_a_session_that_lapses_is_renewed(tmp_path, refusal):
     with Wiki(refusal) as wiki:
