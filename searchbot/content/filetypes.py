@@ -47,6 +47,7 @@ _MEMBER = re.compile(
     rb"|vnd\.oasis\.opendocument\.(?:(?P<odt>text)|(?P<ods>spreadsheet)|(?P<odp>presentation))))",
     re.DOTALL,
 )
+_ESCAPED_LETTER = re.compile(rb"(?:%[89A-F][0-9A-F]){2}")
 _EXTENDED_NAME = re.compile(r"""\bfilename\*\s*=\s*"?[\w-]*'[\w-]*'([^;"]+)""", re.I)  # RFC 8187
 _NAME = re.compile(r'\bfilename\s*=\s*(?:"((?:\\"|[^"])*)"|([^;]*))', re.I)
 
@@ -115,8 +116,9 @@ def attachment_name(raw: Raw) -> str:
     if found.re is _NAME and "%" in name:  # Java's URLEncoder
         name = name.replace("+", " ")
     # A header that was not UTF-8 has been read as Latin-1.
-    data = name.encode("latin-1" if max(name, default="") <= "\xff" else "utf-8", "replace")
-    return _base_name(_decoded(unquote_to_bytes(data)))
+    data = unquote_to_bytes(name.encode("latin-1" if max(name, default="") <= "\xff" else "utf-8", "replace"))
+    # DokuWiki offers the name that the file has on disk, which is escaped already.
+    return _base_name(_decoded(unquote_to_bytes(data) if _ESCAPED_LETTER.search(data) else data))
 
 
 def _decoded(name: bytes) -> str:

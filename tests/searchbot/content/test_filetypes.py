@@ -12,6 +12,8 @@ from tests.documents import sample
         ("attachment;FileName=form.pdf; size=3", "form.pdf"),
         ("attachment; filename=\"_.doc\"; filename*=UTF-8''%E7%94%B3%E8%AF%B7+1.doc", "申请+1.doc"),
         ("attachment; filename=%E7%94%B3%E8%AF%B7+1.doc", "申请 1.doc"),
+        ("attachment; filename*=utf-8'en'%25E7%2594%25B3%25E8%25AF%25B7.doc;", "申请.doc"),
+        ("attachment; filename*=UTF-8''100%2580.doc", "100%80.doc"),
         ("attachment; filename=%C9%EA%C7%EB.doc", "申请.doc"),
         ("attachment; filename=申请.doc", "申请.doc"),
         ("attachment; filename=申请.doc".encode("gbk").decode("latin-1"), "申请.doc"),
