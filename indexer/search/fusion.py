@@ -27,6 +27,7 @@ from indexer.search.similarity import PRECISION
 from indexer.suggest.english import is_english
 
 BY_WORDS, BY_MEANING = 30, 30  # candidates
+_COMMON_HANZI = b"\xb0\xa1", b"\xd7\xf9"  # level 1 of GB 2312, which has 3,755
 _SYNTAX = re.compile(r"\w")  # between two words, it is part of an operator, a filter or an exclusion
 
 
@@ -45,9 +46,16 @@ def mean_vector(vectors: Sequence[QueryVector]) -> QueryVector:
 
 def is_gibberish(words: Sequence[QueryWord]) -> bool:
     """An encoder gives any letters a vector, and among many passages some is near it."""
-    return not any(
+    return not _may_be_jargon(words) and not any(
         len(word.terms) > 1 if word.cjk else len(word.folded) > 2 and is_english(word.folded) for word in words
     )
+
+
+def _may_be_jargon(words: Sequence[QueryWord]) -> bool:
+    """The dictionary lacks terms such as 外键 and 回滚, and cuts them apart. They are a few common characters."""
+    characters = {character for word in words if word.cjk for character in word.folded}
+    first, last = _COMMON_HANZI
+    return 2 <= len(characters) <= 4 and all(first <= each.encode("gb2312", "ignore") <= last for each in characters)
 
 
 def without_optional_words(node: Node) -> Node:

@@ -123,6 +123,11 @@ def test_gibberish_and_other_subjects_find_nothing(folder):
     assert numbers(folder, "xqzv jjkw") == numbers(folder, "physician") == []
 
 
+def test_a_chinese_term_that_the_dictionary_lacks_is_not_gibberish(folder):
+    assert numbers(folder, "车汽") == numbers(folder, "車汽") == [2]
+    assert numbers(folder, "车汽魑") == []
+
+
 def test_paging_and_the_least_score_keep_the_order_and_the_totals(folder):
     whole = search(folder, "oolong again")
     assert whole["total"] == len(whole["hits"]) == 4
