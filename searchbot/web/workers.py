@@ -68,7 +68,8 @@ def _run(work: Work, shared: Path, tell: Connection) -> None:
 
 def supervise(count: int, work: Work, ready: Callable[[], None], console: Console) -> None:
     """Until SIGINT or SIGTERM. A worker that ends is replaced, but one that cannot start at first is an error."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in _STOPPING:  # a script's `&` leaves SIGINT ignored, and the workers would obey it alone
+        signal.signal(number, signal.default_int_handler)
     workers: list[_Worker] = []
     with TemporaryDirectory(prefix="searchbot-", dir=_MEMORY if os.access(_MEMORY, os.W_OK) else None) as shared:
         try:

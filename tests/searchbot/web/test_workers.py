@@ -39,7 +39,9 @@ def have_ended(workers):
 def served(tmp_path):
     index(tmp_path, PAGES)
     (tmp_path / "searchbot.toml").write_text("[serve]\nquery_log = true")
-    with running("serve", "--data", tmp_path, "--port", 0, "--workers", 2, start_new_session=True) as (process, client):
+    # As a script's `&` starts it.
+    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)}
+    with running("serve", "--data", tmp_path, "--port", 0, "--workers", 2, **options) as (process, client):
         client.headers["Connection"] = "close"
         yield process, client, psutil.Process(process.pid).children()
 
@@ -60,7 +62,7 @@ def test_counts_are_right_across_workers_and_a_dead_one_is_replaced(served, tmp_
     assert found["searchbot_pages"] == len(PAGES)
     workers = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)  # as Ctrl+C does
-    assert (process.communicate(), process.returncode, have_ended(workers)) == (("", ""), 0, True)
+    assert (process.communicate(timeout=120), process.returncode, have_ended(workers)) == (("", ""), 0, True)
     assert logged(tmp_path) == {"kettle": (3, 25, 0)}
 
 
