@@ -61,13 +61,14 @@ class ExtractPipeline(Component):
         if result.outlinks is None or result.state in LISTS:
             return result, page
         if session := self.run.logins.session(url):
-            session.note_logouts(page.links if page else (), (seed.url for seed in self.run.options.seeds))
-            urls = {*result.outlinks, *(link.url for link in (page.links if page else ()))}
+            links = page.links if page else ()
+            session.note_logouts(links, (seed.url for seed in self.run.options.seeds))
+            urls = {*result.outlinks, *(link.url for link in links)}
             avoided = {each for each in urls if host_of(each) == session.host and session.avoids(each)}
             kept = {each: weight for each, weight in result.outlinks.items() if each not in avoided}
             result = replace(result, outlinks=kept)
             # Such a link often holds a token of the session, so every crawl would find the page changed.
-            page = page and replace(page, links=tuple(link for link in page.links if link.url not in avoided))
+            page = page and replace(page, links=tuple(link for link in links if link.url not in avoided))
         if await self._soft_404s.is_soft_404(visit, result, page):
             return SOFT_404, None
         return await self._tokens.strip(visit, result, page)

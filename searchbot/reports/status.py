@@ -98,17 +98,16 @@ def read_status(folder: Path, words: Words, rules: Sequence[AccessRule] = ()) ->
             if not has_store and not all(each.segment.stored.has_outlines for each in readers):
                 advice = [phrase("messages", "no_outlines")]
     except DamagedIndexError as error:
-        advice, damage = [str(error)], [str(error)]
+        damage = [str(error)]
     if index and not has_store:
-        size = (index.pages, index.segments, index.index_bytes)
+        size, advice = (index.pages, index.segments, index.index_bytes), damage or advice
         status = Status(index.pages, 0, 0, 0, 0, *size, 0, None, index.checked, 0, {}, [], [], [], [], [], [], advice)
         return _with_embeddings(replace(status, faults=damage), index)
     with closing(connect(folder)) as db:
         killed = killed_run(db)
         begin_snapshot(db)
-        status = _read(db, index, words, advice, killed)
-        advice = [*_unprotected(db, rules), *status.advice]
-    return _with_embeddings(replace(status, advice=advice, faults=[*status.faults, *damage]), index)
+        status = _read(db, index, words, damage, killed)
+        return _with_embeddings(replace(status, advice=[*_unprotected(db, rules), *status.advice]), index)
 
 
 def _unprotected(db: sqlite3.Connection, rules: Sequence[AccessRule]) -> list[str]:
@@ -126,11 +125,11 @@ def _with_embeddings(status: Status, index: IndexSummary | None) -> Status:
 
 
 def _read(
-    db: sqlite3.Connection, index: IndexSummary | None, words: Words, advice: list[str], killed: int | None
+    db: sqlite3.Connection, index: IndexSummary | None, words: Words, damage: list[str], killed: int | None
 ) -> Status:
     store = PageStore(db)
     hosts, held = _hosts(store), held_removals(db)
-    faults = read_faults(db)
+    faults, advice = read_faults(db), [*damage]
     unindexed = store.count_changed(index.change if index else 0)
     if not analyzer_is_current(store, words):
         advice.append(phrase("messages", "reprocess"))
@@ -166,7 +165,7 @@ def _read(
         unmatched_selectors=[Cause(*row) for row in store.unmatched_selectors()],
         unread_scans=sum(scans.values()),
         advice=[*faults, *map(str, held), *advice],
-        faults=faults,
+        faults=[*faults, *damage],
     )
 
 
