@@ -2,7 +2,8 @@
 
 They are behind in two ways. They have none of the query's words, so they score for its glosses. And an encoder puts a
 question nearer to any text in its own language, so their score by meaning is raised, by as much as the words leave
-open: not at all if some page has every word, and most if no page has any.
+open: not at all if some page has every word, and most if no page has any. It is raised less where few pages are in
+that language, since those are mostly the untranslated rest of a site, and seldom the answer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from indexer.query.tree import Alternatives, Boolean, Filter, Leaf, Term, none_of
 from indexer.ranking.fusion import words_with_meaning
-from indexer.ranking.plan import Highlight
+from indexer.ranking.plan import CollectionStatistics, Highlight
 from indexer.ranking.similarity import bm25_idf
 from indexer.ranking.vectors import OtherLanguage
 from indexer.ranking.weights import QueryTerm
@@ -27,6 +28,7 @@ class _Weights(NamedTuple):
 # The key is the other language. A Chinese word scores for its characters and their pairs too, so English needs more.
 # A Chinese gloss must count for at most 1, since its weight is taken from the English word's.
 _WEIGHTS = {"en": _Weights(gloss=1.5, lift=0.8), "zh": _Weights(gloss=0.75, lift=0.3)}
+_FULL_LIFT = 1 / 3  # A language with a smaller share of the pages gets less lift, in proportion.
 
 
 def gloss_terms(
@@ -59,7 +61,9 @@ def gloss_highlights(
     ]
 
 
-def other_language_of(query: Query, language: str, doc_freqs: Mapping[Leaf, int], pages: int) -> OtherLanguage:
+def other_language_of(
+    query: Query, language: str, doc_freqs: Mapping[Leaf, int], statistics: CollectionStatistics
+) -> OtherLanguage:
     """Say which pages have their score by meaning raised, and by how much.
 
     Codes, numbers and the Latin names in a Chinese query are written alike in both languages. So a page must have those
@@ -67,12 +71,13 @@ def other_language_of(query: Query, language: str, doc_freqs: Mapping[Leaf, int]
     """
     words, meant = without_stop_words(query.words), words_with_meaning(query)
     untranslated = [word.leaf for word in words if word not in meant or (language == "en" and not word.cjk)]
-    idfs = {word.leaf: bm25_idf(pages, doc_freqs[word.leaf]) for word in words}
+    idfs = {word.leaf: bm25_idf(statistics.pages, doc_freqs[word.leaf]) for word in words}
     total = sum(idfs.values())
     required = [leaf for leaf in untranslated if doc_freqs[leaf]]
+    docs = dict(statistics.languages)
     return OtherLanguage(
         pages=Boolean("and", (Filter("lang", language), *required, none_of(*(w.leaf for w in words if w.cjk)))),
-        lift=_WEIGHTS[language].lift,
+        lift=_WEIGHTS[language].lift * min(docs[language] / sum(docs.values()) / _FULL_LIFT, 1),
         shares=tuple((leaf, idf / total) for leaf, idf in idfs.items()),
     )
 

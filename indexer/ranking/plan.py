@@ -33,7 +33,7 @@ class CollectionStatistics(NamedTuple):
     hides_pages: bool = False  # The reader may not see every page.
     moves: tuple[Move, ...] = ()
     valid_until: float = math.inf  # At this Unix time a page expires.
-    languages: tuple[str, ...] = ()  # These are the pages' primary subtags.
+    languages: tuple[tuple[str, int], ...] = ()  # Each is a primary subtag, and the number of docs that have it.
 
 
 class FieldWeight(NamedTuple):

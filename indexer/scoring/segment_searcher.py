@@ -1,5 +1,6 @@
 """One segment answering one query."""
 
+from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -56,13 +57,15 @@ class SegmentSearcher:
         lengths = cache.lengths.sum(axis=1) - cache.lengths[:, np.flatnonzero(~counted)].sum(axis=1)
         labels, docs, indexes = cache.field_values
         columns = self._segment.columns
-        languages = np.flatnonzero(np.bincount(columns["language"][cache.segment_reader.live])).tolist()
+        languages = Counter[str]()
+        for code, count in enumerate(np.bincount(columns["language"][cache.segment_reader.live]).tolist()):
+            languages[columns.labels["language"][code].partition("-")[0]] += count
         return CollectionStatistics(
             pages=int(counted.sum()),
             lengths=tuple(lengths.tolist()),
             version=self._segment.name,
             field_names=tuple({labels[index][0] for index in set(indexes[cache.segment_reader.live[docs]].tolist())}),
-            languages=tuple({columns.labels["language"][each].partition("-")[0] for each in languages} - {""}),
+            languages=tuple((name, count) for name, count in languages.items() if name and count),
         )
 
     def doc_freqs(self, leaves: Sequence[Term | Phrase | Prefix], fields: tuple[int, ...]) -> Array:

@@ -124,7 +124,7 @@ class Planner(Struct, frozen=True, gc=False):
         doc_freqs = statistics.doc_freqs([word.leaf for word in words])
         # If all the pages are in the other language, none is behind for it.
         competes = language and len(plan.statistics.languages) > 1
-        other = other_language_of(query, language, doc_freqs, plan.statistics.pages) if competes else None
+        other = other_language_of(query, language, doc_freqs, plan.statistics) if competes else None
         plan = replace(plan, knn=KnnQuery(vectors[0] if len(vectors) == 1 else mean_vector(vectors), weight, other))
         is_unknown = not self.examples.pages and not any(doc_freqs[word.leaf] for word in words)
         # A page may match by meaning alone, unless the query has operators, or is gibberish that no page has.
@@ -141,7 +141,7 @@ class Planner(Struct, frozen=True, gc=False):
         language = other_language(query.words)
         if language == "en" and len(query.words) > 1 and is_gibberish(query.words):
             return ""  # The glossary has nearly every character, so it would find words in any jumble of them.
-        return language if language in statistics.collection.languages else ""
+        return language if language in dict(statistics.collection.languages) else ""
 
     def _weighed(self, query: Query, feedback: Sequence[QueryTerm], language: str, statistics: TermStatistics) -> Plan:
         """Weigh a query's words and the feedback, and the words' glosses if a language is given."""

@@ -179,6 +179,7 @@ def page_counts(doc_freqs: Array) -> Array:
 
 def summed_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatistics:
     """Combine the statistics of several segments or shards into those of the whole."""
+    languages = sum((Counter(dict(each.languages)) for each in parts), Counter[str]())
     return CollectionStatistics(
         pages=sum(each.pages for each in parts),
         lengths=tuple(sum(each.lengths[field] for each in parts) for field in FIELDS),
@@ -192,7 +193,7 @@ def summed_statistics(parts: Sequence[CollectionStatistics]) -> CollectionStatis
         hides_pages=any(each.hides_pages for each in parts),
         moves=tuple(sorted({move for each in parts for move in each.moves})),
         valid_until=min((each.valid_until for each in parts), default=np.inf),
-        languages=tuple(sorted({language for each in parts for language in each.languages})),
+        languages=tuple(sorted(languages.items())),
     )
 
 

@@ -156,6 +156,15 @@ def test_meaning_in_the_other_language_is_raised_unless_a_page_has_every_word(tm
     assert ratio("kitten") < 1
 
 
+@pytest.mark.parametrize("shards", [False, True], ids=["plain", "shards"])
+def test_meaning_is_raised_less_in_a_language_that_few_pages_have(tmp_path, monkeypatch, tiny_model, shards):
+    pages = [{"title": "甲", "text": "猫", "language": "zh"}, {"title": "B", "text": "A kitten.", "language": "en"}]
+    pages += [{"title": f"Car {number}", "text": f"Sedan {number}.", "language": "en-GB"} for number in range(7)]
+    hits = search(make(tmp_path, monkeypatch, tiny_model, shards, pages), "feline", explain=True).hits
+    meaning = {hit.lang: hit.explanation["meaning"] for hit in hits}
+    assert meaning["zh"] / meaning["en"] == pytest.approx(1.1, abs=0.05)
+
+
 def test_a_page_found_by_a_gloss_gives_way_to_its_translation_in_the_querys_language(tmp_path, monkeypatch, tiny_model):
     pages = [
         {
