@@ -7,6 +7,7 @@ import click
 from indexer.config import FILE_NAME
 from indexer.errors import ModelError, UsageError
 from searchbot.cli.options import Invocation, open_collection, subcommand
+from searchbot.config import Config, load_config
 
 if TYPE_CHECKING:
     from searchbot.collection.shard import Shard
@@ -49,9 +50,9 @@ def command(
     done = f"Indexed {result.indexed:,} and dropped {result.deleted:,}" if result.committed else "Nothing to do"
     console.note(f"{done}. The index is up to date: pages {result.pages:,}, segments {result.segments}.")
     if result.meaning:
-        if not (run.folder / FILE_NAME).exists() and any(collection.each(_has_other_model)):
+        if _has_lost_settings(run) and any(collection.each(_has_other_model)):
             raise ModelError(
-                f"{run.folder / FILE_NAME} is missing, and it named the index's model. The vectors are kept, and new "
+                f"{run.folder / FILE_NAME} was missing, and it named the index's model. The vectors are kept, and new "
                 "pages are found by words. Put the file back, or make an empty one to change to the default model."
             )
         new, embedded, passages, withheld = collection.embed(
@@ -62,6 +63,13 @@ def command(
         console.note(f"Embedded {new:,}. Passages with vectors: {embedded:,} of {passages:,}.{rest}")
         if new:
             console.tell(note=f"Passages that can be searched by meaning: {embedded:,} of {passages:,}.")
+
+
+def _has_lost_settings(run: Invocation) -> bool:
+    """Test whether the settings file is missing, or was put back only after the run had taken the defaults."""
+    if not (run.folder / FILE_NAME).exists():
+        return True
+    return run.config.meaning == Config().meaning != load_config(run.folder).meaning
 
 
 def _has_other_model(shard: "Shard") -> bool:

@@ -143,7 +143,9 @@ def test_lost_settings_do_not_replace_the_vectors_with_the_default_models(tmp_pa
     file = folder.path / "searchbot.toml"
     file.rename(aside := tmp_path / "aside.toml")
     assert "The vectors are kept" in folder.run("index", expect=1).err
-    aside.rename(file)
+    with monkeypatch.context() as patch:  # The file is put back in the middle of a run.
+        patch.setattr("searchbot.collection.reprocessing.upgrade_pages", lambda *_: aside.rename(file))
+        assert "The vectors are kept" in folder.run("index", expect=1).err
     assert "Embedded 0." in folder.run("index").err
 
 
