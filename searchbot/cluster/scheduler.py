@@ -189,9 +189,14 @@ class _Actors:
         self._actors: list[Any] = []
 
     def start(self, messages: Sequence[object]) -> None:
-        with self._client.as_current():  # An actor is bound to the current client, and a server has several at once.
-            self._actors = [self._wait(shard, each) for shard, each in zip(self._shards, self._futures, strict=True)]
+        # Dask is given no time-out here. One would cancel the fetching of an actor, and break the next attempt too.
+        fetches = [in_background(partial(self._fetch_actor, future)) for future in self._futures]
+        self._actors = [self._wait(shard, each) for shard, each in zip(self._shards, fetches, strict=True)]
         self.call("start", messages)
+
+    def _fetch_actor(self, future: Any) -> Any:
+        with self._client.as_current():  # An actor is bound to the current client, and a server has several at once.
+            return future.result()
 
     def call(self, method: str, messages: Sequence[object]) -> list[Any]:
         """Call a method of every shard's actor at once, each with its own message, and return the answers in order."""

@@ -1,11 +1,13 @@
 """On a real scheduler, with a worker process and a folder for each shard."""
 
+import asyncio
 import json
 import shutil
 import socket
 import time
 from collections import Counter
 
+import distributed
 import pytest
 
 from benchmarks.cluster.machines import Machines
@@ -131,6 +133,20 @@ def test_a_worker_killed_while_crawling_or_indexing_loses_nothing(dask, web, tmp
     assert "Nothing to do" in folder.run("index").err
     assert_as_on_one_machine(dask, alone, QUERIES[:1])
     folder.run("check")
+
+
+def test_a_scheduler_that_is_slow_to_hand_over_an_actor_is_waited_for(dask, web, tmp_path, monkeypatch):
+    gather, delays = distributed.Client._gather_remote, [1.5]
+
+    async def slowly(client, *arguments, **options):
+        await asyncio.sleep(delays.pop() if delays else 0)
+        return await gather(client, *arguments, **options)
+
+    monkeypatch.setattr(distributed.Client, "_gather_remote", slowly)
+    Folder(tmp_path, LOOPBACK).crawl(
+        web[0][0].url("/0"), "--max-pages", 1, "--shards", COUNT, "--cluster", dask.address
+    )
+    assert not delays
 
 
 def test_a_local_cluster_leaves_a_folder_that_plain_commands_use(web, tmp_path):
