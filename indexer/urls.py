@@ -6,6 +6,7 @@ from hashlib import md5
 from urllib.parse import unquote
 
 MIN_ID, MAX_ID = -(1 << 63), (1 << 63) - 1
+INDEX_FILES = tuple(f"index.{suffix}" for suffix in ("html", "htm", "shtml", "php", "asp", "aspx", "jsp", "cfm", "cgi"))
 _AUTHORITY = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?:[^/?#]*@)?([^/?#]*?)(?::(?:80|443)?)?(?=[/?#]|$)")
 
 
@@ -21,6 +22,11 @@ def page_ids(url: str) -> tuple[int, ...]:
     plain = canonical(url) or url
     spellings = url, plain + route_of(url), plain
     return tuple(dict.fromkeys(map(page_id, spellings)))
+
+
+def without_index_file(url: str) -> str:
+    """Return the folder's URL if this names a folder's index file, and otherwise the URL itself."""
+    return url[: url.rfind("/") + 1] if url.rpartition("/")[2] in INDEX_FILES else url
 
 
 def readable_address(url: str) -> str:

@@ -1,6 +1,5 @@
 """Finding the page that a typed address means, however much of its URL was left out."""
 
-import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import partial
@@ -8,14 +7,12 @@ from functools import partial
 from indexer.errors import UsageError
 from indexer.moves import site_of
 from indexer.store.store import PageStore
-from indexer.urls import host_of, path_of, readable_address, spellings
+from indexer.urls import INDEX_FILES, host_of, path_of, readable_address, spellings, without_index_file
 from searchbot.collection.base import Collection
 from searchbot.collection.seeds import seeds_of_collection
 from searchbot.collection.shard import Shard
 from searchbot.frontier.crawldb import read_record, url_ids
 from searchbot.frontier.seedlist import parse_seed
-
-_INDEX_FILES = "index.html", "index.htm", "index.php"
 
 
 class Known(IntEnum):
@@ -79,8 +76,8 @@ def urls_to_fetch(collection: Collection, texts: Sequence[str]) -> list[str]:
 
 def with_index_files(collection: Collection, urls: Sequence[str]) -> list[str]:
     """Add to some URLs the stored pages at their other address: a folder's index file, or an index file's folder."""
-    folders = {re.sub(rf"(?<=/)(?:{'|'.join(_INDEX_FILES)})$", "", url) for url in urls if host_of(url)}
-    others = [folder + name for folder in sorted(folders) if folder.endswith("/") for name in ("", *_INDEX_FILES)]
+    folders = {without_index_file(url) for url in urls if host_of(url)}
+    others = [folder + name for folder in sorted(folders) if folder.endswith("/") for name in ("", *INDEX_FILES)]
     known = _known(collection, others, prefix=False) if others else {}
     return list(dict.fromkeys([*urls, *(url for url in others if known[url] >= Known.DUPLICATE)]))
 

@@ -17,11 +17,10 @@ from indexer.indexing.sites.grouping import Likenesses, pair_array
 from indexer.sites.translations import PLAIN_LANGUAGES, LanguageMarker, language_markers
 from indexer.sites.versions import Version, VersionFinder
 from indexer.store.reader import PageAddress, StoreReader, Variants
-from indexer.urls import host_of, page_id
+from indexer.urls import host_of, page_id, without_index_file
 
 SAMPLE_SIZE = 100  # A site's template is learnt from so many pages.
 _NO_VARIANTS = Variants()
-_INDEX_FILE = re.compile(r"(?<=/)index\.[a-z]{3,4}$")
 _PAGE_NUMBER = re.compile(
     r"(?<=/)page/\d+/?$|(?:(?<=/list)|(?<=/index)|(?<=/default))[-_]?\d+(?=\.[a-z]{3,5}$)|[?&]paged?=\d+$"
 )
@@ -91,7 +90,7 @@ def survey(reader: StoreReader, ids: Array) -> Survey:
                 misplaced.add(page.id)
         if page.id in print_copies:
             url = _PRINT.sub("", url, count=1)
-        url = _INDEX_FILE.sub("", _PAGE_NUMBER.sub("", url) if declared.is_list else url)
+        url = without_index_file(_PAGE_NUMBER.sub("", url) if declared.is_list else url)
         if url != page.url:
             addresses.append((page.id, page_id(url)))
     translations = [(key, other) for key, each in variants.items() for other in each.translations]

@@ -203,9 +203,9 @@ def test_a_purge_takes_exact_copies_and_names_near_ones(folder):
     assert "Purged 3 pages" in said and "http://c.example/edited/version is much like" in said
 
 
-@pytest.mark.parametrize("typed", ["https://a.example/news/", "https://a.example/news/index.html"])
-def test_a_folder_and_its_index_file_are_removed_and_restored_together(folder, typed):
-    paths = "news/", "news/index.html", "news/old.html"
+@pytest.mark.parametrize(("name", "typed"), [("index.html", ""), ("index.html", "index.html"), ("index.jsp", "")])
+def test_a_folder_and_its_index_file_are_removed_and_restored_together(folder, name, typed):
+    typed, paths = f"https://a.example/news/{typed}", ("news/", f"news/{name}", "news/old.html")
     put_records(folder, [{"url": f"https://a.example/{path}", "text": "A quince"} for path in paths])
     folder.run("index")
     folder.run("remove", typed)
