@@ -5,7 +5,7 @@ import errno
 import signal
 import socket
 import ssl
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import uvicorn
@@ -82,6 +82,35 @@ def http_server(
     return _Server(options)
 
 
+def run_workers(
+    listener: socket.socket,
+    open_worker: Callable[[Path | None], contextlib.AbstractContextManager[ASGIApp]],
+    workers: int,
+    announce: Callable[[], None],
+    console: Console,
+    tls: ssl.SSLContext | None = None,
+) -> None:
+    """Serve an application in so many processes until SIGINT or SIGTERM, and call `announce` once it is ready.
+
+    Each process calls `open_worker`, with the folder that the workers share if there are several.
+    """
+
+    def work(shared: Path | None, ready: Callable[[], None]) -> None:
+        with open_worker(shared) as app:
+            # Each of several workers accepts one connection at a time, so that none takes a whole burst.
+            server = http_server(app, _ACCEPTED_AT_ONCE if shared is None else 1, tls)
+            # uvicorn raises the signal again when it has stopped, which must not cut short the query log's last write.
+            for number in signal.SIGINT, signal.SIGTERM:
+                signal.signal(number, server.handle_exit)
+            ready()
+            server.run([listener])
+
+    if workers == 1:
+        work(shared=None, ready=announce)
+    else:
+        supervise(workers, work, announce, console)
+
+
 def serve(
     listener: socket.socket,
     folder: Path,
@@ -102,8 +131,8 @@ def serve(
     home = settings.public_url or own_url(listener)
     token_from_environment()  # A mistake in it stops the start.
 
-    def work(shared: Path | None, ready: Callable[[], None]) -> None:
-        """Run one worker: open the searcher and the application, call `ready`, and serve until a signal comes."""
+    @contextlib.contextmanager
+    def open_worker(shared: Path | None) -> Iterator[ASGIApp]:
         with (
             contextlib.closing(SearchService(open_searcher)) as service,
             contextlib.closing(open_admin()) if open_admin else contextlib.nullcontext() as admin,
@@ -113,20 +142,11 @@ def serve(
                 service.searcher()
             except NoIndexError:
                 console.note("There is no index yet. Search will work as soon as `searchbot index` has made one.")
-            # Each of several workers accepts one connection at a time, so that none takes a whole burst.
-            server = http_server(app, _ACCEPTED_AT_ONCE if shared is None else 1)
-            # uvicorn raises the signal again when it has stopped, which must not cut short the query log's last write.
-            for number in signal.SIGINT, signal.SIGTERM:
-                signal.signal(number, server.handle_exit)
-            ready()
-            server.run([listener])
+            yield app
 
     def announce() -> None:
         console.note(serving_note(folder, address_of(listener), home))
         console.tell(address=address_of(listener), home=home)
 
     with listener, contextlib.suppress(KeyboardInterrupt):
-        if settings.workers == 1:
-            work(shared=None, ready=announce)
-        else:
-            supervise(settings.workers, work, announce, console)
+        run_workers(listener, open_worker, settings.workers, announce, console)
