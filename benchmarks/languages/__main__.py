@@ -11,8 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
+from unittest.mock import patch
 
-from benchmarks.relevance.judged import Collection, searchbot
+from benchmarks.relevance.judged import Collection, Run, searchbot
+from indexer import Searcher
+from indexer.search.planning import Planner
 
 
 class Question(NamedTuple):
@@ -42,6 +45,13 @@ def reciprocal_rank(scores: dict[str, float], answers: list[str]) -> float:
     return next((1 / rank for rank, page in enumerate(list(scores)[:10], 1) if page in answers), 0.0)
 
 
+def without_glosses(collection: Collection, asked: list[Question]) -> Run:
+    """Search by meaning, with no glosses and no raised score for the other language. No setting does that."""
+    texts = collection.queries()
+    with patch.object(Planner, "_other_language", return_value=""), Searcher(collection.data) as searcher:
+        return {each.id: dict(searcher.top(texts[each.id], syntax=collection.syntax)) for each in asked}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="+")
@@ -49,15 +59,16 @@ def main() -> None:
     parser.add_argument("--half", choices=("tuning", "held-out"), default="held-out")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    print("| MRR@10 | Questions | By words | With meaning |\n| --- | --- | --- | --- |")
+    print("| MRR@10 | Questions | By words | With meaning, but no glosses | With meaning |\n" + "| --- " * 5 + "|")
     for folder in options.sets:
         collection = Collection(folder, None, options.work / folder.name, syntax="auto")
         if not collection.data.exists():
             collection.build(deny=None)
         searchbot("index", "--meaning", "--data", collection.data)
-        runs = [collection.run(meaning=meaning) for meaning in (False, True)]
+        asked = list(questions(collection, options.half))
+        runs = [collection.run(), without_glosses(collection, asked), collection.run(meaning=True)]
         groups: dict[str, list[Question]] = defaultdict(list)
-        for question in questions(collection, options.half):
+        for question in asked:
             groups[question.group].append(question)
         for group, some in sorted(groups.items()):
             scores = [mean(reciprocal_rank(run[each.id], each.answers) for each in some) for run in runs]
