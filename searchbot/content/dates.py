@@ -39,6 +39,11 @@ def parse_date(text: str) -> str | None:
     return None
 
 
+def is_date(text: str) -> bool:
+    """Test whether a text is a date and nothing else."""
+    return bool(_DATE.fullmatch(text.removesuffix("日")))
+
+
 def parse_time(text: str) -> int | None:
     """Parse an ISO 8601, RFC 822 or RFC 850 time as Unix time.
 

@@ -22,6 +22,7 @@ _MODIFIED = re.compile(r"modified|updated.?time|revised")
 _JSON_LD_MODIFIED = re.compile(r'"dateModified"\s*:\s*"([^"]{8,60})"')
 # /2023/04/07/, /2023-04/07/, /2023/0407/, /20230407/ and /t20230407_51.html, but not any longer number.
 _IN_URL = re.compile(r"[/_-][a-z]?((?:19|20)\d\d)(?:[-/](\d\d)[-/]?|(\d\d)/?)(\d\d)(?![\da-z])")
+_CITED_URL = re.compile(r"(?:https?://|www\.)[!-~]+")  # A date in it is another page's.
 _IN_UTC = re.compile(r":\d\d(?:\.\d+)?(?:Z|\+00:?00)\s*$")
 _ZONE_HOURS = -12, 0, 14  # These are UTC and the time zones that are farthest from it.
 _BYLINE_LENGTH = 120
@@ -33,7 +34,8 @@ _FOOTER_LINES = 60  # The date of the last edit is sought in this many lines at 
 def publication_date(document: Document, metas: dict[str, str], nearby: Iterable[int], url: str) -> str | None:
     """Return the date that the page declares, else one in the `nearby` lines, else in its URL, else its last edit."""
     lines = document.lines
-    bylines = {number: lines[number].text for number in nearby if document.boxes[lines[number].box].tag != "pre"}
+    prose = (number for number in nearby if document.boxes[lines[number].box].tag != "pre")
+    bylines = {number: _CITED_URL.sub("", lines[number].text) for number in prose}
     sources = _sources(document, metas, bylines, url)
     for text in sources:
         if day := parse_date(text):

@@ -1,5 +1,6 @@
 """The lines on which a date would be the page's own."""
 
+from searchbot.content.dates import is_date
 from searchbot.content.html.main_text.measures import NEAR
 from searchbot.content.html.markup import Document
 from searchbot.content.html.roles import Role
@@ -26,4 +27,8 @@ def bylines_of(document: Document, zones: list[Role], main: list[int], headline:
     around_start, around_end = range(main[0] - 4, main[0] + 3), range(main[-1] - 1, main[-1] + 3)
     near = [*below_headline, *above_headline, *around_start, *around_end]
     lines = document.lines
-    return [n for n in near if 0 <= n < len(lines) and n != headline and zones[lines[n].box] <= Role.ASIDE]
+    near = [n for n in near if 0 <= n < len(lines) and n != headline and zones[lines[n].box] <= Role.ASIDE]
+    # A theme may put the date at the end of its menu bar, directly above the headline.
+    if headline and zones[lines[headline - 1].box] <= Role.BOILERPLATE and is_date(lines[headline - 1].text):
+        near.append(headline - 1)
+    return near

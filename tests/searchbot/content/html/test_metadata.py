@@ -72,6 +72,25 @@ def test_a_date_in_the_address_is_the_last_resort():
     assert read(TEXT, url="https://example.com/2024/03/05/tides").date == "2024-03-05"
 
 
+@pytest.mark.parametrize(
+    ("bar", "day"),
+    [
+        ("<div>2024-03-05</div>", "2024-03-05"),
+        ("<div>2024年3月5日</div>", "2024-03-05"),
+        ("<div>今天是2024年3月5日 星期二</div>", None),
+        ('<div>2024-03-05</div><a href="/news">News</a>', None),
+        ("<div hidden>2024-03-05</div>", None),
+    ],
+)
+def test_a_menu_bar_gives_the_date_only_if_it_stands_alone_above_the_headline(bar, day):
+    assert read(f'<div class="nav"><nav><a href="/">Home</a></nav>{bar}</div><h1>Tides</h1>{TEXT}').date == day
+
+
+@pytest.mark.parametrize("cited", ["http://example.org/2014/03/19/tides/ 潮汐", "来源：www.example.org/2014-03-19/a"])
+def test_a_date_in_a_cited_address_is_not_the_page_s(cited):
+    assert read(f"<h1>Tides</h1>{TEXT}<p>{cited}</p>").date is None
+
+
 def test_a_date_in_a_sentence_is_not_the_page_s():
     assert read(f"<h1>Tides</h1><p>The pier fell on 5 March 2024.</p>{TEXT}").date is None
 
