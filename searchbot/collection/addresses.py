@@ -82,6 +82,12 @@ def with_index_files(collection: Collection, urls: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*urls, *(url for url in others if known[url] >= Known.DUPLICATE)]))
 
 
+def first_known(collection: Collection, urls: Sequence[str]) -> str:
+    """Return the first URL of which anything is known, or else the first of all."""
+    known = _known(collection, urls, prefix=False)
+    return next((url for url in urls if known[url]), urls[0])
+
+
 def is_address(collection: Collection, text: str) -> bool:
     """Test whether a text is meant as an address, and not as words such as `config.php` or `2.7.6`."""
     try:

@@ -12,7 +12,7 @@ from indexer.search.site_facts import PageFacts, group_urls, page_facts
 from indexer.store.copies import Sources, exact_copies, near_duplicates, read_sources
 from indexer.store.database import durable_transaction
 from indexer.store.removals import covered_rows, remove, restore, vacuum
-from searchbot.collection.addresses import Known, resolve, with_index_files
+from searchbot.collection.addresses import Known, first_known, resolve, with_index_files
 from searchbot.collection.base import Collection
 from searchbot.collection.shard import Shard
 from searchbot.frontier.purge import erase, purged_outlinks, still_needed
@@ -37,7 +37,7 @@ def inspect_page(collection: Collection, text: str) -> UrlStatus:
     A link that was not followed is recorded on the shard that found it.
     """
     collection.require_all_shards()
-    url = resolve(collection, [text], enough=Known.LINK)[0][0]
+    url = first_known(collection, with_index_files(collection, resolve(collection, [text], enough=Known.LINK)[0][:1]))
     found = collection.each(partial(_url_status, url))
     statuses = [status for is_owner, status in found if is_owner]
     statuses += [status for is_owner, status in found if not is_owner]

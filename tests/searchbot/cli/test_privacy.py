@@ -214,6 +214,12 @@ def test_a_folder_and_its_index_file_are_removed_and_restored_together(folder, n
     assert "Restored 2 pages" in folder.run("remove", typed, "--undo").err
 
 
+def test_inspect_finds_a_folder_s_page_under_its_index_file(folder):
+    put_records(folder, [{"url": "https://a.example/news/index.html", "text": "A quince"}])
+    folder.run("index")
+    assert "https://a.example/news/index.html" in folder.run("inspect", "https://a.example/news/").out
+
+
 def modes(folder):
     return {path: stat.S_IMODE(path.stat().st_mode) for path in folder.rglob("*") if path.name != "searchbot.toml"}
 
