@@ -96,6 +96,7 @@ class Nights:
 
     def steps_are_killed(self) -> bool:
         service, model = self._service, self._world.model
+        self._kill_tonight = False  # An earlier kill would leave no crawl to kill.
         with self._during_crawl():
             kills = [service.kill_step("crawl")]
             with service.down():
