@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer import Hit, Searcher
+from indexer.query.options import Syntax
 
 Run = dict[str, dict[str, float]]  # for each query, each hit's score
 
@@ -55,7 +56,7 @@ class Collection:
     folder: Path
     site: Path | None  # in place of corpus.jsonl: crawled from its index.html, or else imported
     data: Path
-    syntax: str = "literal"
+    syntax: Syntax = "literal"
 
     def queries(self) -> dict[str, str]:
         return {each["_id"]: each["text"] for each in _records((self.folder / "queries.jsonl").read_text("utf-8"))}
